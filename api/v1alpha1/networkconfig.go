@@ -1,0 +1,179 @@
+package v1alpha1
+
+// NetworkConfig is the content of a cluster's networkconfig.yaml, or of a
+// profile that it extends.
+//
+// The Go types hold effective values, after extends and defaults: a false or
+// zero is that value, and does not mean "unset".
+type NetworkConfig struct {
+	APIVersion string            `json:"apiVersion"`
+	Kind       string            `json:"kind"`
+	Spec       NetworkConfigSpec `json:"spec"`
+}
+
+// NetworkConfigSpec describes one cluster's Calico.
+type NetworkConfigSpec struct {
+	// Files to inherit from. Later files win, and this file wins last.
+	Extends []string `json:"extends,omitempty"`
+	// The Calico release, such as v3.31.7. Required.
+	Version string `json:"version,omitempty"`
+	// Facts about the cluster, used by the checks.
+	Cluster Cluster `json:"cluster,omitzero"`
+	// Who carries pod traffic: calico (default), or canal for flannel with Calico's policy.
+	Provider Provider `json:"provider,omitempty"`
+	// Where Calico keeps its state.
+	Datastore Datastore `json:"datastore,omitzero"`
+	// Who hands out pod addresses: calico-ipam (default) or host-local.
+	IPAM IPAM `json:"ipam,omitempty"`
+	// Calico's IPAMConfig. Left to Calico when absent.
+	IPAMConfig *IPAMConfig `json:"ipamConfig,omitempty"`
+	// Who programs routes between nodes: vxlan, bird or none. Default: vxlan if
+	// every pool is VXLAN and no BGP is set, else bird.
+	Backend Backend `json:"backend,omitempty"`
+	// The MTU of pods and tunnels, used as given. Default: 0, which detects it.
+	MTU int32 `json:"mtu,omitempty"`
+	// The pod address ranges, merged by name. Their families are the cluster's.
+	IPPools []IPPool `json:"ipPools,omitempty"`
+	// How each node finds its own address.
+	IPAutodetection IPAutodetection `json:"ipAutodetection,omitzero"`
+	// What enforces policy: iptables (default), nftables or ebpf.
+	Dataplane Dataplane `json:"dataplane,omitempty"`
+	// Encryption of pod traffic between nodes.
+	WireGuard Toggle `json:"wireguard,omitzero"`
+	// Felix settings.
+	Felix Felix `json:"felix,omitzero"`
+	// Helpers for a network without an overlay.
+	Underlay Underlay `json:"underlay,omitzero"`
+	// BGP settings. Needs the bird backend.
+	BGP *BGP `json:"bgp,omitempty"`
+	// The CNI network configuration.
+	CNI CNI `json:"cni,omitzero"`
+	// The calico-node DaemonSet.
+	Node Node `json:"node,omitzero"`
+	// Typha, which spares the API server a watch from every node.
+	Typha Typha `json:"typha,omitzero"`
+	// The calico-kube-controllers Deployment.
+	KubeControllers KubeControllers `json:"kubeControllers,omitzero"`
+	// calico-apiserver, which serves projectcalico.org/v3.
+	APIServer APIServer `json:"apiServer,omitzero"`
+	// Multus, for pods with several interfaces.
+	Multus Multus `json:"multus,omitzero"`
+	// Settings of the canal provider.
+	Canal Canal `json:"canal,omitzero"`
+	// How resource requests follow the cluster's size.
+	AutoScaling AutoScaling `json:"autoScaling,omitzero"`
+	// Prometheus endpoints.
+	Metrics Metrics `json:"metrics,omitzero"`
+	// Where images come from.
+	Images Images `json:"images,omitzero"`
+	// The repository's own copy of the base, in place of the embedded one.
+	Base string `json:"base,omitempty"`
+	// A directory that holds <version>/crds.yaml, Calico's own CRDs.
+	CRDs string `json:"crds,omitempty"`
+	// Shared Kustomize components.
+	Components []string `json:"components,omitempty"`
+	// IDs of the disruptive changes that may go ahead. Never inherited.
+	Approvals []string `json:"approvals,omitempty"`
+}
+
+// Toggle turns a feature on or off.
+type Toggle struct {
+	// Whether the feature is on. Default: false.
+	Enabled bool `json:"enabled"`
+}
+
+// Cluster holds facts that a review cannot learn without credentials.
+type Cluster struct {
+	// The Service ranges. No pool may overlap them.
+	ServiceCIDRs []string `json:"serviceCIDRs,omitempty"`
+	// The ranges of the nodes' own addresses. No enabled pool may overlap them.
+	NodeCIDRs []string `json:"nodeCIDRs,omitempty"`
+	// The MTU of the nodes' network.
+	NodeMTU int32 `json:"nodeMTU,omitempty"`
+	// The most nodes that the cluster is meant to hold.
+	MaxNodes int32 `json:"maxNodes,omitempty"`
+	// The Kubernetes version, such as "1.34".
+	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	// Clusters with the same routing domain are routed together, so their pod
+	// ranges must not overlap.
+	RoutingDomain string `json:"routingDomain,omitempty"`
+	// The mode of kube-proxy: iptables (default), ipvs, nftables or none.
+	KubeProxy KubeProxy `json:"kubeProxy,omitempty"`
+	// The API server's own address, not its ClusterIP. Required without kube-proxy.
+	APIEndpoint *Endpoint `json:"apiEndpoint,omitempty"`
+}
+
+// Endpoint is a host and a port.
+type Endpoint struct {
+	// A DNS name or an IP address.
+	Host string `json:"host"`
+	// Default: 6443.
+	Port int32 `json:"port,omitempty"`
+}
+
+// Datastore says where Calico keeps its state.
+type Datastore struct {
+	// kubernetes (default) or etcd.
+	Type DatastoreType `json:"type,omitempty"`
+	// The URLs of etcd.
+	Endpoints []string `json:"endpoints,omitempty"`
+	// A Secret in kube-system with the keys etcd-ca, etcd-cert and etcd-key.
+	SecretName string `json:"secretName,omitempty"`
+}
+
+// IPAMConfig tunes calico-ipam.
+type IPAMConfig struct {
+	// Forbids borrowing addresses from other nodes' blocks. Default: false.
+	StrictAffinity bool `json:"strictAffinity"`
+	// Lets nodes claim new blocks. Default: true.
+	AutoAllocateBlocks bool `json:"autoAllocateBlocks"`
+	// Needs strictAffinity. Default: 0, Calico's own limit of 20.
+	MaxBlocksPerHost int32 `json:"maxBlocksPerHost,omitempty"`
+}
+
+// IPPool is one range of addresses.
+type IPPool struct {
+	// The name of the IPPool object. Required.
+	Name string `json:"name"`
+	// The range. Required, and fixed once the pool exists.
+	CIDR string `json:"cidr,omitempty"`
+	// VXLAN (default), VXLANCrossSubnet, IPIP, IPIPCrossSubnet or None.
+	Encapsulation Encapsulation `json:"encapsulation,omitempty"`
+	// The prefix length of a node's block, fixed once the pool exists. Default: 26, or 122 for IPv6.
+	BlockSize int32 `json:"blockSize,omitempty"`
+	// Masquerades traffic that leaves all pools. Default: true for IPv4, false for IPv6.
+	NATOutgoing bool `json:"natOutgoing"`
+	// The nodes that use the pool, as a Calico selector. Default: all().
+	NodeSelector string `json:"nodeSelector,omitempty"`
+	// The namespaces that use the pool, as a Calico selector. Default: all of them.
+	NamespaceSelector string `json:"namespaceSelector,omitempty"`
+	// Any of Workload, Tunnel and LoadBalancer. Default: Workload and Tunnel.
+	AllowedUses []AllowedUse `json:"allowedUses,omitempty"`
+	// Automatic (default) or Manual.
+	AssignmentMode AssignmentMode `json:"assignmentMode,omitempty"`
+	// Stops new allocations. Default: false.
+	Disabled bool `json:"disabled"`
+	// Keeps the pool's routes out of BGP. Default: false.
+	DisableBGPExport bool `json:"disableBGPExport"`
+}
+
+// IPAutodetection holds one of Calico's detection methods for each family.
+type IPAutodetection struct {
+	// first-found (default), kubernetes-internal-ip, can-reach=, interface=, skip-interface= or cidr=.
+	IPv4 string `json:"ipv4,omitempty"`
+	// As ipv4.
+	IPv6 string `json:"ipv6,omitempty"`
+}
+
+// Underlay holds the helpers for pools that are not encapsulated.
+type Underlay struct {
+	// Masquerades pods' queries to the nodes' own name servers. Default: false.
+	SNATToUpstreamDNS bool `json:"snatToUpstreamDNS"`
+	// Exempts traffic to cluster.nodeCIDRs from NAT, with a disabled pool. Default: false.
+	NoSNATToNodes bool `json:"noSNATToNodes"`
+	// Deletes BIRD's leftover routes when calico-node starts. Default: false.
+	CleanupRoutes bool `json:"cleanupRoutes"`
+	// Clears a node's NetworkUnavailable condition once its agent is ready.
+	// Default: true for canal, else false, which leaves it to a cloud route controller.
+	ClearNetworkUnavailable bool `json:"clearNetworkUnavailable"`
+}

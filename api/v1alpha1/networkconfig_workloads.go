@@ -1,0 +1,153 @@
+package v1alpha1
+
+// CNI holds the settings of the CNI network configuration.
+type CNI struct {
+	// Never change it on a running cluster. Default: k8s-pod-network.
+	NetworkName string `json:"networkName,omitempty"`
+	// debug, info (default), warning or error.
+	LogLevel string `json:"logLevel,omitempty"`
+	// Default: /var/log/calico/cni/cni.log.
+	LogFilePath string `json:"logFilePath,omitempty"`
+	// Lets pods forward packets. Default: false.
+	AllowIPForwarding bool `json:"allowIPForwarding"`
+	// Chains the bandwidth plugin, which the nodes must supply. Default: false.
+	Bandwidth bool `json:"bandwidth"`
+	// The plugin's feature_control switches, such as ip_addrs_no_ipam.
+	FeatureControl map[string]bool `json:"featureControl,omitempty"`
+}
+
+// Node holds the settings of calico-node.
+type Node struct {
+	// Default: true. False needs a Calico version that supports it.
+	Privileged bool `json:"privileged"`
+	// Nodes restarted at once: a number or a percentage. Default: 1.
+	MaxUnavailable string `json:"maxUnavailable,omitempty"`
+	// Labels that a node needs, beside kubernetes.io/os=linux.
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	// Further environment variables.
+	Env map[string]string `json:"env,omitempty"`
+	// Logs ICMP "packet too big" messages to the kernel log. Default: false.
+	LogMTUIssues bool `json:"logMTUIssues"`
+}
+
+// Typha holds the settings of typha.
+type Typha struct {
+	// Default: true, where the datastore is kubernetes.
+	Enabled bool `json:"enabled"`
+	// The Deployment's name. Default: calico-typha.
+	Name string `json:"name,omitempty"`
+	// A fixed number of replicas. Default: 0, which scales with the nodes.
+	Replicas int32 `json:"replicas,omitempty"`
+	// Typha sheds no connections below this number. Calico's default is 400.
+	MaxConnectionsLowerLimit int32 `json:"maxConnectionsLowerLimit,omitempty"`
+	// Mutual TLS between Felix and typha.
+	TLS *TyphaTLS `json:"tls,omitempty"`
+}
+
+// TyphaTLS names Secrets in kube-system with the keys tls.crt, tls.key and ca.crt.
+type TyphaTLS struct {
+	// Typha's certificate. Required.
+	ServerSecretName string `json:"serverSecretName"`
+	// Felix's certificate. Required.
+	ClientSecretName string `json:"clientSecretName"`
+	// The common name in typha's certificate. Default: typha-server.
+	ServerCN string `json:"serverCN,omitempty"`
+	// The common name in Felix's certificate. Default: typha-client.
+	ClientCN string `json:"clientCN,omitempty"`
+}
+
+// KubeControllers holds the settings of calico-kube-controllers.
+type KubeControllers struct {
+	// Default: true, unless the backend is none and nothing needs it.
+	Enabled bool `json:"enabled"`
+	// Default: false, or true with the etcd datastore.
+	HostNetwork bool `json:"hostNetwork"`
+	// Keeps a HostEndpoint for every node. Default: false.
+	AutoHostEndpoints bool `json:"autoHostEndpoints"`
+}
+
+// APIServer holds the settings of calico-apiserver.
+type APIServer struct {
+	// Default: false.
+	Enabled bool `json:"enabled"`
+	// A Secret in the namespace calico-apiserver with the keys apiserver.crt
+	// and apiserver.key. Default: calico-apiserver-certs.
+	SecretName string `json:"secretName,omitempty"`
+	// The PEM certificate of the CA that issued it. Required.
+	CABundle string `json:"caBundle,omitempty"`
+}
+
+// Multus holds the settings of Multus.
+type Multus struct {
+	// Default: false.
+	Enabled bool `json:"enabled"`
+	// An image with further CNI plugins in /usr/src/cni/bin, to install on every node.
+	CNIPluginsImage string `json:"cniPluginsImage,omitempty"`
+}
+
+// Canal holds the settings of flannel under the canal provider.
+type Canal struct {
+	// The interface for traffic between nodes. Default: that of the default route.
+	Interface string `json:"interface,omitempty"`
+}
+
+// AutoScaling says how resource requests are set.
+type AutoScaling struct {
+	// cluster-proportional (default), vpa or static.
+	Mode AutoScalingMode `json:"mode,omitempty"`
+	// Requests. Under vpa they are the least that the autoscaler may set.
+	Resources ComponentResources `json:"resources,omitzero"`
+	// Limits. Default: none.
+	Limits ComponentResources `json:"limits,omitzero"`
+	// InPlaceOrRecreate, Recreate (default), Initial or Off.
+	VPAUpdateMode string `json:"vpaUpdateMode,omitempty"`
+}
+
+// ComponentResources holds an amount for each component.
+type ComponentResources struct {
+	// calico-node.
+	Node Resources `json:"node,omitzero"`
+	// Typha.
+	Typha Resources `json:"typha,omitzero"`
+	// calico-kube-controllers.
+	KubeControllers Resources `json:"kubeControllers,omitzero"`
+}
+
+// Resources is an amount of CPU and memory, as Kubernetes quantities.
+type Resources struct {
+	// Such as 250m.
+	CPU string `json:"cpu,omitempty"`
+	// Such as 200Mi.
+	Memory string `json:"memory,omitempty"`
+}
+
+// Metrics holds the Prometheus endpoints.
+type Metrics struct {
+	// Default: off, port 9091.
+	Felix MetricsEndpoint `json:"felix,omitzero"`
+	// Default: off, port 9093.
+	Typha MetricsEndpoint `json:"typha,omitzero"`
+	// Default: on, port 9094.
+	KubeControllers MetricsEndpoint `json:"kubeControllers,omitzero"`
+	// A sidecar that exports BIRD's state. Default: off, port 9094.
+	BIRDExporter MetricsEndpoint `json:"birdExporter,omitzero"`
+}
+
+// MetricsEndpoint is one Prometheus endpoint.
+type MetricsEndpoint struct {
+	// Whether it is served.
+	Enabled bool `json:"enabled"`
+	// Its TCP port.
+	Port int32 `json:"port,omitempty"`
+}
+
+// Images says where images come from.
+type Images struct {
+	// Replacements for the start of an image's name, such as quay.io: mirror.example.com/quay.
+	Mirrors map[string]string `json:"mirrors,omitempty"`
+	// Digests by image and tag, such as quay.io/calico/node:v3.31.7. The tag
+	// is in the key so that a digest cannot outlive an upgrade.
+	Digests map[string]string `json:"digests,omitempty"`
+	// Names of image pull Secrets in each workload's namespace.
+	PullSecrets []string `json:"pullSecrets,omitempty"`
+}

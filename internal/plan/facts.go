@@ -1,0 +1,49 @@
+package plan
+
+import (
+	"net/netip"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+)
+
+// Facts is what only the cluster knows.
+type Facts struct {
+	// KubernetesVersion is the API server's, such as v1.34.3.
+	KubernetesVersion string
+	// CalicoVersion is what ClusterInformation says runs, or empty.
+	CalicoVersion string
+	Nodes         []Node
+	// Pools lists every IPPool in the cluster, in Git or not.
+	Pools []Pool
+	// AdminPolicies counts AdminNetworkPolicies and BaselineAdminNetworkPolicies.
+	AdminPolicies int
+}
+
+// Node is one of the cluster's nodes.
+type Node struct {
+	Name      string
+	Addresses []netip.Addr
+	PodCIDRs  []netip.Prefix
+	// Dead means that its kubelet has stopped reporting.
+	Dead bool
+	// NetworkUnavailable and NetworkReason are that condition, if the node has it.
+	NetworkUnavailable bool
+	NetworkReason      string
+	// VXLANTunnel means that Calico has given the node a VXLAN tunnel address.
+	VXLANTunnel bool
+}
+
+// Pool is a live IPPool, with Calico's defaults filled in.
+type Pool struct {
+	Name          string
+	CIDR          netip.Prefix
+	BlockSize     int
+	Encapsulation v1alpha1.Encapsulation
+	Disabled      bool
+	// Blocks counts the IPAM blocks inside it, and Allocations their used addresses.
+	Blocks      int
+	Allocations int
+	// Pods counts the pods with an address inside it. It is known for pools that
+	// are disabled or being removed.
+	Pods int
+}

@@ -1,0 +1,91 @@
+// Package plan decides what a change means for traffic, and in which order it
+// is safe. It does no I/O: a pull request and the controller get the same plan.
+package plan
+
+import (
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+)
+
+// Risk is how much a change can hurt.
+type Risk string
+
+// The risk classes, mildest first.
+const (
+	Safe       Risk = "safe"
+	Rolling    Risk = "rolling"
+	Disruptive Risk = "disruptive"
+	Forbidden  Risk = "forbidden"
+)
+
+// Input is everything that the planner may know.
+type Input struct {
+	// Old is what runs: a render, a stage of a migration, or nothing. It has no
+	// settings, because a stage has none; the planner reads them from the objects.
+	Old manifest.Set
+	// New is what should run.
+	New manifest.Set
+	// Approvals and Cluster come from the new settings.
+	Approvals []string
+	Cluster   v1alpha1.Cluster
+	// Facts is nil without a cluster.
+	Facts *Facts
+	// Live says that objects in Old may have been read from the cluster, so they
+	// carry defaults and others' fields, which are no change.
+	Live bool
+	// Adopting says that Old is an install that someone else made.
+	Adopting bool
+	// Origin is where an unfinished migration began. Going back there needs no approval.
+	Origin manifest.Set
+}
+
+// Plan is the way from Old to New.
+type Plan struct {
+	// Changes come riskiest first.
+	Changes []Change
+	// Stages is empty if Old equals New or a change is forbidden. Otherwise the
+	// last one holds exactly New.
+	Stages []Stage
+	// Restarts lists the workloads whose pods are replaced.
+	Restarts []manifest.ID
+	// Warnings stop nothing.
+	Warnings diag.List
+	// Outdated lists the approvals whose to-value is no longer the effective value.
+	Outdated []string
+}
+
+// Change is one thing that a reviewer approves or refuses.
+type Change struct {
+	// ID names exactly this change, as in encapsulation/default-ipv4-ippool:IPIP->VXLAN.
+	ID   string `json:"id"`
+	Risk Risk   `json:"risk"`
+	// Summary says what happens to traffic and, if it is forbidden, the safe way.
+	Summary  string `json:"summary"`
+	Approved bool   `json:"approved"`
+	// Subject, From and To are the parts of the ID.
+	Subject string `json:"subject,omitempty"`
+	From    string `json:"from,omitempty"`
+	To      string `json:"to,omitempty"`
+	// Prerequisites are for people to see to first.
+	Prerequisites []string `json:"prerequisites,omitempty"`
+	// Stages names the stages that carry the change, in order.
+	Stages []string `json:"stages,omitempty"`
+}
+
+// Stage is one whole state of the cluster on the way. The controller applies
+// Objects, prunes what they lack, and waits for health before the next stage.
+type Stage struct {
+	Name    string       `json:"name"`
+	Objects manifest.Set `json:"-"`
+	// Requires must hold before the stage starts; see Requirement.Unmet.
+	Requires Requirement `json:"requires,omitempty"`
+	// Settle is the least time that the stage stays in force once it is healthy,
+	// for effects that no readiness probe shows.
+	Settle time.Duration `json:"-"`
+}
+
+// Requirement is a state of the cluster for which a stage waits. Its values are stored.
+type Requirement string

@@ -1,0 +1,102 @@
+package repo
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/go-git/go-git/v5/plumbing"
+)
+
+// FS returns the tree of a file system, such as os.DirFS or fstest.MapFS.
+func FS(fsys fs.FS) Tree { return NewTree(fsStore{fsys}) }
+
+// Locate finds the repository that holds a path on this machine, and returns its
+// root and the path's name in it. Outside Git, the working directory is the root
+// of the paths below it, and any other path has the file system's.
+func Locate(osPath string) (root, name string, err error) {
+	abs, err := filepath.Abs(osPath)
+	if err != nil {
+		return "", "", err
+	}
+	for root = abs; ; root = filepath.Dir(root) {
+		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
+			break
+		}
+		if root == filepath.Dir(root) {
+			if wd, err := os.Getwd(); err == nil && filepath.IsLocal(osPath) && filepath.Clean(osPath) != "." {
+				root = wd
+			}
+			break
+		}
+	}
+	name, err = filepath.Rel(root, abs)
+	return root, filepath.ToSlash(name), err
+}
+
+type fsStore struct{ fsys fs.FS }
+
+func (s fsStore) Kind(name string) (Kind, error) {
+	if name == "." {
+		return Directory, nil
+	}
+	info, err := fs.Lstat(s.fsys, name)
+	if err != nil {
+		return 0, cause(err)
+	}
+	return kindOf(info.Mode()), nil
+}
+
+func (s fsStore) List(dir string) ([]Entry, error) {
+	found, err := fs.ReadDir(s.fsys, dir)
+	entries := make([]Entry, 0, len(found))
+	for _, entry := range found {
+		if entry.Name() != ".git" {
+			entries = append(entries, Entry{Name: entry.Name(), Kind: kindOf(entry.Type())})
+		}
+	}
+	return entries, err
+}
+
+func (s fsStore) Read(name string) ([]byte, error) {
+	info, err := fs.Lstat(s.fsys, name)
+	switch {
+	case err != nil:
+		return nil, cause(err)
+	case kindOf(info.Mode()) == Symlink:
+		target, err := fs.ReadLink(s.fsys, name)
+		return []byte(target), cause(err)
+	case !info.Mode().IsRegular():
+		return nil, ErrNotFile
+	case info.Size() > MaxFileSize:
+		return nil, ErrTooLarge
+	}
+	data, err := fs.ReadFile(s.fsys, name)
+	return data, cause(err)
+}
+
+func (s fsStore) ID(name string) (string, error) {
+	data, err := s.Read(name)
+	return plumbing.ComputeHash(plumbing.BlobObject, data).String(), err
+}
+
+func kindOf(mode fs.FileMode) Kind {
+	switch {
+	case mode.IsDir():
+		return Directory
+	case mode.IsRegular():
+		return File
+	case mode&fs.ModeSymlink != 0:
+		return Symlink
+	}
+	return Special
+}
+
+// cause drops the path from err, since Tree adds the one that the user wrote.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
