@@ -1,0 +1,10 @@
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - namespace.yaml
+  - ../crd
+  - ../rbac
+  - ../manager
+labels:
+  - pairs:
+      app.kubernetes.io/name: calico-gitops

@@ -1,0 +1,36 @@
+# What the controller needs for itself: its NetworkSync, credentials, state, lease and events.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: calico-gitops
+  namespace: calico-gitops
+rules:
+  - apiGroups: [calico-gitops.io]
+    resources: [networksyncs]
+    verbs: [get, list, watch]
+  - apiGroups: [calico-gitops.io]
+    resources: [networksyncs/status]
+    verbs: [patch, update]
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch, create, update]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, create, update]
+  - apiGroups: ["", events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: calico-gitops
+  namespace: calico-gitops
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: calico-gitops
+subjects:
+  - kind: ServiceAccount
+    name: calico-gitops
+    namespace: calico-gitops
