@@ -1,0 +1,71 @@
+# One setting for every target, so that dependencies are compiled once.
+export CGO_ENABLED := 0
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/calico-gitops
+TOOLS := $(CACHE)/tools
+export PATH := $(TOOLS)/bin:$(PATH)
+# Older versions of make look a command up in their own PATH, not in the exported one.
+SHELL := /usr/bin/env bash
+
+BIN := $(CURDIR)/bin/calico-gitops
+WITH_BIN := CALICO_GITOPS_BIN="$(BIN)"
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# The image that `install` and install.yaml name, once you publish one.
+IMAGE ?=
+DIST ?= dist
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+TRIMPATH ?= true
+RELEASE = go run ./hack/release -version "$(VERSION)" -image "$(IMAGE)" -out "$(DIST)" -platforms "$(PLATFORMS)" -trimpath=$(TRIMPATH)
+
+.DEFAULT_GOAL := help
+.PHONY: help build test test-unit test-calico demo bench soak lint generate verify dist image
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+build: ## Build bin/calico-gitops
+	@echo "Building $(BIN); the first build takes a few minutes."
+	go build -ldflags "-X github.com/calico-gitops/calico-gitops/internal/version.release=$(VERSION)" -o "$(BIN)" ./cmd/calico-gitops
+
+test: build ## Run every test, and fetch what they need
+	hack/install-tools.sh "$(TOOLS)" actionlint gitea kubectl kustomize promtool
+	$(WITH_BIN) go test -vet=off -timeout 30m ./...
+
+test-unit: ## Run the tests that need no server (seconds)
+	go test -vet=off $$(go list ./... | grep -v /calico-gitops/test/)
+
+test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR)
+	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's binaries." >&2; exit 1; }
+	$(WITH_BIN) go test -count 1 -timeout 60m -v ./test/calico/...
+
+demo: build ## Walk through a sync on a local control plane (ARGS=--help for options)
+	$(WITH_BIN) go run ./test/demo $(ARGS)
+
+bench: build ## Measure the controller on a local control plane
+	$(WITH_BIN) go run ./test/bench $(ARGS)
+
+soak: build ## Commit and drift for 20 minutes, and check that nothing leaks
+	$(WITH_BIN) go run ./test/bench soak $(ARGS)
+
+lint: ## Run the linters
+	REQUIRE_TOOLS=1 hack/install-tools.sh "$(TOOLS)" golangci-lint
+	go vet ./...
+	golangci-lint run ./...
+
+generate: ## Regenerate deep copies, the CRD and other generated files
+	go -C hack/tools build -o "$(TOOLS)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
+	controller-gen object crd paths=./api/... output:crd:dir=config/crd
+	go generate ./...
+
+verify: ## Check that generated files and go.mod are current
+	go mod tidy -diff
+	@before=$$(git status --porcelain; git diff) && $(MAKE) --no-print-directory generate && \
+		test "$$before" = "$$(git status --porcelain; git diff)" || \
+		{ git status --short; echo "Generated files are not current; run make generate and commit the result." >&2; exit 1; }
+
+dist: ## Build archives, install.yaml and checksums into dist/ (PLATFORMS, VERSION, IMAGE)
+	$(RELEASE) dist
+
+image: ## Build an OCI image archive into dist/, with no Docker engine (PLATFORMS, VERSION)
+	$(RELEASE) image
