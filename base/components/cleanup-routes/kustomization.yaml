@@ -1,0 +1,6 @@
+# Deletes the routes that BIRD left behind, whenever calico-node starts.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: patch-node.yaml
+    target: {kind: DaemonSet, name: calico-node}

@@ -1,0 +1,6 @@
+# Lets Felix see whether kernel lockdown restricts eBPF.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: patch-node.yaml
+    target: {kind: DaemonSet, name: calico-node}

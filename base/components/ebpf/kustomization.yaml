@@ -1,0 +1,6 @@
+# The file systems of the eBPF data plane, which FelixConfiguration turns on.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: patch-node.yaml
+    target: {kind: DaemonSet, name: calico-node}

@@ -1,0 +1,3 @@
+- {op: add, path: /data/etcd_ca, value: /calico-secrets/etcd-ca}
+- {op: add, path: /data/etcd_cert, value: /calico-secrets/etcd-cert}
+- {op: add, path: /data/etcd_key, value: /calico-secrets/etcd-key}

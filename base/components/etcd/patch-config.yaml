@@ -1,0 +1,4 @@
+- {op: add, path: /data/etcd_endpoints, value: "http://127.0.0.1:2379"}
+- {op: add, path: /data/etcd_ca, value: ""}
+- {op: add, path: /data/etcd_cert, value: ""}
+- {op: add, path: /data/etcd_key, value: ""}

@@ -1,0 +1,5 @@
+# A VerticalPodAutoscaler for calico-kube-controllers. The cluster must run VPA.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+resources:
+  - vpa.yaml

@@ -1,0 +1,6 @@
+# Runs the calico-node container without privilege, as user 999.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: patch-node.yaml
+    target: {kind: DaemonSet, name: calico-node}

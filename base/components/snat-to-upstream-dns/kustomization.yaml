@@ -1,0 +1,6 @@
+# Masquerades pods' queries to the node's name servers, which may not answer a pod's address.
+apiVersion: kustomize.config.k8s.io/v1alpha1
+kind: Component
+patches:
+  - path: patch-node.yaml
+    target: {kind: DaemonSet, name: calico-node}

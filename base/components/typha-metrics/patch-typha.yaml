@@ -1,0 +1,2 @@
+- {op: add, path: /spec/template/spec/containers/0/env/-, value: {name: TYPHA_PROMETHEUSMETRICSENABLED, value: "true"}}
+- {op: add, path: /spec/template/spec/containers/0/env/-, value: {name: TYPHA_PROMETHEUSMETRICSPORT, value: "9093"}}

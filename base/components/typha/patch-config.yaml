@@ -1,0 +1,1 @@
+- {op: add, path: /data/typha_service_name, value: calico-typha}
