@@ -4,7 +4,8 @@ package v1alpha1
 // profile that it extends.
 //
 // The Go types hold effective values, after extends and defaults: a false or
-// zero is that value, and does not mean "unset".
+// zero is that value, and does not mean "unset". Beside json, the field tags
+// enum, range, format, required and default drive the reader and the JSON Schema.
 type NetworkConfig struct {
 	APIVersion string            `json:"apiVersion"`
 	Kind       string            `json:"kind"`
@@ -14,30 +15,30 @@ type NetworkConfig struct {
 // NetworkConfigSpec describes one cluster's Calico.
 type NetworkConfigSpec struct {
 	// Files to inherit from. Later files win, and this file wins last.
-	Extends []string `json:"extends,omitempty"`
+	Extends []string `json:"extends,omitempty" format:"path"`
 	// The Calico release, such as v3.31.7. Required.
-	Version string `json:"version,omitempty"`
+	Version string `json:"version,omitempty" format:"version" required:"true"`
 	// Facts about the cluster, used by the checks.
 	Cluster Cluster `json:"cluster,omitzero"`
 	// Who carries pod traffic: calico (default), or canal for flannel with Calico's policy.
-	Provider Provider `json:"provider,omitempty"`
+	Provider Provider `json:"provider,omitempty" enum:"calico,canal" default:"calico"`
 	// Where Calico keeps its state.
 	Datastore Datastore `json:"datastore,omitzero"`
-	// Who hands out pod addresses: calico-ipam (default) or host-local.
-	IPAM IPAM `json:"ipam,omitempty"`
+	// Who hands out pod addresses: calico-ipam (default) or host-local (default under canal).
+	IPAM IPAM `json:"ipam,omitempty" enum:"calico-ipam,host-local"`
 	// Calico's IPAMConfig. Left to Calico when absent.
 	IPAMConfig *IPAMConfig `json:"ipamConfig,omitempty"`
 	// Who programs routes between nodes: vxlan, bird or none. Default: vxlan if
-	// every pool is VXLAN and no BGP is set, else bird.
-	Backend Backend `json:"backend,omitempty"`
+	// every pod pool is VXLAN and no BGP is set, none under canal, else bird.
+	Backend Backend `json:"backend,omitempty" enum:"vxlan,bird,none"`
 	// The MTU of pods and tunnels, used as given. Default: 0, which detects it.
-	MTU int32 `json:"mtu,omitempty"`
+	MTU int32 `json:"mtu,omitempty" range:"0..65535"`
 	// The pod address ranges, merged by name. Their families are the cluster's.
-	IPPools []IPPool `json:"ipPools,omitempty"`
+	IPPools []IPPool `json:"ipPools,omitempty" required:"true"`
 	// How each node finds its own address.
 	IPAutodetection IPAutodetection `json:"ipAutodetection,omitzero"`
 	// What enforces policy: iptables (default), nftables or ebpf.
-	Dataplane Dataplane `json:"dataplane,omitempty"`
+	Dataplane Dataplane `json:"dataplane,omitempty" enum:"iptables,nftables,ebpf" default:"iptables"`
 	// Encryption of pod traffic between nodes.
 	WireGuard Toggle `json:"wireguard,omitzero"`
 	// Felix settings.
@@ -67,11 +68,11 @@ type NetworkConfigSpec struct {
 	// Where images come from.
 	Images Images `json:"images,omitzero"`
 	// The repository's own copy of the base, in place of the embedded one.
-	Base string `json:"base,omitempty"`
+	Base string `json:"base,omitempty" format:"path"`
 	// A directory that holds <version>/crds.yaml, Calico's own CRDs.
-	CRDs string `json:"crds,omitempty"`
+	CRDs string `json:"crds,omitempty" format:"path"`
 	// Shared Kustomize components.
-	Components []string `json:"components,omitempty"`
+	Components []string `json:"components,omitempty" format:"path"`
 	// IDs of the disruptive changes that may go ahead. Never inherited.
 	Approvals []string `json:"approvals,omitempty"`
 }
@@ -85,20 +86,20 @@ type Toggle struct {
 // Cluster holds facts that a review cannot learn without credentials.
 type Cluster struct {
 	// The Service ranges. No pool may overlap them.
-	ServiceCIDRs []string `json:"serviceCIDRs,omitempty"`
+	ServiceCIDRs []string `json:"serviceCIDRs,omitempty" format:"cidr"`
 	// The ranges of the nodes' own addresses. No enabled pool may overlap them.
-	NodeCIDRs []string `json:"nodeCIDRs,omitempty"`
+	NodeCIDRs []string `json:"nodeCIDRs,omitempty" format:"cidr"`
 	// The MTU of the nodes' network.
-	NodeMTU int32 `json:"nodeMTU,omitempty"`
+	NodeMTU int32 `json:"nodeMTU,omitempty" range:"576..65535"`
 	// The most nodes that the cluster is meant to hold.
-	MaxNodes int32 `json:"maxNodes,omitempty"`
+	MaxNodes int32 `json:"maxNodes,omitempty" range:"1..1000000"`
 	// The Kubernetes version, such as "1.34".
-	KubernetesVersion string `json:"kubernetesVersion,omitempty"`
+	KubernetesVersion string `json:"kubernetesVersion,omitempty" format:"kubernetesVersion"`
 	// Clusters with the same routing domain are routed together, so their pod
 	// ranges must not overlap.
 	RoutingDomain string `json:"routingDomain,omitempty"`
 	// The mode of kube-proxy: iptables (default), ipvs, nftables or none.
-	KubeProxy KubeProxy `json:"kubeProxy,omitempty"`
+	KubeProxy KubeProxy `json:"kubeProxy,omitempty" enum:"iptables,ipvs,nftables,none" default:"iptables"`
 	// The API server's own address, not its ClusterIP. Required without kube-proxy.
 	APIEndpoint *Endpoint `json:"apiEndpoint,omitempty"`
 }
@@ -106,19 +107,19 @@ type Cluster struct {
 // Endpoint is a host and a port.
 type Endpoint struct {
 	// A DNS name or an IP address.
-	Host string `json:"host"`
+	Host string `json:"host" format:"host" required:"true"`
 	// Default: 6443.
-	Port int32 `json:"port,omitempty"`
+	Port int32 `json:"port,omitempty" range:"1..65535" default:"6443"`
 }
 
 // Datastore says where Calico keeps its state.
 type Datastore struct {
 	// kubernetes (default) or etcd.
-	Type DatastoreType `json:"type,omitempty"`
+	Type DatastoreType `json:"type,omitempty" enum:"kubernetes,etcd" default:"kubernetes"`
 	// The URLs of etcd.
-	Endpoints []string `json:"endpoints,omitempty"`
+	Endpoints []string `json:"endpoints,omitempty" format:"url"`
 	// A Secret in kube-system with the keys etcd-ca, etcd-cert and etcd-key.
-	SecretName string `json:"secretName,omitempty"`
+	SecretName string `json:"secretName,omitempty" format:"name"`
 }
 
 // IPAMConfig tunes calico-ipam.
@@ -126,31 +127,33 @@ type IPAMConfig struct {
 	// Forbids borrowing addresses from other nodes' blocks. Default: false.
 	StrictAffinity bool `json:"strictAffinity"`
 	// Lets nodes claim new blocks. Default: true.
-	AutoAllocateBlocks bool `json:"autoAllocateBlocks"`
+	AutoAllocateBlocks bool `json:"autoAllocateBlocks" default:"true"`
 	// Needs strictAffinity. Default: 0, Calico's own limit of 20.
-	MaxBlocksPerHost int32 `json:"maxBlocksPerHost,omitempty"`
+	MaxBlocksPerHost int32 `json:"maxBlocksPerHost,omitempty" range:"0..1000000"`
 }
 
 // IPPool is one range of addresses.
 type IPPool struct {
 	// The name of the IPPool object. Required.
-	Name string `json:"name"`
+	Name string `json:"name" format:"name" required:"true"`
 	// The range. Required, and fixed once the pool exists.
-	CIDR string `json:"cidr,omitempty"`
-	// VXLAN (default), VXLANCrossSubnet, IPIP, IPIPCrossSubnet or None.
-	Encapsulation Encapsulation `json:"encapsulation,omitempty"`
+	CIDR string `json:"cidr,omitempty" format:"cidr" required:"true"`
+	// VXLAN (default), VXLANCrossSubnet, IPIP, IPIPCrossSubnet or None. The default
+	// is None for a LoadBalancer pool and under canal.
+	Encapsulation Encapsulation `json:"encapsulation,omitempty" enum:"VXLAN,VXLANCrossSubnet,IPIP,IPIPCrossSubnet,None"`
 	// The prefix length of a node's block, fixed once the pool exists. Default: 26, or 122 for IPv6.
-	BlockSize int32 `json:"blockSize,omitempty"`
+	BlockSize int32 `json:"blockSize,omitempty" range:"1..128"`
 	// Masquerades traffic that leaves all pools. Default: true for IPv4, false for IPv6.
 	NATOutgoing bool `json:"natOutgoing"`
 	// The nodes that use the pool, as a Calico selector. Default: all().
-	NodeSelector string `json:"nodeSelector,omitempty"`
+	NodeSelector string `json:"nodeSelector,omitempty" format:"selector" default:"all()"`
 	// The namespaces that use the pool, as a Calico selector. Default: all of them.
-	NamespaceSelector string `json:"namespaceSelector,omitempty"`
-	// Any of Workload, Tunnel and LoadBalancer. Default: Workload and Tunnel.
-	AllowedUses []AllowedUse `json:"allowedUses,omitempty"`
+	NamespaceSelector string `json:"namespaceSelector,omitempty" format:"selector"`
+	// Any of Workload, Tunnel and LoadBalancer. Default: Workload, and Tunnel
+	// too unless namespaceSelector is set.
+	AllowedUses []AllowedUse `json:"allowedUses,omitempty" enum:"Workload,Tunnel,LoadBalancer"`
 	// Automatic (default) or Manual.
-	AssignmentMode AssignmentMode `json:"assignmentMode,omitempty"`
+	AssignmentMode AssignmentMode `json:"assignmentMode,omitempty" enum:"Automatic,Manual" default:"Automatic"`
 	// Stops new allocations. Default: false.
 	Disabled bool `json:"disabled"`
 	// Keeps the pool's routes out of BGP. Default: false.
@@ -160,9 +163,9 @@ type IPPool struct {
 // IPAutodetection holds one of Calico's detection methods for each family.
 type IPAutodetection struct {
 	// first-found (default), kubernetes-internal-ip, can-reach=, interface=, skip-interface= or cidr=.
-	IPv4 string `json:"ipv4,omitempty"`
+	IPv4 string `json:"ipv4,omitempty" format:"autodetection" default:"first-found"`
 	// As ipv4.
-	IPv6 string `json:"ipv6,omitempty"`
+	IPv6 string `json:"ipv6,omitempty" format:"autodetection" default:"first-found"`
 }
 
 // Underlay holds the helpers for pools that are not encapsulated.

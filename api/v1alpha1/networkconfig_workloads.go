@@ -3,11 +3,11 @@ package v1alpha1
 // CNI holds the settings of the CNI network configuration.
 type CNI struct {
 	// Never change it on a running cluster. Default: k8s-pod-network.
-	NetworkName string `json:"networkName,omitempty"`
+	NetworkName string `json:"networkName,omitempty" format:"network" default:"k8s-pod-network"`
 	// debug, info (default), warning or error.
-	LogLevel string `json:"logLevel,omitempty"`
+	LogLevel string `json:"logLevel,omitempty" enum:"debug,info,warning,error" default:"info"`
 	// Default: /var/log/calico/cni/cni.log.
-	LogFilePath string `json:"logFilePath,omitempty"`
+	LogFilePath string `json:"logFilePath,omitempty" format:"hostPath" default:"/var/log/calico/cni/cni.log"`
 	// Lets pods forward packets. Default: false.
 	AllowIPForwarding bool `json:"allowIPForwarding"`
 	// Chains the bandwidth plugin, which the nodes must supply. Default: false.
@@ -19,9 +19,9 @@ type CNI struct {
 // Node holds the settings of calico-node.
 type Node struct {
 	// Default: true. False needs a Calico version that supports it.
-	Privileged bool `json:"privileged"`
+	Privileged bool `json:"privileged" default:"true"`
 	// Nodes restarted at once: a number or a percentage. Default: 1.
-	MaxUnavailable string `json:"maxUnavailable,omitempty"`
+	MaxUnavailable string `json:"maxUnavailable,omitempty" format:"budget" default:"1"`
 	// Labels that a node needs, beside kubernetes.io/os=linux.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
 	// Further environment variables.
@@ -35,11 +35,11 @@ type Typha struct {
 	// Default: true, where the datastore is kubernetes.
 	Enabled bool `json:"enabled"`
 	// The Deployment's name. Default: calico-typha.
-	Name string `json:"name,omitempty"`
+	Name string `json:"name,omitempty" format:"label" default:"calico-typha"`
 	// A fixed number of replicas. Default: 0, which scales with the nodes.
-	Replicas int32 `json:"replicas,omitempty"`
+	Replicas int32 `json:"replicas,omitempty" range:"0..1000"`
 	// Typha sheds no connections below this number. Calico's default is 400.
-	MaxConnectionsLowerLimit int32 `json:"maxConnectionsLowerLimit,omitempty"`
+	MaxConnectionsLowerLimit int32 `json:"maxConnectionsLowerLimit,omitempty" range:"1..1000000"`
 	// Mutual TLS between Felix and typha.
 	TLS *TyphaTLS `json:"tls,omitempty"`
 }
@@ -47,13 +47,13 @@ type Typha struct {
 // TyphaTLS names Secrets in kube-system with the keys tls.crt, tls.key and ca.crt.
 type TyphaTLS struct {
 	// Typha's certificate. Required.
-	ServerSecretName string `json:"serverSecretName"`
+	ServerSecretName string `json:"serverSecretName" format:"name" required:"true"`
 	// Felix's certificate. Required.
-	ClientSecretName string `json:"clientSecretName"`
+	ClientSecretName string `json:"clientSecretName" format:"name" required:"true"`
 	// The common name in typha's certificate. Default: typha-server.
-	ServerCN string `json:"serverCN,omitempty"`
+	ServerCN string `json:"serverCN,omitempty" default:"typha-server"`
 	// The common name in Felix's certificate. Default: typha-client.
-	ClientCN string `json:"clientCN,omitempty"`
+	ClientCN string `json:"clientCN,omitempty" default:"typha-client"`
 }
 
 // KubeControllers holds the settings of calico-kube-controllers.
@@ -72,9 +72,9 @@ type APIServer struct {
 	Enabled bool `json:"enabled"`
 	// A Secret in the namespace calico-apiserver with the keys apiserver.crt
 	// and apiserver.key. Default: calico-apiserver-certs.
-	SecretName string `json:"secretName,omitempty"`
+	SecretName string `json:"secretName,omitempty" format:"name" default:"calico-apiserver-certs"`
 	// The PEM certificate of the CA that issued it. Required.
-	CABundle string `json:"caBundle,omitempty"`
+	CABundle string `json:"caBundle,omitempty" format:"certificates"`
 }
 
 // Multus holds the settings of Multus.
@@ -82,25 +82,25 @@ type Multus struct {
 	// Default: false.
 	Enabled bool `json:"enabled"`
 	// An image with further CNI plugins in /usr/src/cni/bin, to install on every node.
-	CNIPluginsImage string `json:"cniPluginsImage,omitempty"`
+	CNIPluginsImage string `json:"cniPluginsImage,omitempty" format:"image"`
 }
 
 // Canal holds the settings of flannel under the canal provider.
 type Canal struct {
 	// The interface for traffic between nodes. Default: that of the default route.
-	Interface string `json:"interface,omitempty"`
+	Interface string `json:"interface,omitempty" format:"word"`
 }
 
 // AutoScaling says how resource requests are set.
 type AutoScaling struct {
 	// cluster-proportional (default), vpa or static.
-	Mode AutoScalingMode `json:"mode,omitempty"`
+	Mode AutoScalingMode `json:"mode,omitempty" enum:"cluster-proportional,vpa,static" default:"cluster-proportional"`
 	// Requests. Under vpa they are the least that the autoscaler may set.
 	Resources ComponentResources `json:"resources,omitzero"`
 	// Limits. Default: none.
 	Limits ComponentResources `json:"limits,omitzero"`
 	// InPlaceOrRecreate, Recreate (default), Initial or Off.
-	VPAUpdateMode string `json:"vpaUpdateMode,omitempty"`
+	VPAUpdateMode string `json:"vpaUpdateMode,omitempty" enum:"InPlaceOrRecreate,Recreate,Initial,Off" default:"Recreate"`
 }
 
 // ComponentResources holds an amount for each component.
@@ -116,9 +116,9 @@ type ComponentResources struct {
 // Resources is an amount of CPU and memory, as Kubernetes quantities.
 type Resources struct {
 	// Such as 250m.
-	CPU string `json:"cpu,omitempty"`
+	CPU string `json:"cpu,omitempty" format:"quantity"`
 	// Such as 200Mi.
-	Memory string `json:"memory,omitempty"`
+	Memory string `json:"memory,omitempty" format:"quantity"`
 }
 
 // Metrics holds the Prometheus endpoints.
@@ -138,16 +138,16 @@ type MetricsEndpoint struct {
 	// Whether it is served.
 	Enabled bool `json:"enabled"`
 	// Its TCP port.
-	Port int32 `json:"port,omitempty"`
+	Port int32 `json:"port,omitempty" range:"1..65535"`
 }
 
 // Images says where images come from.
 type Images struct {
 	// Replacements for the start of an image's name, such as quay.io: mirror.example.com/quay.
-	Mirrors map[string]string `json:"mirrors,omitempty"`
+	Mirrors map[string]string `json:"mirrors,omitempty" format:"image"`
 	// Digests by image and tag, such as quay.io/calico/node:v3.31.7. The tag
 	// is in the key so that a digest cannot outlive an upgrade.
-	Digests map[string]string `json:"digests,omitempty"`
+	Digests map[string]string `json:"digests,omitempty" format:"digest"`
 	// Names of image pull Secrets in each workload's namespace.
-	PullSecrets []string `json:"pullSecrets,omitempty"`
+	PullSecrets []string `json:"pullSecrets,omitempty" format:"name"`
 }

@@ -1,0 +1,27 @@
+package calico
+
+import (
+	"net/netip"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+)
+
+// ParseCIDR parses a range without host bits. The error is a diag.Problem without a position.
+func ParseCIDR(text string) (netip.Prefix, error) {
+	prefix, err := netip.ParsePrefix(text)
+	switch {
+	case err != nil || prefix.Addr().Is4In6():
+		return netip.Prefix{}, diag.Problem{Message: diag.Quote(text) + " is not a CIDR", Fix: "write one range, such as 10.244.0.0/16 or fd00:10::/48"}
+	case prefix != prefix.Masked():
+		return netip.Prefix{}, diag.Problem{Message: text + " has host bits set", Fix: "did you mean " + prefix.Masked().String() + "?"}
+	}
+	return prefix, nil
+}
+
+// DefaultBlockSize returns the block size of a pool that declares none.
+func DefaultBlockSize(ipv6 bool) int32 {
+	if ipv6 {
+		return 122
+	}
+	return 26
+}

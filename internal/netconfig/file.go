@@ -1,0 +1,70 @@
+package netconfig
+
+import (
+	"reflect"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
+)
+
+const (
+	nativeAPIVersion = "calico-gitops.io/v1alpha1"
+	nativeKind       = "NetworkConfig"
+)
+
+// nativeFile is a NetworkConfig. People give it metadata out of habit, which is allowed and unused.
+type nativeFile struct {
+	APIVersion string                     `json:"apiVersion" enum:"calico-gitops.io/v1alpha1" required:"true"`
+	Kind       string                     `json:"kind" enum:"NetworkConfig" required:"true"`
+	Metadata   *metadata                  `json:"metadata"`
+	Spec       v1alpha1.NetworkConfigSpec `json:"spec"`
+}
+
+type metadata struct {
+	Name        string            `json:"name"`
+	Namespace   string            `json:"namespace"`
+	Labels      map[string]string `json:"labels"`
+	Annotations map[string]string `json:"annotations"`
+}
+
+var nativeShape = shapeOf(reflect.TypeFor[nativeFile](), "")
+
+// readFile returns the spec that one file declares, or nil if it cannot tell.
+func readFile(rep *report, file, dir string, data []byte) *value {
+	roots, err := yamlfile.Parse(file, data)
+	r := &reader{report: rep, file: file, dir: dir, root: nativeShape}
+	switch {
+	case err != nil:
+		rep.problems = append(rep.problems, diag.From(err)...)
+	case len(roots) == 0:
+		r.fail(&value{at: diag.Position{File: file}}, "is empty", "restore it, or write a NetworkConfig with spec.version and spec.ipPools")
+	case len(roots) > 1:
+		r.fail(r.newValue("", "", roots[1]), "holds a second YAML document", "keep one a file; other objects go in a kustomization.yaml's resources")
+	default:
+		return r.readNative(roots[0])
+	}
+	return nil
+}
+
+func (r *reader) readNative(root *yaml.Node) *value {
+	file := r.read(nativeShape, root, r.newValue("", "", root))
+	if file.invalid {
+		return nil
+	}
+	for _, field := range nativeShape.fields {
+		if v := file.get(field.name); field.required && (v == nil || v.drop) {
+			r.fail(r.newValue("", field.name, root), "is required", "add "+field.name+": "+field.enum[0])
+		}
+	}
+	switch spec := file.get("spec"); {
+	case spec == nil:
+		return r.newValue("spec", "spec", root)
+	case spec.invalid:
+		return nil
+	default:
+		return spec
+	}
+}

@@ -1,0 +1,107 @@
+// Package yamlfile parses YAML that users wrote, within limits on the memory it takes.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+)
+
+// Limits on one file.
+const (
+	// MaxDepth is how deeply maps and lists may nest.
+	MaxDepth = 100
+	// MaxEntries bounds lines, commas and brackets together, and so the parser's memory.
+	MaxEntries = 400_000
+	// MaxAliasValues is how many values aliases may expand to.
+	MaxAliasValues = 100_000
+	// MaxAliasBytes is how much text aliases may expand to.
+	MaxAliasBytes = 8 << 20
+)
+
+// Parse returns the root node (a map, list or scalar) of each document that is
+// not empty. Aliases and merge keys are expanded, and a duplicate key is an
+// error. The error is a diag.List.
+func Parse(file string, data []byte) ([]*yaml.Node, error) {
+	data, err := Text(file, data)
+	if err != nil {
+		return nil, err
+	}
+	if countEntries(data) > MaxEntries {
+		return nil, diag.List{{
+			Position: diag.Position{File: file},
+			Message:  fmt.Sprintf("has more than %d lines and list entries", MaxEntries), Fix: "split the file",
+		}}
+	}
+	var roots []*yaml.Node
+	e := expander{file: file}
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); !e.stopped; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, append(e.problems, syntaxProblem(file, data, err)).Err()
+		}
+		if len(document.Content) == 1 && !IsNull(document.Content[0]) {
+			roots = append(roots, e.expand(document.Content[0], 1))
+		}
+	}
+	if len(e.problems) > 0 {
+		return nil, e.problems.Err()
+	}
+	return roots, nil
+}
+
+// IsNull reports whether node is null, however it is spelt.
+func IsNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
+
+// Lookup returns the key and the value of a map's entry, or nils. The node may be nil.
+func Lookup(node *yaml.Node, name string) (key, value *yaml.Node) {
+	if node != nil && node.Kind == yaml.MappingNode {
+		for i := 0; i < len(node.Content); i += 2 {
+			if node.Content[i].Value == name {
+				return node.Content[i], node.Content[i+1]
+			}
+		}
+	}
+	return nil, nil
+}
+
+// countEntries counts the marks that can start a value, before any is allocated.
+func countEntries(data []byte) int {
+	count := 0
+	for _, mark := range []string{"\n", ",", "[", "{", "- -", "? ", "\u0085", "\u2028", "\u2029"} {
+		count += bytes.Count(data, []byte(mark))
+	}
+	return count
+}
+
+var (
+	errorLine    = regexp.MustCompile(`^line (\d+): `)
+	conflictMark = regexp.MustCompile(`(?m)^<{7} `)
+	tabIndent    = regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`)
+)
+
+func syntaxProblem(file string, data []byte, err error) diag.Problem {
+	problem := diag.Problem{Position: diag.Position{File: file, Line: 1}, Fix: "check the indentation, quotes and brackets from here on"}
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if match := errorLine.FindStringSubmatch(message); match != nil {
+		problem.Line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	}
+	problem.Message = "invalid YAML: " + diag.Truncate(message, 200)
+	if at := conflictMark.FindIndex(data); at != nil {
+		problem.Line, problem.Message, problem.Fix = lineAt(data, at[0]), "invalid YAML: an unresolved merge conflict", "keep one side of it"
+	} else if at := tabIndent.FindIndex(data); at != nil && strings.Contains(message, "character") {
+		problem.Line, problem.Message, problem.Fix = lineAt(data, at[0]), "invalid YAML: a tab in the indentation", "indent with spaces"
+	}
+	return problem
+}
