@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/calico-gitops/calico-gitops/internal/install"
+	"github.com/calico-gitops/calico-gitops/internal/operate"
+)
+
+// operateFlags picks the NetworkSync that a command acts on.
+type operateFlags struct {
+	kubeFlags
+	namespace string
+}
+
+func (f *operateFlags) register(cmd *cobra.Command) {
+	f.kubeFlags.register(cmd)
+	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", install.Namespace, "the controller's namespace")
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+}
+
+func (f *operateFlags) connect() (*operate.Cluster, error) {
+	config, err := f.config()
+	if err != nil {
+		return nil, err
+	}
+	return operate.Connect(config, f.namespace)
+}
+
+// newsPrinter returns a function that prints a line unless it is empty or repeats the one before.
+func newsPrinter(w io.Writer) func(string) {
+	var last string
+	return func(line string) {
+		if line != last && line != "" {
+			fmt.Fprintln(w, line)
+		}
+		last = line
+	}
+}

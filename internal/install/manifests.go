@@ -1,0 +1,134 @@
+package install
+
+import (
+	"fmt"
+	"io"
+	"io/fs"
+	"path"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/config"
+)
+
+// manifests is config/default, with the one object that options change set apart.
+type manifests struct {
+	fixed      []*unstructured.Unstructured
+	deployment *appsv1.Deployment
+}
+
+func loadManifests() (manifests, error) {
+	files, err := configInMemory()
+	if err != nil {
+		return manifests{}, err
+	}
+	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/default")
+	if err != nil {
+		return manifests{}, fmt.Errorf("build the embedded manifests: %w", err)
+	}
+	m := manifests{deployment: &appsv1.Deployment{}}
+	for _, resource := range resources.Resources() {
+		var object any = m.deployment
+		if resource.GetKind() != "Deployment" {
+			m.fixed = append(m.fixed, &unstructured.Unstructured{})
+			object = m.fixed[len(m.fixed)-1]
+		}
+		data, err := resource.AsYAML()
+		if err != nil {
+			return manifests{}, err
+		}
+		if err := yaml.UnmarshalStrict(data, object); err != nil {
+			return manifests{}, err
+		}
+	}
+	return m, nil
+}
+
+func configInMemory() (filesys.FileSystem, error) {
+	files := filesys.MakeFsInMemory()
+	return files, fs.WalkDir(config.FS, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		data, err := config.FS.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return files.WriteFile("/"+name, data)
+	})
+}
+
+// with returns the fixed objects, followed by the given ones.
+func (m manifests) with(typed ...runtime.Object) ([]*unstructured.Unstructured, error) {
+	objects := slices.Clone(m.fixed)
+	for _, object := range typed {
+		content, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+		if err != nil {
+			return nil, err
+		}
+		delete(content, "status")
+		objects = append(objects, &unstructured.Unstructured{Object: content})
+	}
+	return objects, nil
+}
+
+// Export writes the objects as YAML, in the order in which they are applied.
+func Export(w io.Writer, o Options) error {
+	if err := o.Validate(); err != nil {
+		return err
+	}
+	m, err := loadManifests()
+	if err != nil {
+		return err
+	}
+	o.customize(m.deployment)
+	typed := []runtime.Object{m.deployment}
+	if o.URL != "" {
+		typed = append(typed, o.newNetworkSync())
+	}
+	objects, err := m.with(typed...)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		data, err := yaml.Marshal(object)
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(w, "---\n%s", data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o Options) newNetworkSync() *v1alpha1.NetworkSync {
+	sync := &v1alpha1.NetworkSync{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "calico"}}
+	sync.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NetworkSync"))
+	o.point(&sync.Spec.Source)
+	return sync
+}
+
+// point sets what the options say. A ref and credentials that they leave out
+// are kept only for the same URL, so that a password never goes to a new host.
+func (o Options) point(source *v1alpha1.Source) {
+	moved := source.URL != o.URL
+	source.URL, source.Path = o.URL, path.Clean(o.Path)
+	if moved || slices.ContainsFunc([]string{"branch", "tag", "semver", "commit"}, o.Given) {
+		source.Ref = o.Ref
+	}
+	if moved || o.Given("secret") {
+		source.SecretRef = nil
+	}
+	if o.Secret != "" {
+		source.SecretRef = &v1alpha1.SecretRef{Name: o.Secret}
+	}
+}
