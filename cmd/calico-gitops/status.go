@@ -46,7 +46,7 @@ func newStatusCommand() *cobra.Command {
 			err = cluster.Follow(cmd.Context(), func(sync *v1alpha1.NetworkSync) bool {
 				printErr = printer.print(withoutCredentials(sync), cluster.LeaderWarning(cmd.Context()))
 				return !watch || printErr != nil
-			}, func(err error) { printer.outage(err) })
+			}, printer.outage)
 			if watch && errors.Is(err, context.Canceled) {
 				return nil
 			}

@@ -75,6 +75,7 @@ spec:
               valueFrom:
                 resourceFieldRef:
                   resource: limits.memory
+                  divisor: "1"
           ports:
             - {name: health, containerPort: 9440, hostPort: 9440, protocol: TCP}
             - {name: metrics, containerPort: 9441, hostPort: 9441, protocol: TCP}

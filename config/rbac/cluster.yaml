@@ -87,7 +87,7 @@ rules:
     resourceNames: [calico-api, calico-apiserver]
     verbs: [create, patch, delete]
   - apiGroups: [apps]
-    resources: [deployments, replicasets]
+    resources: [deployments]
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments]

@@ -5,9 +5,10 @@ metadata:
   name: calico-gitops
   namespace: calico-gitops
 rules:
+  # A standby replica passes a push event on by annotation.
   - apiGroups: [calico-gitops.io]
     resources: [networksyncs]
-    verbs: [get, list, watch]
+    verbs: [get, list, watch, patch]
   - apiGroups: [calico-gitops.io]
     resources: [networksyncs/status]
     verbs: [patch, update]

@@ -76,7 +76,12 @@ func (p *page) headline(sync *v1alpha1.NetworkSync) {
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReconciling):
 		state = "IN PROGRESS"
 	}
-	p.line(0, "NetworkSync %s: %s (%s), since %s", sync.Name, state, ready.Reason, p.ago(ready.LastTransitionTime))
+	// The time is that of Ready's status; its reason may have changed since.
+	lasted := "for " + span(p.now.Sub(ready.LastTransitionTime.Time))
+	if ready.Status != metav1.ConditionTrue {
+		lasted = "not ready " + lasted
+	}
+	p.line(0, "NetworkSync %s: %s (%s), %s", sync.Name, state, ready.Reason, lasted)
 	// A refused commit has one line for each error.
 	for line := range strings.Lines(ready.Message) {
 		p.line(1, "%s", strings.TrimSuffix(line, "\n"))
