@@ -8,11 +8,12 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-s -w -X github.com/calico-gitops/calico-gitops/internal/version.release=$VERSION" \
-    -o /calico-gitops ./cmd/calico-gitops
+    -o /calico-gitops ./cmd/calico-gitops && mkdir /empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /calico-gitops /calico-gitops
+COPY --from=build --chown=65532:65532 /empty /tmp
 COPY LICENSE /LICENSE
 USER 65532:65532
 ENTRYPOINT ["/calico-gitops"]

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -15,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/redact"
 	"github.com/calico-gitops/calico-gitops/internal/statusview"
 )
 
@@ -113,8 +113,6 @@ func (p *statusPrinter) outage(err error) {
 	}
 }
 
-var httpCredentials = regexp.MustCompile(`^(https?://|ssh://[^:/@]*:)[^/]*@`)
-
 // withoutCredentials returns a copy that is fit to paste into a ticket.
 func withoutCredentials(sync *v1alpha1.NetworkSync) *v1alpha1.NetworkSync {
 	sync = sync.DeepCopy()
@@ -122,6 +120,6 @@ func withoutCredentials(sync *v1alpha1.NetworkSync) *v1alpha1.NetworkSync {
 	sync.ManagedFields = nil
 	// It repeats the URL.
 	delete(sync.Annotations, corev1.LastAppliedConfigAnnotation)
-	sync.Spec.Source.URL = httpCredentials.ReplaceAllString(sync.Spec.Source.URL, "${1}***@")
+	sync.Spec.Source.URL = redact.Text(sync.Spec.Source.URL)
 	return sync
 }
