@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/redact"
 )
 
 const (
@@ -111,6 +113,15 @@ func Cause(err error) error {
 		return urlErr.Err
 	}
 	return err
+}
+
+// Describe returns a response's status and the start of its text, without the secrets.
+func Describe(response *http.Response, secrets []string) string {
+	answer := strings.TrimSpace(fmt.Sprintf("%d %s", response.StatusCode, http.StatusText(response.StatusCode)))
+	if text := redact.Excerpt(response.Body, secrets...); text != "" {
+		answer += " (" + text + ")"
+	}
+	return answer
 }
 
 // RetryAfter returns how long a response asks us to wait, up to an hour, or 0.

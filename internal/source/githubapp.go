@@ -136,7 +136,7 @@ func (a *githubApp) call(ctx context.Context, method, proof, body string, path .
 }
 
 func (a *githubApp) explain(response *http.Response) error {
-	answer, wait := describeAnswer(response, a.tokens()), httpclient.RetryAfter(response.Header)
+	answer, wait := httpclient.Describe(response, a.tokens()), httpclient.RetryAfter(response.Header)
 	if wait > 0 || response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError {
 		err := unavailable("GitHub's API answered %s when asked for a token; check its status", answer)
 		err.RetryAfter = wait

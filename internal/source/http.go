@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -13,7 +12,6 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/httpclient"
-	"github.com/calico-gitops/calico-gitops/internal/redact"
 )
 
 const (
@@ -169,7 +167,7 @@ func (t *httpTransport) check(response *http.Response, contentType string) error
 	if status == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), contentType) {
 		return nil
 	}
-	answer := describeAnswer(response, t.tokens())
+	answer := httpclient.Describe(response, t.tokens())
 	wait := httpclient.RetryAfter(response.Header)
 	switch {
 	case status == http.StatusProxyAuthRequired:
@@ -192,12 +190,4 @@ func (t *httpTransport) check(response *http.Response, contentType string) error
 		return refusal(answer)
 	}
 	return unavailable("the server answered %s; check the server", answer)
-}
-
-func describeAnswer(response *http.Response, secrets []string) string {
-	answer := strings.TrimSpace(fmt.Sprintf("%d %s", response.StatusCode, http.StatusText(response.StatusCode)))
-	if text := redact.Excerpt(response.Body, secrets...); text != "" {
-		answer += " (" + text + ")"
-	}
-	return answer
 }
