@@ -1,4 +1,4 @@
-package notify
+package notify_test
 
 import (
 	"context"
@@ -21,6 +21,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/notify"
 )
 
 func TestNotify(t *testing.T) {
@@ -83,9 +84,9 @@ func (s *service) field(name string) func() []string {
 	}
 }
 
-func (s *service) config(provider string) Config {
+func (s *service) config(provider string) notify.Config {
 	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw})
-	return Config{
+	return notify.Config{
 		Cluster: "prod-eu", SourceURL: s.URL + "/team/fleet.git",
 		CommitStatus:  &v1alpha1.CommitStatus{Provider: provider},
 		CommitSecret:  map[string][]byte{"token": []byte(token + "\n"), "ca.crt": ca},
@@ -95,15 +96,15 @@ func (s *service) config(provider string) Config {
 
 var _ = Describe("The notifier", func() {
 	var (
-		n    *Notifier
+		n    *notify.Notifier
 		logs *gbytes.Buffer
 	)
 	BeforeEach(func() {
 		logs = gbytes.NewBuffer()
-		n = New(funcr.New(func(_, line string) { _, _ = fmt.Fprintln(logs, line) }, funcr.Options{}))
-		n.statuses.pace, n.alerts.pace = time.Millisecond, time.Millisecond
+		n = notify.New(funcr.New(func(_, line string) { _, _ = fmt.Fprintln(logs, line) }, funcr.Options{}))
+		n.SetPace(time.Millisecond)
 	})
-	start := func(config Config) {
+	start := func(config notify.Config) {
 		n.Configure(config)
 		ctx, cancel := context.WithCancel(context.Background())
 		done := make(chan error)
@@ -119,7 +120,7 @@ var _ = Describe("The notifier", func() {
 		func(provider, path, authorization string, states ...string) {
 			s := newService(nil)
 			start(s.config(provider))
-			for i, state := range []State{Pending, Held, Applied, Failed, RolledBack} {
+			for i, state := range []notify.State{notify.Pending, notify.Held, notify.Applied, notify.Failed, notify.RolledBack} {
 				n.Commit("abc", state, "why")
 				Eventually(s.received).Should(HaveLen(i + 1))
 			}
@@ -136,7 +137,7 @@ var _ = Describe("The notifier", func() {
 
 	DescribeTable("finds the API",
 		func(provider, source, api, want string) {
-			Expect(providers[provider].address(source, api)).To(Equal(want))
+			Expect(notify.StatusAddress(provider, source, api)).To(Equal(want))
 		},
 		Entry(nil, "github", "https://github.com/a/b", "", "https://api.github.com/repos/a/b"),
 		Entry(nil, "github", "ssh://git@ssh.github.com:443/a/b.git", "", "https://api.github.com/repos/a/b"),
@@ -151,14 +152,14 @@ var _ = Describe("The notifier", func() {
 	It("fits a description into GitHub's limits", func() {
 		s := newService(nil)
 		start(s.config("github"))
-		n.Commit("abc", Failed, "🚀\n"+strings.Repeat("é", 500))
+		n.Commit("abc", notify.Failed, "🚀\n"+strings.Repeat("é", 500))
 		Eventually(s.field("description")).Should(ConsistOf("Failed: ? " + strings.Repeat("é", 129) + "…"))
 	})
 
 	It("keeps users' text from being Slack markup", func() {
 		s := newService(nil)
 		start(s.config("github"))
-		n.Alert(Alert{Reason: "DriftDetected", Revision: "main@sha1:abc", Message: "<!channel> & *all*"})
+		n.Alert(notify.Alert{Reason: "DriftDetected", Revision: "main@sha1:abc", Message: "<!channel> & *all*"})
 		Eventually(s.received).Should(ConsistOf(And(HaveField("Path", hookPath), HaveField("Body", MatchJSON(`{
 			"text": "prod-eu: DriftDetected at main@sha1:abc\n&lt;!channel&gt; &amp; *all*", "mrkdwn": false,
 			"cluster": "prod-eu", "reason": "DriftDetected", "revision": "main@sha1:abc", "message": "<!channel> & *all*"}`)))))
@@ -169,12 +170,12 @@ var _ = Describe("The notifier", func() {
 		start(s.config("github"))
 		for range 3 {
 			n.Configure(s.config("github"))
-			n.Commit("abc", Applied, "")
-			n.Alert(Alert{Message: "same"})
+			n.Commit("abc", notify.Applied, "")
+			n.Alert(notify.Alert{Message: "same"})
 			Eventually(s.received).Should(HaveLen(2))
 		}
-		n.Commit("def", Applied, "")
-		n.Alert(Alert{Message: "other"})
+		n.Commit("def", notify.Applied, "")
+		n.Alert(notify.Alert{Message: "other"})
 		Eventually(s.field("message")).Should(ConsistOf("same", "other", "<nil>", "<nil>"))
 	})
 
@@ -182,38 +183,38 @@ var _ = Describe("The notifier", func() {
 		s := newService(nil)
 		start(s.config("github"))
 		for i := range 500 {
-			n.Commit("abc", Pending, fmt.Sprint(i))
+			n.Commit("abc", notify.Pending, fmt.Sprint(i))
 		}
 		Eventually(s.field("description")).Should(ContainElement("Pending: 10"))
-		n.Commit("abc", Applied, "")
+		n.Commit("abc", notify.Applied, "")
 		Eventually(s.field("description")).Should(ContainElement("Applied"))
-		Expect(len(s.received())).To(BeNumerically("<=", maxRewordings+2))
+		Expect(len(s.received())).To(BeNumerically("<=", notify.MaxRewordings+2))
 	})
 
 	It("retries when the server says, with the newest state", func() {
 		s := newService(func(request int, w http.ResponseWriter, _ *http.Request) {
 			if request == 1 {
-				n.Commit("abc", Applied, "")
+				n.Commit("abc", notify.Applied, "")
 				w.Header().Set("Retry-After", "1")
 				w.WriteHeader(http.StatusTooManyRequests)
 			}
 		})
 		start(s.config("github"))
-		n.Commit("abc", Pending, "")
+		n.Commit("abc", notify.Pending, "")
 		Eventually(s.field("state")).Should(Equal([]string{"pending", "success"}))
 		Expect(s.received()[1].At.Sub(s.received()[0].At)).To(BeNumerically(">=", time.Second))
 	})
 
 	It("gives up on a server that stays down, and takes the same alert again", func() {
 		s := newService(func(request int, w http.ResponseWriter, r *http.Request) {
-			if request <= maxAttempts {
+			if request <= notify.MaxAttempts {
 				http.Error(w, "cannot POST "+r.URL.Path, http.StatusBadGateway)
 			}
 		})
 		start(s.config("github"))
-		n.Alert(Alert{Message: "one"})
+		n.Alert(notify.Alert{Message: "one"})
 		Eventually(logs).Should(gbytes.Say(`Gave up.*502 Bad Gateway \(cannot POST`))
-		Eventually(func() []received { n.Alert(Alert{Message: "one"}); return s.received() }).Should(HaveLen(maxAttempts + 1))
+		Eventually(func() []received { n.Alert(notify.Alert{Message: "one"}); return s.received() }).Should(HaveLen(notify.MaxAttempts + 1))
 	})
 
 	It("does not retry a refusal until the Secret changes", func() {
@@ -225,13 +226,13 @@ var _ = Describe("The notifier", func() {
 		})
 		config := s.config("github")
 		start(config)
-		n.Commit("abc", Applied, "")
+		n.Commit("abc", notify.Applied, "")
 		Eventually(logs).Should(gbytes.Say(`refused.*401 Unauthorized \(bad \[redacted\] \[redacted\]\)`))
-		n.Commit("abc", Applied, "")
+		n.Commit("abc", notify.Applied, "")
 		config = s.config("github")
 		config.CommitSecret["token"] = []byte("rotated")
 		n.Configure(config)
-		n.Commit("abc", Applied, "")
+		n.Commit("abc", notify.Applied, "")
 		Eventually(s.received).Should(HaveExactElements(HaveField("Authorization", "Bearer "+token), HaveField("Authorization", "Bearer rotated")))
 	})
 
@@ -240,8 +241,8 @@ var _ = Describe("The notifier", func() {
 			http.Error(w, `{"message":"Cannot transition status via :enqueue from :pending"}`, http.StatusBadRequest)
 		})
 		start(s.config("gitlab"))
-		n.Commit("abc", Pending, "")
-		n.Commit("def", Pending, "")
+		n.Commit("abc", notify.Pending, "")
+		n.Commit("def", notify.Pending, "")
 		Eventually(s.received).Should(HaveLen(2))
 		Expect(logs.Contents()).To(BeEmpty())
 	})
@@ -252,7 +253,7 @@ var _ = Describe("The notifier", func() {
 			http.Redirect(w, r, other.URL+r.URL.Path, http.StatusTemporaryRedirect)
 		})
 		start(s.config("github"))
-		n.Commit("abc", Applied, "")
+		n.Commit("abc", notify.Applied, "")
 		Eventually(logs).Should(gbytes.Say("refused.*redirects to " + other.URL))
 		Expect(other.received()).To(BeEmpty())
 	})
@@ -268,21 +269,21 @@ var _ = Describe("The notifier", func() {
 			}
 		})
 		start(s.config("github"))
-		n.Alert(Alert{Message: "first"})
+		n.Alert(notify.Alert{Message: "first"})
 		Eventually(s.received).Should(HaveLen(1))
 		for i := range 5000 {
-			n.Alert(Alert{Message: fmt.Sprint(i)})
+			n.Alert(notify.Alert{Message: fmt.Sprint(i)})
 		}
-		n.Commit("abc", Applied, "")
+		n.Commit("abc", notify.Applied, "")
 		Eventually(s.field("state")).Should(ContainElement("success"))
 		close(resume)
 		Eventually(s.field("message")).Should(ContainElement("4999"))
-		Expect(s.received()).To(HaveLen(maxQueued + 2))
+		Expect(s.received()).To(HaveLen(notify.MaxQueued + 2))
 		Expect(logs).To(gbytes.Say("queue was full"))
 	})
 
 	It("names a setting that cannot work, once", func() {
-		config := Config{
+		config := notify.Config{
 			SourceURL: "https://example.com/a/b", CommitStatus: &v1alpha1.CommitStatus{Provider: "github"},
 			WebhookSecret: map[string][]byte{"address": []byte("planted")},
 		}

@@ -1,0 +1,15 @@
+package notify
+
+import "time"
+
+const (
+	MaxAttempts   = maxAttempts
+	MaxQueued     = maxQueued
+	MaxRewordings = maxRewordings
+)
+
+func (n *Notifier) SetPace(pace time.Duration) { n.statuses.pace, n.alerts.pace = pace, pace }
+
+func StatusAddress(provider, source, api string) (string, error) {
+	return providers[provider].address(source, api)
+}
