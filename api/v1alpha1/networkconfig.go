@@ -5,7 +5,8 @@ package v1alpha1
 //
 // The Go types hold effective values, after extends and defaults: a false or
 // zero is that value, and does not mean "unset". Beside json, the field tags
-// enum, range, format, required and default drive the reader and the JSON Schema.
+// enum, range, format, required and default drive the reader and the JSON Schema,
+// and derived marks a default that depends on other fields.
 type NetworkConfig struct {
 	APIVersion string            `json:"apiVersion"`
 	Kind       string            `json:"kind"`
@@ -25,12 +26,12 @@ type NetworkConfigSpec struct {
 	// Where Calico keeps its state.
 	Datastore Datastore `json:"datastore,omitzero"`
 	// Who hands out pod addresses: calico-ipam (default) or host-local (default under canal).
-	IPAM IPAM `json:"ipam,omitempty" enum:"calico-ipam,host-local"`
+	IPAM IPAM `json:"ipam,omitempty" enum:"calico-ipam,host-local" derived:"true"`
 	// Calico's IPAMConfig. Left to Calico when absent.
 	IPAMConfig *IPAMConfig `json:"ipamConfig,omitempty"`
 	// Who programs routes between nodes: vxlan, bird or none. Default: vxlan if
 	// every pod pool is VXLAN and no BGP is set, none under canal, else bird.
-	Backend Backend `json:"backend,omitempty" enum:"vxlan,bird,none"`
+	Backend Backend `json:"backend,omitempty" enum:"vxlan,bird,none" derived:"true"`
 	// The MTU of pods and tunnels, used as given. Default: 0, which detects it.
 	MTU int32 `json:"mtu,omitempty" range:"0..65535"`
 	// The pod address ranges, merged by name. Their families are the cluster's.
@@ -140,18 +141,18 @@ type IPPool struct {
 	CIDR string `json:"cidr,omitempty" format:"cidr" required:"true"`
 	// VXLAN (default), VXLANCrossSubnet, IPIP, IPIPCrossSubnet or None. The default
 	// is None for a LoadBalancer pool and under canal.
-	Encapsulation Encapsulation `json:"encapsulation,omitempty" enum:"VXLAN,VXLANCrossSubnet,IPIP,IPIPCrossSubnet,None"`
+	Encapsulation Encapsulation `json:"encapsulation,omitempty" enum:"VXLAN,VXLANCrossSubnet,IPIP,IPIPCrossSubnet,None" derived:"true"`
 	// The prefix length of a node's block, fixed once the pool exists. Default: 26, or 122 for IPv6.
-	BlockSize int32 `json:"blockSize,omitempty" range:"1..128"`
+	BlockSize int32 `json:"blockSize,omitempty" range:"1..128" derived:"true"`
 	// Masquerades traffic that leaves all pools. Default: true for IPv4, false for IPv6.
-	NATOutgoing bool `json:"natOutgoing"`
+	NATOutgoing bool `json:"natOutgoing" derived:"true"`
 	// The nodes that use the pool, as a Calico selector. Default: all().
 	NodeSelector string `json:"nodeSelector,omitempty" format:"selector" default:"all()"`
 	// The namespaces that use the pool, as a Calico selector. Default: all of them.
 	NamespaceSelector string `json:"namespaceSelector,omitempty" format:"selector"`
 	// Any of Workload, Tunnel and LoadBalancer. Default: Workload, and Tunnel
 	// too unless namespaceSelector is set.
-	AllowedUses []AllowedUse `json:"allowedUses,omitempty" enum:"Workload,Tunnel,LoadBalancer"`
+	AllowedUses []AllowedUse `json:"allowedUses,omitempty" enum:"Workload,Tunnel,LoadBalancer" derived:"true"`
 	// Automatic (default) or Manual.
 	AssignmentMode AssignmentMode `json:"assignmentMode,omitempty" enum:"Automatic,Manual" default:"Automatic"`
 	// Stops new allocations. Default: false.
@@ -178,5 +179,5 @@ type Underlay struct {
 	CleanupRoutes bool `json:"cleanupRoutes"`
 	// Clears a node's NetworkUnavailable condition once its agent is ready.
 	// Default: true for canal, else false, which leaves it to a cloud route controller.
-	ClearNetworkUnavailable bool `json:"clearNetworkUnavailable"`
+	ClearNetworkUnavailable bool `json:"clearNetworkUnavailable" derived:"true"`
 }

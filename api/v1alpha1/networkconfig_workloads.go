@@ -18,7 +18,7 @@ type CNI struct {
 
 // Node holds the settings of calico-node.
 type Node struct {
-	// Default: true. False needs a Calico version that supports it.
+	// Default: true. False runs calico-node as user 999, which only the v3.31 image supports.
 	Privileged bool `json:"privileged" default:"true"`
 	// Nodes restarted at once: a number or a percentage. Default: 1.
 	MaxUnavailable string `json:"maxUnavailable,omitempty" format:"budget" default:"1"`
@@ -33,7 +33,7 @@ type Node struct {
 // Typha holds the settings of typha.
 type Typha struct {
 	// Default: true, where the datastore is kubernetes.
-	Enabled bool `json:"enabled"`
+	Enabled bool `json:"enabled" derived:"true"`
 	// The Deployment's name. Default: calico-typha.
 	Name string `json:"name,omitempty" format:"label" default:"calico-typha"`
 	// A fixed number of replicas. Default: 0, which scales with the nodes.
@@ -59,9 +59,9 @@ type TyphaTLS struct {
 // KubeControllers holds the settings of calico-kube-controllers.
 type KubeControllers struct {
 	// Default: true, unless the backend is none and nothing needs it.
-	Enabled bool `json:"enabled"`
+	Enabled bool `json:"enabled" derived:"true"`
 	// Default: false, or true with the etcd datastore.
-	HostNetwork bool `json:"hostNetwork"`
+	HostNetwork bool `json:"hostNetwork" derived:"true"`
 	// Keeps a HostEndpoint for every node. Default: false.
 	AutoHostEndpoints bool `json:"autoHostEndpoints"`
 }
@@ -136,9 +136,9 @@ type Metrics struct {
 // MetricsEndpoint is one Prometheus endpoint.
 type MetricsEndpoint struct {
 	// Whether it is served.
-	Enabled bool `json:"enabled"`
+	Enabled bool `json:"enabled" derived:"true"`
 	// Its TCP port.
-	Port int32 `json:"port,omitempty" range:"1..65535"`
+	Port int32 `json:"port,omitempty" range:"1..65535" derived:"true"`
 }
 
 // Images says where images come from.

@@ -14,10 +14,12 @@ type Release struct {
 	Version string
 	// MinKubernetes and MaxKubernetes bound the minor versions that upstream tests, such as 1.34.
 	MinKubernetes, MaxKubernetes string
+	// NonPrivileged says that the node image has the setuid binaries that a user other than root needs.
+	NonPrivileged bool
 }
 
 var releases = []Release{
-	{Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35"},
+	{Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35", NonPrivileged: true},
 	{Version: "v3.32.1", MinKubernetes: "1.34", MaxKubernetes: "1.36"},
 }
 

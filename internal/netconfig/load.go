@@ -71,7 +71,7 @@ func Load(tree repo.Tree, dir string) (*Config, error) {
 		given = l.merge(specShape, given, layer)
 	}
 	config := &Config{File: file, Spec: effective(given), given: given}
-	validate(config, tree, &l.report)
+	validate(config, &l.report)
 	if len(l.problems) > 0 {
 		return nil, l.problems.Err()
 	}

@@ -39,6 +39,7 @@ type shape struct {
 	format   string
 	min, max int64
 	fallback string
+	derived  bool
 	typeName string
 	fields   []*shape
 	element  *shape
@@ -89,6 +90,7 @@ func (s *shape) describeStruct(t reflect.Type) {
 		field := shapeOf(t.Field(i).Type, tag)
 		field.name, _, _ = strings.Cut(tag.Get("json"), ",")
 		field.index, field.required, field.fallback = i, tag.Get("required") != "", tag.Get("default")
+		field.derived = tag.Get("derived") != ""
 		s.fields = append(s.fields, field)
 	}
 }

@@ -27,6 +27,8 @@ type value struct {
 	drop bool
 	// invalid marks a value whose problem is reported already, so that it causes no second one.
 	invalid bool
+	// foreign marks a value that was worked out from a Gardener field.
+	foreign bool
 }
 
 // get returns the child with that key. Both v and the result may be nil.
@@ -70,7 +72,7 @@ func (l *loader) merge(s *shape, base, over *value) *value {
 	if over.invalid || s.kind != kindStruct && s.kind != kindMap && s.kind != kindNamedList {
 		return over
 	}
-	merged := &value{key: over.key, at: over.at, field: over.field}
+	merged := &value{key: over.key, at: over.at, field: over.field, foreign: over.foreign}
 	if base != nil {
 		merged.children, merged.invalid = slices.Clone(base.children), base.invalid
 	}

@@ -13,6 +13,7 @@ const maxProblems = 100
 // expander replaces aliases with copies, so that callers can change any node.
 type expander struct {
 	file          string
+	lastKeyWins   bool
 	problems      diag.List
 	values, bytes int
 	stopped       bool
@@ -81,12 +82,12 @@ func (e *expander) clone(node, alias *yaml.Node, depth int) *yaml.Node {
 
 // mergeKeys refuses duplicate keys, and replaces "<<" with the entries that it names.
 func (e *expander) mergeKeys(node *yaml.Node) {
-	lines := make(map[string]int, len(node.Content)/2)
+	places := make(map[string]int, len(node.Content)/2)
 	var sources []*yaml.Node
 	own := node.Content[:0]
 	for i := 0; i < len(node.Content) && !e.stopped; i += 2 {
 		key, value := node.Content[i], node.Content[i+1]
-		first, repeated := lines[key.Value]
+		first, repeated := places[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
 			e.fail(key, "", "a key is a map or a list", "if this is a {{ template }}, fill it in or quote it")
@@ -94,10 +95,12 @@ func (e *expander) mergeKeys(node *yaml.Node) {
 			sources = append(sources, value.Content...)
 		case key.Tag == "!!merge":
 			sources = append(sources, value)
+		case repeated && e.lastKeyWins:
+			own[first], own[first+1] = key, value
 		case repeated:
-			e.fail(key, diag.Truncate(key.Value, 80), fmt.Sprintf("duplicate key, first set on line %d", first), "keep one of them")
+			e.fail(key, diag.Truncate(key.Value, 80), fmt.Sprintf("duplicate key, first set on line %d", own[first].Line), "keep one of them")
 		default:
-			lines[key.Value] = key.Line
+			places[key.Value] = len(own)
 			own = append(own, key, value)
 		}
 	}
@@ -107,8 +110,8 @@ func (e *expander) mergeKeys(node *yaml.Node) {
 			continue
 		}
 		for i := 0; i < len(source.Content); i += 2 {
-			if _, set := lines[source.Content[i].Value]; !set {
-				lines[source.Content[i].Value] = source.Content[i].Line
+			if _, set := places[source.Content[i].Value]; !set {
+				places[source.Content[i].Value] = len(own)
 				own = append(own, source.Content[i], source.Content[i+1])
 			}
 		}

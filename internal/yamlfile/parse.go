@@ -31,24 +31,32 @@ const (
 // not empty. Aliases and merge keys are expanded, and a duplicate key is an
 // error. The error is a diag.List.
 func Parse(file string, data []byte) ([]*yaml.Node, error) {
-	data, err := Text(file, data)
+	return parse(expander{file: file}, data)
+}
+
+// ParseLenient is Parse for other tools' files: of duplicate keys the last one wins.
+func ParseLenient(file string, data []byte) ([]*yaml.Node, error) {
+	return parse(expander{file: file, lastKeyWins: true}, data)
+}
+
+func parse(e expander, data []byte) ([]*yaml.Node, error) {
+	data, err := Text(e.file, data)
 	if err != nil {
 		return nil, err
 	}
 	if countEntries(data) > MaxEntries {
 		return nil, diag.List{{
-			Position: diag.Position{File: file},
+			Position: diag.Position{File: e.file},
 			Message:  fmt.Sprintf("has more than %d lines and list entries", MaxEntries), Fix: "split the file",
 		}}
 	}
 	var roots []*yaml.Node
-	e := expander{file: file}
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); !e.stopped; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, append(e.problems, syntaxProblem(file, data, err)).Err()
+			return nil, append(e.problems, syntaxProblem(e.file, data, err)).Err()
 		}
 		if len(document.Content) == 1 && !IsNull(document.Content[0]) {
 			roots = append(roots, e.expand(document.Content[0], 1))

@@ -1,0 +1,144 @@
+package calico
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+)
+
+// The values of ipipMode and vxlanMode.
+const (
+	ModeAlways      = "Always"
+	ModeCrossSubnet = "CrossSubnet"
+	ModeNever       = "Never"
+)
+
+// PoolSpec is the spec of an IPPool object.
+type PoolSpec struct {
+	CIDR              string                  `json:"cidr"`
+	BlockSize         int32                   `json:"blockSize"`
+	IPIPMode          string                  `json:"ipipMode"`
+	VXLANMode         string                  `json:"vxlanMode"`
+	NATOutgoing       bool                    `json:"natOutgoing"`
+	NodeSelector      string                  `json:"nodeSelector"`
+	NamespaceSelector string                  `json:"namespaceSelector"`
+	AllowedUses       []v1alpha1.AllowedUse   `json:"allowedUses"`
+	AssignmentMode    v1alpha1.AssignmentMode `json:"assignmentMode"`
+	Disabled          bool                    `json:"disabled"`
+	DisableBGPExport  bool                    `json:"disableBGPExport"`
+}
+
+// SpecOf returns the object's form of a pool's settings.
+func SpecOf(pool v1alpha1.IPPool) PoolSpec {
+	spec := PoolSpec{
+		CIDR: pool.CIDR, BlockSize: pool.BlockSize, IPIPMode: ModeNever, VXLANMode: ModeNever, NATOutgoing: pool.NATOutgoing,
+		NodeSelector: pool.NodeSelector, NamespaceSelector: pool.NamespaceSelector, AllowedUses: pool.AllowedUses,
+		AssignmentMode: pool.AssignmentMode, Disabled: pool.Disabled, DisableBGPExport: pool.DisableBGPExport,
+	}
+	mode := ModeAlways
+	if strings.HasSuffix(string(pool.Encapsulation), ModeCrossSubnet) {
+		mode = ModeCrossSubnet
+	}
+	if IsIPIP(pool.Encapsulation) {
+		spec.IPIPMode = mode
+	} else if IsVXLAN(pool.Encapsulation) {
+		spec.VXLANMode = mode
+	}
+	return spec
+}
+
+var reservedRanges = []struct {
+	name   string
+	prefix netip.Prefix
+}{
+	{"link-local", netip.MustParsePrefix("169.254.0.0/16")},
+	{"link-local", netip.MustParsePrefix("fe80::/10")},
+	{"loopback", netip.MustParsePrefix("127.0.0.0/8")},
+	{"loopback", netip.MustParsePrefix("::1/128")},
+	{"multicast", netip.MustParsePrefix("224.0.0.0/4")},
+	{"multicast", netip.MustParsePrefix("ff00::/8")},
+}
+
+type poolCheck struct {
+	PoolSpec
+	problems diag.List
+}
+
+func (c *poolCheck) failIf(broken bool, field, message, fix string) {
+	if broken {
+		c.problems = append(c.problems, diag.Problem{Field: field, Message: message, Fix: fix})
+	}
+}
+
+func (c *poolCheck) add(field string, err error) {
+	for _, problem := range diag.From(err) {
+		c.failIf(true, field, problem.Message, problem.Fix)
+	}
+}
+
+// Check applies Calico's rules for one pool. An empty field has Calico's
+// default. Each problem names a field of the spec, and has no position.
+func (p PoolSpec) Check() diag.List {
+	c := poolCheck{PoolSpec: p}
+	if prefix, err := ParseCIDR(p.CIDR); err != nil {
+		c.add("cidr", err)
+	} else {
+		c.checkRange(prefix)
+	}
+	c.checkEnum("ipipMode", p.IPIPMode, ModeAlways, ModeCrossSubnet, ModeNever)
+	c.checkEnum("vxlanMode", p.VXLANMode, ModeAlways, ModeCrossSubnet, ModeNever)
+	c.checkEnum("assignmentMode", string(p.AssignmentMode), "Automatic", "Manual")
+	c.failIf(tunnels(p.IPIPMode) && tunnels(p.VXLANMode), "ipipMode", "is on together with vxlanMode", "set one of them to Never")
+	c.add("nodeSelector", CheckSelector(p.NodeSelector))
+	c.add("namespaceSelector", CheckSelector(p.NamespaceSelector))
+	c.checkUses()
+	return c.problems
+}
+
+func tunnels(mode string) bool { return mode == ModeAlways || mode == ModeCrossSubnet }
+
+func (c *poolCheck) checkEnum(field, value string, allowed ...string) {
+	if value != "" && !slices.Contains(allowed, value) {
+		c.failIf(true, field, diag.Quote(value)+" is not allowed", "use one of "+strings.Join(allowed, ", "))
+	}
+}
+
+func (c *poolCheck) checkRange(prefix netip.Prefix) {
+	for _, reserved := range reservedRanges {
+		if prefix.Overlaps(reserved.prefix) {
+			c.failIf(true, "cidr", fmt.Sprintf("%s overlaps the %s range %s", prefix, reserved.name, reserved.prefix), "choose a range outside it")
+			break
+		}
+	}
+	ipv6 := prefix.Addr().Is6()
+	size, high := int(cmp.Or(c.BlockSize, DefaultBlockSize(ipv6))), prefix.Addr().BitLen()
+	switch low := high - 12; {
+	case size < low || size > high:
+		c.failIf(true, "blockSize", fmt.Sprintf("%d does not suit the family of cidr %s", size, prefix), fmt.Sprintf("use %d to %d", low, high))
+	case prefix.Bits() > size && !c.Disabled:
+		c.failIf(true, "cidr", fmt.Sprintf("%s is smaller than one block of blockSize %d", prefix, size), "widen the range, or raise blockSize")
+	}
+	c.failIf(ipv6 && tunnels(c.IPIPMode), "ipipMode", "IPIP cannot carry the IPv6 cidr "+c.CIDR, "use VXLAN, or no encapsulation")
+}
+
+func (c *poolCheck) checkUses() {
+	for _, use := range c.AllowedUses {
+		c.checkEnum("allowedUses", string(use), "Workload", "Tunnel", "LoadBalancer")
+	}
+	tunnel := len(c.AllowedUses) == 0 || slices.Contains(c.AllowedUses, v1alpha1.UseTunnel)
+	c.failIf(tunnel && c.NamespaceSelector != "", "namespaceSelector", "cannot work with Tunnel in allowedUses", "set allowedUses to [Workload]")
+	if !slices.Contains(c.AllowedUses, v1alpha1.UseLoadBalancer) {
+		return
+	}
+	const conflict = "cannot work with LoadBalancer in allowedUses"
+	c.failIf(tunnel || slices.Contains(c.AllowedUses, v1alpha1.UseWorkload), "allowedUses", "has LoadBalancer beside another use", "give load balancers a pool of their own")
+	c.failIf(tunnels(c.IPIPMode), "ipipMode", conflict, "use no encapsulation")
+	c.failIf(tunnels(c.VXLANMode), "vxlanMode", conflict, "use no encapsulation")
+	c.failIf(c.DisableBGPExport, "disableBGPExport", conflict, "set it to false")
+	c.failIf(cmp.Or(c.NodeSelector, "all()") != "all()", "nodeSelector", conflict, "set it to all()")
+}
