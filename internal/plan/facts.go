@@ -40,6 +40,14 @@ type Pool struct {
 	BlockSize     int
 	Encapsulation v1alpha1.Encapsulation
 	Disabled      bool
+	NATOutgoing   bool
+	// NodeSelector is never empty in a pool that PoolOf read.
+	NodeSelector      string
+	NamespaceSelector string
+	// AllowedUses is sorted, and joined with "+".
+	AllowedUses      string
+	AssignmentMode   string
+	DisableBGPExport bool
 	// Blocks counts the IPAM blocks inside it, and Allocations their used addresses.
 	Blocks      int
 	Allocations int

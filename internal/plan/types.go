@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -20,6 +21,11 @@ const (
 	Disruptive Risk = "disruptive"
 	Forbidden  Risk = "forbidden"
 )
+
+var risks = []Risk{Safe, Rolling, Disruptive, Forbidden}
+
+// Compare orders risks, mildest first.
+func (r Risk) Compare(other Risk) int { return slices.Index(risks, r) - slices.Index(risks, other) }
 
 // Input is everything that the planner may know.
 type Input struct {
@@ -44,7 +50,7 @@ type Input struct {
 
 // Plan is the way from Old to New.
 type Plan struct {
-	// Changes come riskiest first.
+	// Changes come riskiest first. Of an install that is adopted, only those of meaning are listed.
 	Changes []Change
 	// Stages is empty if Old equals New or a change is forbidden. Otherwise the
 	// last one holds exactly New.
@@ -57,6 +63,19 @@ type Plan struct {
 	Outdated []string
 }
 
+// Risk is that of the riskiest change, or Safe if there is none.
+func (p Plan) Risk() Risk {
+	if len(p.Changes) == 0 {
+		return Safe
+	}
+	return p.Changes[0].Risk
+}
+
+// Held returns the changes that keep the plan from running.
+func (p Plan) Held() []Change {
+	return slices.DeleteFunc(slices.Clone(p.Changes), func(c Change) bool { return !c.Held() })
+}
+
 // Change is one thing that a reviewer approves or refuses.
 type Change struct {
 	// ID names exactly this change, as in encapsulation/default-ipv4-ippool:IPIP->VXLAN.
@@ -65,6 +84,8 @@ type Change struct {
 	// Summary says what happens to traffic and, if it is forbidden, the safe way.
 	Summary  string `json:"summary"`
 	Approved bool   `json:"approved"`
+	// Outdated marks an entry of spec.approvals that must be removed, not added.
+	Outdated bool `json:"outdated,omitempty"`
 	// Subject, From and To are the parts of the ID.
 	Subject string `json:"subject,omitempty"`
 	From    string `json:"from,omitempty"`
@@ -75,10 +96,15 @@ type Change struct {
 	Stages []string `json:"stages,omitempty"`
 }
 
+// Held reports whether the change is forbidden, or disruptive and not approved.
+func (c Change) Held() bool { return c.Risk == Forbidden || c.Risk == Disruptive && !c.Approved }
+
 // Stage is one whole state of the cluster on the way. The controller applies
 // Objects, prunes what they lack, and waits for health before the next stage.
 type Stage struct {
-	Name    string       `json:"name"`
+	Name string `json:"name"`
+	// Summary says what the stage does.
+	Summary string       `json:"summary,omitempty"`
 	Objects manifest.Set `json:"-"`
 	// Requires must hold before the stage starts; see Requirement.Unmet.
 	Requires Requirement `json:"requires,omitempty"`

@@ -1,0 +1,123 @@
+package plan
+
+import (
+	"cmp"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+)
+
+// take returns a variable and removes it, so that what is left is what nothing understood.
+func take(env map[string]string, name string) string {
+	value := env[name]
+	delete(env, name)
+	return value
+}
+
+// readAgent reads calico-node's image and variables.
+func (v *view) readAgent(env map[string]string) {
+	v.Version = cmp.Or(imageVersion(v.agent.container(nodeContainer).Image), imageVersion(v.agent.container("install-cni").Image))
+	v.Provider, v.Datastore = v1alpha1.ProviderCalico, v1alpha1.DatastoreKubernetes
+	if v.agent.ID.Name == "canal" {
+		v.Provider = v1alpha1.ProviderCanal
+		v.readFlannel()
+	}
+	if !strings.EqualFold(take(env, "DATASTORE_TYPE"), "kubernetes") {
+		v.Datastore = v1alpha1.DatastoreEtcd
+	}
+	// Any other text, a typo included, starts BIRD.
+	v.Backend = v1alpha1.Backend(take(env, "CALICO_NETWORKING_BACKEND"))
+	if v.Backend != v1alpha1.BackendVXLAN && v.Backend != v1alpha1.BackendNone {
+		v.Backend = v1alpha1.BackendBIRD
+	}
+	v.readCreationPools(env)
+	maps.Copy(v.settings, map[string]string{
+		"version": v.Version, "provider": string(v.Provider), "datastore": string(v.Datastore), "backend": string(v.Backend),
+		"ipAutodetection/ipv4": cmp.Or(take(env, "IP_AUTODETECTION_METHOD"), "first-found"),
+		"ipAutodetection/ipv6": cmp.Or(take(env, "IP6_AUTODETECTION_METHOD"), "first-found"),
+		"ipFamilies":           families(env["IP"] != none, cmp.Or(env["IP6"], none) != none),
+	})
+	for name, value := range env {
+		v.settings[subjectOf("env", name)] = digest(value)
+	}
+}
+
+func families(v4, v6 bool) string {
+	switch {
+	case v4 && v6:
+		return "IPv4+IPv6"
+	case v6:
+		return "IPv6"
+	}
+	return "IPv4"
+}
+
+func (v *view) readFlannel() {
+	var conf map[string]any
+	content := v.config.data(v.agent.ID.Namespace, "canal-config")["net-conf.json"]
+	if json.Unmarshal([]byte(content), &conf) != nil {
+		v.settings["flannel/config"] = digest(content)
+	}
+	for field, value := range conf {
+		v.settings[subjectOf("flannel", field)] = text(value)
+	}
+}
+
+// What the node agent's pod may gain or lose with no effect on traffic but a restart.
+var (
+	optionalContainers = []string{"upgrade-ipam", "ebpf-bootstrap", "mount-bpffs", "bird-exporter", "log-mtu-issues", "hostpath-init"}
+	optionalHostPaths  = []string{"/var/lib/cni/networks", "/sys/fs/", "/sys/fs/bpf", "/proc", "/sys/kernel/security"}
+)
+
+// readPod records what is left of the node agent's pod without the fields that
+// are known only to restart it, and those that are read for their meaning.
+func (v *view) readPod() {
+	pod := *v.agent.pod()
+	hostPaths := map[string]string{}
+	for _, volume := range pod.Volumes {
+		if volume.HostPath != nil && !slices.Contains(optionalHostPaths, volume.HostPath.Path) {
+			hostPaths[volume.Name] = volume.HostPath.Path
+		}
+	}
+	for _, c := range v.agent.containers() {
+		if !slices.Contains(optionalContainers, c.Name) {
+			v.settings[subjectOf("container", c.Name)] = v.containerDigest(c, hostPaths)
+		}
+	}
+	if slices.Contains(pod.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists}) {
+		pod.Tolerations = nil
+	}
+	pod.InitContainers, pod.Containers, pod.Volumes, pod.ImagePullSecrets = nil, nil, nil, nil
+	pod.PriorityClassName, pod.TerminationGracePeriodSeconds = "", nil
+	var fields map[string]any
+	_ = json.Unmarshal(encode(pod), &fields)
+	for field, value := range fields {
+		v.settings[subjectOf("pod", field)] = digest(value)
+	}
+}
+
+func (v *view) containerDigest(c corev1.Container, hostPaths map[string]string) string {
+	env := v.agent.env(c, v.config)
+	switch c.Name {
+	case nodeContainer:
+		env = nil
+	case "install-cni":
+		maps.DeleteFunc(env, func(name, _ string) bool {
+			return name == "CNI_NETWORK_CONFIG" || name == "CNI_MTU" || name == "ETCD_ENDPOINTS" || strings.HasPrefix(name, "KUBERNETES_SERVICE_")
+		})
+	}
+	// The ranges to masquerade follow the pools, which are judged themselves.
+	delete(env, "POD_CIDRS")
+	mounts := map[string]any{}
+	for _, mount := range c.VolumeMounts {
+		if path, ok := hostPaths[mount.Name]; ok {
+			mounts[mount.MountPath] = []any{path, mount.ReadOnly, mount.SubPath, mount.MountPropagation}
+		}
+	}
+	return digest([]any{c.Command, c.Args, c.Lifecycle, c.SecurityContext, env, mounts})
+}

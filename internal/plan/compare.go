@@ -1,0 +1,239 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+)
+
+// maxPrune is how many of the user's own objects may go without an approval.
+const maxPrune = 20
+
+// comparison is one way from a set to another.
+type comparison struct {
+	Input
+	old, new *view
+	// origin is nil unless a migration is unfinished.
+	origin *view
+	// live marks the objects of old that carry the server's defaults.
+	live map[manifest.ID]bool
+}
+
+// difference is one subject whose value changes, before a rule has judged it.
+type difference struct {
+	*comparison
+	subject, from, to string
+	// topic picks the rules, and name is the rest of the subject.
+	topic, name string
+	// Under the topic "object", one of before and after may be empty.
+	id            manifest.ID
+	before, after manifest.Object
+}
+
+func compare(in Input) *comparison {
+	old, live := in.comparable()
+	c := &comparison{Input: in, old: observe(old), new: observe(in.New), live: live}
+	c.old.learnPools(in.Facts, c.new)
+	if c.old.Version == "" && in.Facts != nil {
+		c.old.Version = versionPattern.FindString(in.Facts.CalicoVersion)
+		c.old.settings["version"] = c.old.Version
+	}
+	if len(in.Origin) > 0 {
+		c.origin = observe(in.Origin)
+	}
+	return c
+}
+
+func (c *comparison) installs() bool { return c.old.agent == nil }
+
+func (c *comparison) setting(subject, from, to string) *difference {
+	topic, name, _ := strings.Cut(subject, "/")
+	return &difference{comparison: c, subject: subject, topic: topic, name: name, from: from, to: to}
+}
+
+// changes judges every difference.
+func (c *comparison) changes() []Change {
+	var changes []Change
+	topics := map[string]bool{}
+	add := func(d *difference) {
+		if r := ruleFor(d); r.risk != implied && (!c.Adopting || d.mattersOnAdoption(r.risk)) {
+			changes = append(changes, r.change(d))
+			topics[d.topic], topics[d.name] = true, true
+		}
+	}
+	for _, d := range c.settingDifferences() {
+		add(d)
+	}
+	if c.installs() {
+		add(c.setting("install", none, cmp.Or(c.new.Version, "unknown")))
+		return changes
+	}
+	if c.Adopting {
+		add(c.setting("adoption", "unmanaged", "managed"))
+	}
+	explained := maps.Clone(topics)
+	var pruned []string
+	for _, d := range c.objectDifferences() {
+		if d.before.Own && d.removed() {
+			pruned = append(pruned, d.subject)
+		}
+		if !d.explainedBy(explained) {
+			add(d)
+		}
+	}
+	if len(pruned) > maxPrune {
+		// The first object stands for all: if it returns, the approval is outdated.
+		add(c.setting("prune/"+pruned[0], fmt.Sprintf("%d-objects-%s", len(pruned), digest(pruned)), none))
+	}
+	return changes
+}
+
+func (c *comparison) settingDifferences() []*difference {
+	subjects := maps.Clone(c.old.settings)
+	if !c.installs() {
+		maps.Copy(subjects, c.new.settings)
+	}
+	var found []*difference
+	for subject := range subjects {
+		if d := c.setting(subject, c.old.setting(subject), c.new.setting(subject)); d.from != d.to && d.standsAlone() {
+			found = append(found, d)
+		}
+	}
+	if running := c.runningVersion(); running != c.old.Version {
+		found = slices.DeleteFunc(found, func(d *difference) bool { return d.topic == "version" })
+		found = append(found, c.setting("version", running, c.new.Version))
+	}
+	slices.SortFunc(found, func(a, b *difference) int { return strings.Compare(a.subject, b.subject) })
+	return found
+}
+
+// runningVersion is Old's, unless the cluster reports one from which New cannot
+// be reached. During an upgrade the report is that of whichever node started last.
+func (c *comparison) runningVersion() string {
+	if c.Facts == nil {
+		return c.old.Version
+	}
+	reported := versionPattern.FindString(c.Facts.CalicoVersion)
+	step, _ := minorStep(reported, c.new.Version)
+	skips := step > 1 && changesMinor(c.old.Version, c.new.Version)
+	if skips || step < 0 && !c.returnsToOrigin() {
+		return reported
+	}
+	return c.old.Version
+}
+
+// returnsToOrigin reports whether New gives up an upgrade before the new
+// kube-controllers, which renames stored policies, has run.
+func (c *comparison) returnsToOrigin() bool {
+	if c.origin == nil || changesMinor(c.origin.Version, c.new.Version) {
+		return false
+	}
+	o, _ := c.old.set.Get(controllersID)
+	return !changesMinor(imageVersion(workloadOf(o).container(controllersID.Name).Image), c.new.Version)
+}
+
+// standsAlone leaves out the fields of a pool that comes or goes, and what a
+// live pod has only because the server filled it in.
+func (d *difference) standsAlone() bool {
+	if _, ofPool := poolFields[d.topic]; ofPool {
+		_, before := d.old.pool(d.name)
+		_, after := d.new.pool(d.name)
+		return (before && after) != (d.topic == "pool") && (after || d.old.set.Has(poolID(d.name)) || !d.Adopting)
+	}
+	return d.topic != "pod" && d.topic != "container" || !d.live[d.old.agent.ID]
+}
+
+func (c *comparison) objectDifferences() []*difference {
+	var found []*difference
+	add := func(id manifest.ID, before, after manifest.Object) {
+		found = append(found, &difference{
+			comparison: c, topic: "object", subject: objectSubject(id), name: id.String(),
+			from: objectValue(before), to: objectValue(after), id: id, before: before, after: after,
+		})
+	}
+	for _, after := range c.new.set {
+		if before, _ := c.old.set.Get(after.ID); before.Hash != after.Hash {
+			add(after.ID, before, after)
+		}
+	}
+	for _, before := range c.old.set {
+		if !c.new.set.Has(before.ID) && !c.live[before.ID] {
+			add(before.ID, before, manifest.Object{})
+		}
+	}
+	return found
+}
+
+// objectValue identifies an object's content. Labels and annotations are left
+// out, so that editing them does not outdate an approval.
+func objectValue(o manifest.Object) string {
+	switch {
+	case o.JSON == nil:
+		return none
+	case o.ID.Is(manifest.CRD):
+		return digest(o.Hash)
+	}
+	u := o.Unstructured()
+	labels := u.GetLabels()
+	delete(u.Object, "metadata")
+	// Policies select these by their labels.
+	if o.ID.Kind == "GlobalNetworkSet" || o.ID.Kind == "HostEndpoint" {
+		return digest([]any{u.Object, labels})
+	}
+	return digest(u.Object)
+}
+
+// explainedBy reports whether changes of these topics and names say all that the object's would.
+func (d *difference) explainedBy(found map[string]bool) bool {
+	some := func(topics ...string) bool {
+		return slices.ContainsFunc(topics, func(topic string) bool { return found[topic] })
+	}
+	switch {
+	case d.id.Is(manifest.IPPool):
+		return found[d.id.Name]
+	case d.id == felixID:
+		return some("felix", "dataplane", "wireguard")
+	case d.id == bgpID:
+		return some("bgp", "bgpMesh")
+	case d.id == controllersCR:
+		return some("autoHostEndpoints")
+	}
+	return d.old.agent.uses(d.id) && some("backend", "mtu", "ipam", "ipFamilies", "typha", "cni", "env", "flannel")
+}
+
+// mattersOnAdoption tells a change of meaning from another installer's way of saying the same.
+func (d *difference) mattersOnAdoption(risk Risk) bool {
+	switch d.topic {
+	case "version", "typha", "pool", "disabled", "install":
+		return true
+	case "env", "pod", "container", "skew", "typhaService":
+		return false
+	case "cni", "flannel":
+		return risk == Forbidden
+	case "object":
+		return risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
+	}
+	return risk.Compare(Disruptive) >= 0
+}
+
+// value returns the effective value of any subject, as an ID spells it.
+func (v *view) value(subject string) string {
+	subject = strings.TrimPrefix(subject, "prune/")
+	if value, ok := v.settings[subject]; ok {
+		return token(cmp.Or(value, none))
+	}
+	if subject == "adoption" {
+		return "managed"
+	}
+	topic, _, _ := strings.Cut(subject, "/")
+	for _, o := range v.set {
+		if strings.Contains(topic, o.ID.Kind) && objectSubject(o.ID) == subject {
+			return objectValue(o)
+		}
+	}
+	return none
+}

@@ -1,0 +1,139 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+)
+
+// condition says whether a rule applies.
+type condition func(*difference) bool
+
+func all(conditions ...condition) condition {
+	return func(d *difference) bool {
+		return !slices.ContainsFunc(conditions, func(c condition) bool { return !c(d) })
+	}
+}
+
+func not(c condition) condition { return func(d *difference) bool { return !c(d) } }
+
+func from(value string) condition { return func(d *difference) bool { return d.from == value } }
+
+func to(value string) condition { return func(d *difference) bool { return d.to == value } }
+
+func named(patterns ...string) condition {
+	return func(d *difference) bool { return matches(d.name, patterns) }
+}
+
+func kind(patterns ...string) condition {
+	return func(d *difference) bool { return matches(d.id.Kind, patterns) }
+}
+
+// matches ignores case, and reads one "*" in a pattern as any text.
+func matches(name string, patterns []string) bool {
+	name = strings.ToLower(name)
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		prefix, suffix, wild := strings.Cut(strings.ToLower(pattern), "*")
+		return name == prefix || wild && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix)
+	})
+}
+
+// with holds when one of these subjects changes too.
+func with(subjects ...string) condition {
+	return func(d *difference) bool { return slices.ContainsFunc(subjects, d.differs) }
+}
+
+func (c *comparison) differs(subject string) bool {
+	return c.old.setting(subject) != c.new.setting(subject)
+}
+
+// minors holds when the version moves by so many minor versions. An unknown one moves by none.
+func minors(least, most int) condition {
+	return func(d *difference) bool {
+		step, _ := minorStep(d.from, d.to)
+		return least <= step && step <= most
+	}
+}
+
+func downgrades(d *difference) bool {
+	step, _ := minorStep(d.from, d.to)
+	return step < 0
+}
+
+func abandonsUpgrade(d *difference) bool { return d.returnsToOrigin() }
+
+func etcd(d *difference) bool { return d.new.Datastore == v1alpha1.DatastoreEtcd }
+
+func noBGP(d *difference) bool { return !d.old.runsBIRD() && !d.new.runsBIRD() }
+
+func noEBPF(d *difference) bool { return !d.old.runsEBPF() && !d.new.runsEBPF() }
+
+func sameTunnel(d *difference) bool { return tunnelOf(d.from) == tunnelOf(d.to) }
+
+// pool returns the pool that the difference names, as it will be or last was.
+func (d *difference) pool() Pool {
+	if pool, ok := d.new.pool(d.name); ok {
+		return pool
+	}
+	pool, _ := d.old.pool(d.name)
+	return pool
+}
+
+func exemptsFromNAT(d *difference) bool { return d.pool().exemptsFromNAT() }
+
+func wasEnabled(d *difference) bool { return !d.pool().Disabled }
+
+func inUse(d *difference) bool {
+	if d.Facts == nil {
+		return false
+	}
+	live, ok := findPool(d.Facts.Pools, d.name)
+	return ok && live.InUse(d.Facts.Nodes, d.old.hostLocal())
+}
+
+// revertsUnusedPool holds for a pool that an unfinished migration added and nothing took to.
+func revertsUnusedPool(d *difference) bool {
+	return d.origin != nil && !d.Origin.Has(poolID(d.name)) && !inUse(d)
+}
+
+func leavesNoPool(d *difference) bool {
+	return !d.new.hostLocal() && !slices.ContainsFunc(d.new.Pools, func(p Pool) bool {
+		return p.ServesPods() && p.CIDR.Addr().Is4() == d.pool().CIDR.Addr().Is4()
+	})
+}
+
+// followsMTU holds for a tunnel's MTU that is the pods' own, or detected, all along.
+func followsMTU(d *difference) bool {
+	if !matches(d.name, []string{"ipipMTU", "vxlanMTU*", "wireguardMTU*"}) {
+		return false
+	}
+	wasShared := number(d.from) == d.old.MTU || d.Adopting && d.from == "0"
+	return wasShared && number(d.to) == d.new.MTU
+}
+
+func removed(d *difference) bool { return d.removed() }
+
+func (d *difference) removed() bool { return d.to == none }
+
+func modified(d *difference) bool { return d.from != none && d.to != none }
+
+func sameContent(d *difference) bool { return d.from == d.to }
+
+func nodeAgent(d *difference) bool { return d.id.IsNodeAgent() }
+
+func own(d *difference) bool { return d.after.Own }
+
+func samePods(d *difference) bool { return modified(d) && !restarts(d.before, d.after) }
+
+// readForMeaning holds for the objects of which every field is a setting.
+func readForMeaning(d *difference) bool {
+	return d.id == felixID || d.id == bgpID || d.id.Is(manifest.IPPool)
+}
+
+func readByWorkload(d *difference) bool {
+	return d.id.Is(manifest.ConfigMap) && slices.ContainsFunc(d.new.set, func(o manifest.Object) bool {
+		return o.ID.IsWorkload() && d.old.set.Has(o.ID) && workloadOf(o).uses(d.id)
+	})
+}

@@ -1,0 +1,115 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+)
+
+// felixDefaults lets a setting that one installer spells out equal one that another leaves out.
+var felixDefaults = map[string]string{
+	"bpfConnectTimeLoadBalancing": "TCP", "bpfEnabled": "false", "bpfExternalServiceMode": "Tunnel",
+	"bpfHostNetworkedNATWithoutCTLB": "Enabled", "bpfKubeProxyHealthzPort": "10256", "bpfKubeProxyIptablesCleanupEnabled": "true",
+	"bpfLogLevel": "Off", "chainInsertMode": "Insert", "defaultEndpointToHostAction": "Drop", "floatingIPs": "Disabled",
+	"healthEnabled": "false", "healthHost": "localhost", "healthPort": "9099", "ignoreLooseRPF": "false", "ipipMTU": "0",
+	"iptablesBackend": "Auto", "ipv6Support": "true", "logSeverityScreen": "Info", "natOutgoingExclusions": "IPPoolsOnly",
+	"prometheusMetricsEnabled": "false", "prometheusMetricsPort": "9091", "serviceLoopPrevention": "Drop",
+	"usageReportingEnabled": "true", "vxlanMTU": "0", "vxlanMTUV6": "0", "vxlanPort": "4789", "vxlanVNI": "4096",
+	"wireguardEnabled": "false", "wireguardEnabledV6": "false", "wireguardMTU": "0", "wireguardMTUV6": "0",
+	"featureDetectOverride": "", "ipipEnabled": "", "mtuIfacePattern": "", "natPortRange": "", "nftablesMode": "", "vxlanEnabled": "",
+}
+
+// felixFields finds a field by its variable's name, without the prefix.
+var felixFields = func() map[string]string {
+	fields := map[string]string{
+		"IPINIPENABLED": "ipipEnabled", "IPINIPMTU": "ipipMTU", "EXTERNALNODESCIDRLIST": "externalNodesList",
+		"BPFCONNTRACKCLEANUPMODE": "bpfConntrackMode", "WIREGUARDPERSISTENTKEEPALIVE": "wireguardKeepAlive",
+	}
+	for field := range felixDefaults {
+		fields[strings.ToUpper(field)] = field
+	}
+	return fields
+}()
+
+// felixField gives a variable and the field that it masks one name.
+func felixField(name string) string {
+	name = strings.TrimSuffix(strings.ToUpper(name), "SECS")
+	return cmp.Or(felixFields[name], strings.ToLower(name))
+}
+
+// felixWords are the values that variables spell in any case.
+var felixWords = []string{
+	"true", "false", "Accept", "Return", "Drop", "Reject", "Insert", "Append", "Auto", "Legacy", "NFT", "Enabled", "Disabled",
+	"Tunnel", "DSR", "TCP", "Off", "Debug", "Info", "Warning", "Error", "Fatal",
+}
+
+// felixValue gives a variable's value and a field's one spelling.
+func felixValue(value string) string {
+	if i := slices.IndexFunc(felixWords, func(word string) bool { return strings.EqualFold(word, value) }); i >= 0 {
+		return felixWords[i]
+	}
+	if d, err := time.ParseDuration(value); err == nil {
+		return strconv.FormatFloat(d.Seconds(), 'f', -1, 64)
+	}
+	return value
+}
+
+// readFelix merges Felix's settings as Felix does: a variable masks the object.
+func (v *view) readFelix(env map[string]string) {
+	felix := maps.Clone(felixDefaults)
+	for field, value := range v.spec(felixID) {
+		if value != "" {
+			felix[felixField(field)] = felixValue(text(value))
+		}
+	}
+	v.readTypha(env)
+	for name := range env {
+		if field, ok := strings.CutPrefix(name, "FELIX_"); ok {
+			felix[felixField(field)] = felixValue(take(env, name))
+		}
+	}
+	v.Dataplane = v1alpha1.DataplaneIptables
+	if felix["nftablesMode"] == "Enabled" {
+		v.Dataplane = v1alpha1.DataplaneNftables
+	}
+	if take(felix, "bpfEnabled") == "true" {
+		v.Dataplane = v1alpha1.DataplaneEBPF
+	}
+	if felix["nftablesMode"] == "" {
+		felix["nftablesMode"] = "Disabled"
+		if step, _ := minorStep("v3.31", imageVersion(v.agent.container(nodeContainer).Image)); step > 0 {
+			felix["nftablesMode"] = "Auto"
+		}
+	}
+	v.WireGuard = felix["wireguardEnabled"] == "true" || felix["wireguardEnabledV6"] == "true"
+	v.settings["dataplane"], v.settings["wireguard"] = string(v.Dataplane), onOff(v.WireGuard)
+	for field, value := range felix {
+		v.settings[subjectOf("felix", field)] = value
+	}
+}
+
+func (v *view) readTypha(env map[string]string) {
+	service := cmp.Or(take(env, "FELIX_TYPHAK8SSERVICENAME"), none)
+	v.Typha = service != none
+	v.settings["typha"], v.settings["typhaService"] = onOff(v.Typha), service
+	var tls []string
+	for _, name := range []string{"FELIX_TYPHACN", "FELIX_TYPHACAFILE", "FELIX_TYPHACERTFILE", "FELIX_TYPHAKEYFILE"} {
+		if value := take(env, name); value != "" {
+			tls = append(tls, value)
+		}
+	}
+	if len(tls) == 0 {
+		return
+	}
+	for _, volume := range v.agent.pod().Volumes {
+		if volume.Secret != nil {
+			tls = append(tls, volume.Secret.SecretName)
+		}
+	}
+	v.settings["typhaTLS"] = digest(tls)
+}

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+)
+
+// The states of the cluster for which a stage can wait.
+const (
+	// NodeRoutes holds when no node is known to lack its cloud route.
+	NodeRoutes Requirement = "NodeRoutes"
+	// VXLANTunnels holds when every node has a VXLAN tunnel address.
+	VXLANTunnels Requirement = "VXLANTunnels"
+	// NoAdminPolicies holds when no AdminNetworkPolicy or BaselineAdminNetworkPolicy is left.
+	NoAdminPolicies Requirement = "NoAdminPolicies"
+)
+
+// Reasons of the NetworkUnavailable condition.
+const (
+	routeCreated   = "RouteCreated"
+	noRouteCreated = "NoRouteCreated"
+	calicoIsUp     = "CalicoIsUp"
+	calicoIsDown   = "CalicoIsDown"
+)
+
+// Unmet says what the stage still waits for, or returns "". What the cluster
+// cannot tell counts as met: the approval stands for it.
+func (r Requirement) Unmet(facts *Facts) string {
+	if facts == nil {
+		return ""
+	}
+	some := func(test func(Node) bool) bool { return slices.ContainsFunc(facts.Nodes, test) }
+	switch r {
+	case NodeRoutes:
+		routed := some(func(n Node) bool { return n.NetworkReason == routeCreated })
+		return waitFor("a cloud route to the pods of", facts, func(n Node) bool {
+			return n.NetworkUnavailable && n.NetworkReason != calicoIsDown || n.NetworkReason == noRouteCreated || routed && n.NetworkReason == ""
+		})
+	case VXLANTunnels:
+		allocating := some(func(n Node) bool { return n.VXLANTunnel })
+		return waitFor("Calico to give a VXLAN tunnel address to", facts, func(n Node) bool {
+			return !n.VXLANTunnel && (allocating || n.NetworkReason == calicoIsUp)
+		})
+	case NoAdminPolicies:
+		if facts.AdminPolicies > 0 {
+			return fmt.Sprintf("waiting for the removal of %d AdminNetworkPolicy and BaselineAdminNetworkPolicy objects, which the new version does not enforce", facts.AdminPolicies)
+		}
+	}
+	return ""
+}
+
+func waitFor(what string, facts *Facts, lacks func(Node) bool) string {
+	var names []string
+	for _, node := range facts.Nodes {
+		if !node.Dead && lacks(node) {
+			names = append(names, node.Name)
+		}
+	}
+	if len(names) == 0 {
+		return ""
+	}
+	slices.Sort(names)
+	return "waiting for " + what + " " + diag.Enumerate(names, 5)
+}

@@ -1,0 +1,173 @@
+package plan
+
+import (
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+)
+
+// implied is the class of a difference that another change, or none, accounts for.
+const implied Risk = ""
+
+// rule judges the differences of one topic. The first that applies wins.
+type rule struct {
+	topic string
+	// when is nil for a rule that always applies.
+	when condition
+	risk Risk
+	// says is the summary; {name}, {from}, {to}, {verb} and {restarts} are filled in.
+	says string
+}
+
+const movePool = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
+
+// rules is everything that the planner knows about risk.
+var rules = []rule{
+	{"install", nil, Rolling, "Installs Calico {to}."},
+	{"adoption", nil, Disruptive, "Takes over a Calico that was installed another way, and drops the settings that Git does not hold. {restarts}"},
+	{"prune", nil, Disruptive, "Deletes more than 20 of your own objects at once. If they are policies, what they allowed or denied changes."},
+	{"provider", nil, Forbidden, "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."},
+	{"datastore", nil, Forbidden, "Switches the datastore from {from} to {to}, which loses every address allocation. Migrate the data with calicoctl, and then adopt the result."},
+
+	{"version", minors(0, 0), Rolling, "Moves Calico from {from} to {to}, node by node."},
+	{"version", minors(1, 1), Disruptive, "Upgrades Calico from {from} to {to}. A minor upgrade changes defaults and stored data, and cannot be rolled back."},
+	{"version", all(minors(-1, -1), abandonsUpgrade), Rolling, "Gives up the unfinished upgrade to {from}, and returns to {to}."},
+	{"version", downgrades, Forbidden, "Downgrades Calico from {from} to {to}, which cannot read what the newer one stored. Stay on the minor version that runs, and fix forward."},
+	{"version", nil, Forbidden, "Skips a minor version between {from} and {to}. Upgrade one minor version at a time."},
+	{"skew", to(none), implied, ""},
+	{"skew", nil, Disruptive, "Runs {name} {to} beside a calico-node of another minor version, which Calico does not support. Set spec.version in place of an image tag."},
+
+	{"pool", all(etcd, from(none)), Disruptive, "Adds pool {name} ({to}), if etcd holds none of its family."},
+	{"pool", etcd, Disruptive, "Stops creating pool {name} ({from}). The pool itself stays in etcd."},
+	{"pool", all(from(none), exemptsFromNAT), Disruptive, "Adds the disabled pool {name}, so traffic to {to} is no longer masqueraded and needs a route back to the pods."},
+	{"pool", from(none), Safe, "Adds pool {name} ({to}). Running pods keep their addresses."},
+	{"pool", all(wasEnabled, not(revertsUnusedPool)), Forbidden, "Removes pool {name} ({from}) before it was disabled, so its pods lose their routes and NAT. Set disabled: true, recreate its pods, and then remove it."},
+	{"pool", inUse, Forbidden, "Removes pool {name} ({from}) while it is in use. Recreate the pods, or replace the nodes, that calico-gitops status lists for it, and then remove it."},
+	{"pool", exemptsFromNAT, Disruptive, "Removes the disabled pool {name}, so traffic to {from} is masqueraded from now on."},
+	{"pool", nil, Safe, "Removes pool {name} ({from}), which hands out no addresses."},
+	{"cidr", nil, Forbidden, "Edits the range of pool {name} from {from} to {to}, which strands its pods. Instead, " + movePool},
+	{"blockSize", nil, Forbidden, "Edits the block size of pool {name} from {from} to {to}, so blocks overlap and pods share addresses. Keep {from}, or " + movePool},
+	{"encapsulation", sameTunnel, Disruptive, "Switches pool {name} from {from} to {to} on all nodes at once. That changes whether packets within a subnet are encapsulated."},
+	{"encapsulation", to("None"), Disruptive, "Turns off the {from} overlay of pool {name}. Traffic between nodes stops unless the network routes pod addresses."},
+	{"encapsulation", nil, Disruptive, "Switches pool {name} from {from} to {to} on all nodes at once. Traffic between nodes pauses while routes move."},
+	{"natOutgoing", to("true"), Disruptive, "Masquerades traffic that leaves pool {name}, so its peers see the nodes' addresses."},
+	{"natOutgoing", nil, Disruptive, "Stops masquerading traffic that leaves pool {name}. Pods reach only what has a route back to them."},
+	{"disabled", to("false"), Safe, "Enables pool {name} for new pods."},
+	{"disabled", leavesNoPool, Disruptive, "Disables pool {name}, the last of its family, so no new pod can start."},
+	{"disabled", nil, Safe, "Disables pool {name}. Running pods keep their addresses, and new ones use another pool."},
+	{"disableBGPExport", noBGP, Safe, "Sets disableBGPExport of pool {name} to {to}, which has no effect where no BGP runs."},
+	{"disableBGPExport", nil, Disruptive, "Sets disableBGPExport of pool {name} to {to}, which changes the routes that peers learn."},
+	{"nodeSelector", nil, Disruptive, "Changes the nodes that use pool {name} from {from} to {to}. A node that no pool selects cannot start pods, and loses its tunnel address."},
+	{"namespaceSelector", nil, Disruptive, "Changes the namespaces that use pool {name} from {from} to {to}. A namespace that no pool selects cannot start pods."},
+	{"allowedUses", nil, Disruptive, "Changes the uses of pool {name} from {from} to {to}. Pods or tunnels may be left without addresses."},
+	{"assignmentMode", nil, Disruptive, "Changes pool {name} from {from} to {to} assignment, and so which pods get its addresses."},
+
+	{"backend", nil, Disruptive, "Changes who programs routes between nodes from {from} to {to}, node by node."},
+	{"ipam", to("host-local"), Forbidden, "Goes from {from} to host-local, for which no migration exists: addresses would be handed out twice. Build a new cluster."},
+	{"ipam", nil, Disruptive, "Moves address allocation from {from} to {to}. No pod can start anywhere while a node migrates, and it cannot be rolled back."},
+	{"ipFamilies", nil, Disruptive, "Changes the address families from {from} to {to}. Running pods keep the addresses that they have."},
+	{"ipAutodetection", nil, Disruptive, "Changes how nodes find their {name} address from {from} to {to}. A node that picks another one moves its tunnels and BGP sessions."},
+	{"mtu", nil, Disruptive, "Changes the MTU from {from} to {to}. Long packets are dropped where the two ends, or the network, disagree."},
+	{"dataplane", nil, Disruptive, "Switches the data plane from {from} to {to}. Open connections can break, and NodePorts misbehave while nodes differ."},
+	{"wireguard", nil, Disruptive, "Turns WireGuard {to}. Traffic between nodes moves to another path, with another MTU."},
+	{"autoHostEndpoints", nil, Disruptive, "Turns automatic host endpoints {to}, which changes whether global policies apply to the nodes themselves."},
+	{"flannel", named("Network", "IPv6Network"), Forbidden, "Edits flannel's range from {from} to {to}, which the nodes' pod ranges fix. Build a new cluster."},
+
+	{"typha", to("on"), Rolling, "Starts typha, and then moves each node over to it."},
+	{"typha", nil, Rolling, "Moves each node over to the API server, and then stops typha."},
+	{"typhaService", with("typha"), implied, ""},
+	{"typhaMissing", to(none), implied, ""},
+	{"typhaMissing", nil, Disruptive, "Leaves calico-node waiting for a typha that has no Service or no pods, so nothing new is programmed. Set spec.typha.enabled to false instead."},
+	{"typhaTLS", with("typha"), implied, ""},
+	{"typhaTLS", nil, Disruptive, "Changes TLS between Felix and typha. A node gets no updates until both have restarted."},
+
+	{"bgpMesh", noBGP, Safe, "Turns the BGP mesh {to}, which has no effect where no BGP runs."},
+	{"bgpMesh", to("off"), Disruptive, "Turns the BGP mesh off. Every route that no other peer gives is withdrawn."},
+	{"bgpMesh", nil, Disruptive, "Turns the BGP mesh on, so every node peers with every other and routes can move."},
+	{"bgp", noBGP, Safe, "Sets BGP's {name} to {to}, which has no effect where no BGP runs."},
+	{"bgp", named("logSeverityScreen"), Safe, "Sets BGP's {name} to {to}."},
+	{"bgp", nil, Disruptive, "Changes BGP's {name} from {from} to {to} on all nodes at once. Sessions can reset, and routes change."},
+
+	{"felix", followsMTU, implied, ""},
+	{"felix", all(named("nftablesMode", "bpfKubeProxy*"), with("dataplane")), implied, ""},
+	{"felix", all(named("wireguardEnabled*"), with("wireguard", "ipFamilies")), implied, ""},
+	{"felix", all(named("ipv6Support"), with("ipFamilies")), implied, ""},
+	{"felix", all(named("ipipEnabled", "vxlanEnabled"), to(none)), Safe, "Lets Felix derive {name} from the pools."},
+	{"felix", named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "healthHost", "iptablesLock*"), Safe, "Changes Felix's {name} from {from} to {to}."},
+	{"felix", all(named("bpf*"), noEBPF), Safe, "Sets Felix's {name} to {to}, which has no effect without eBPF."},
+	{"felix", nil, Disruptive, "Changes Felix's {name} from {from} to {to}, which is not known to be harmless."},
+
+	{"cni", named("name"), Forbidden, "Renames the CNI network from {from} to {to}, so the addresses of running pods are lost track of. Keep {from}."},
+	{"cni", all(named("ipam"), with("ipam", "ipFamilies")), implied, ""},
+	{"cni", named("log_*", "bandwidth"), Rolling, "Changes {name} in the CNI configuration, for new pods."},
+	{"cni", nil, Disruptive, "Changes {name} in the CNI configuration, which is not known to be harmless to new pods."},
+	{"env", all(named("USE_POD_CIDR"), with("ipam")), implied, ""},
+	{"env", all(named("IP", "IP6", "CALICO_ROUTER_ID"), with("ipFamilies", "backend")), implied, ""},
+	{"env", named("CLUSTER_TYPE"), implied, ""},
+	{"env", named("KUBERNETES_SERVICE_*", "ETCD_*_FILE", "CALICO_STARTUP_LOGLEVEL", "CALICO_DISABLE_FILE_LOGGING", "BGP_LOGSEVERITYSCREEN",
+		"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "TZ"), Rolling, "Changes calico-node's variable {name}."},
+	{"env", nil, Disruptive, "Changes calico-node's variable {name}, which is not known to be harmless."},
+	{"container", named("cleanup-routes"), Disruptive, "{verb} the container that deletes BIRD's routes whenever calico-node starts."},
+	{"container", named("add-snat-rule-to-upstream-dns"), Disruptive, "{verb} the container that masquerades pods' queries to the nodes' name servers."},
+	{"container", nil, Disruptive, "{verb} container {name} of the node agent: its command, variables, privileges or host paths."},
+	{"pod", named("nodeSelector", "affinity", "tolerations"), Disruptive, "Changes the node agent's {name}. A node that it leaves gets no more routes or policy, and cannot start pods."},
+	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
+
+	{"object", kind("CustomResourceDefinition", "Namespace"), Safe, "{verb} {name}."},
+	{"object", sameContent, Safe, "Changes the labels or annotations of {name}."},
+	{"object", all(nodeAgent, removed), Forbidden, "Removes {name}, so nothing runs the network. To uninstall Calico, remove the controller first and then Calico by hand."},
+	{"object", all(kind("DaemonSet"), not(modified)), Disruptive, "{verb} {name}, which runs on every node and can change its network."},
+	{"object", all(kind("DaemonSet", "Deployment"), samePods), Safe, "Changes {name} without restarting its pods."},
+	{"object", all(kind("DaemonSet"), own), Disruptive, "Restarts your own {name}, which runs on every node and can change its network."},
+	{"object", all(kind("DaemonSet", "Deployment"), modified), Rolling, "Restarts {name}: {detail}."},
+	{"object", kind("Deployment", "VerticalPodAutoscaler", "APIService", "KubeControllersConfiguration"), Rolling, "{verb} {name}."},
+	{"object", readForMeaning, Safe, "{verb} {name}, with no effect of its own."},
+	{"object", all(kind("ConfigMap"), named("*/kube-system/kube-proxy", "*/kube-system/coredns")), Disruptive, "{verb} {name}, on which Services depend."},
+	{"object", readByWorkload, Rolling, "{verb} {name}, which running pods read."},
+	{"object", cutsCalicoOff, Disruptive, "{verb} {name} so that Calico loses a permission or an address that it may need."},
+	{"object", kind("ConfigMap", "Service", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget",
+		"PriorityClass", "ResourceQuota", "LimitRange", "ServiceMonitor", "PodMonitor", "PrometheusRule", "NetworkAttachmentDefinition",
+		"IPReservation", "CalicoNodeStatus"), Safe, "{verb} {name}."},
+	{"object", kind("NetworkPolicy", "NetworkSet"), Safe, "{verb} {name}, which reaches only its own namespace."},
+	{"object", kind("Staged*"), Safe, "{verb} {name}, which is not enforced."},
+	{"object", all(kind("GlobalNetworkPolicy"), selectsEverything), Disruptive, "{verb} {name}, which can select every pod or the nodes themselves. What it does not allow is dropped."},
+	{"object", kind("GlobalNetworkPolicy"), Safe, "{verb} {name}, which reaches only what its selector names."},
+	{"object", all(kind("Tier", "GlobalNetworkSet"), from(none)), Safe, "Adds {name}."},
+	{"object", all(kind("BGPPeer", "BGPFilter"), noBGP), Safe, "{verb} {name}, which has no effect where no BGP runs."},
+	{"object", kind("BGPPeer", "BGPFilter"), Disruptive, "{verb} {name}. Sessions can reset, and routes change."},
+	{"object", nil, Disruptive, "{verb} {name}, which is not known to be harmless."},
+}
+
+// unknown judges what no rule does.
+var unknown = rule{risk: Disruptive, says: "Changes {subject}, which is not known to be harmless."}
+
+func ruleFor(d *difference) rule {
+	for _, r := range rules {
+		if r.topic == d.topic && (r.when == nil || r.when(d)) {
+			return r
+		}
+	}
+	return unknown
+}
+
+func (r rule) change(d *difference) Change {
+	const longestValue = 80
+	words := []string{
+		"{subject}", d.subject, "{name}", d.name, "{verb}", d.verb(),
+		"{from}", diag.Truncate(d.from, longestValue), "{to}", diag.Truncate(d.to, longestValue),
+	}
+	if strings.Contains(r.says, "{restarts}") {
+		words = append(words, "{restarts}", d.restartSentence())
+	}
+	if strings.Contains(r.says, "{detail}") {
+		words = append(words, "{detail}", d.templateDetail())
+	}
+	change := Change{
+		ID: changeID(d.subject, d.from, d.to), Risk: r.risk, Subject: d.subject, From: token(d.from), To: token(d.to),
+		Summary: diag.OneLine(strings.NewReplacer(words...).Replace(r.says)),
+	}
+	if r.risk != Forbidden {
+		change.Prerequisites = d.prerequisites()
+	}
+	return change
+}

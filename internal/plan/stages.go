@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+)
+
+const applyAll = "Applies every object."
+
+// No probe shows when Felix has restarted in place, or when routes have moved.
+const (
+	felixSettle = 10 * time.Second
+	bgpSettle   = 30 * time.Second
+)
+
+// step is a stage that may turn out not to be needed.
+type step struct {
+	Stage
+	// gate says that the step must be healthy before the next starts. One without is merged into the next.
+	gate bool
+}
+
+// stages returns the shortest safe way to New.
+func (c *comparison) stages() []Stage {
+	single := []Stage{{Name: "apply", Summary: applyAll, Objects: c.New}}
+	if c.installs() || c.new.agent == nil {
+		return single
+	}
+	m := newMigration(c)
+	if !m.staged() {
+		single[0].Requires = m.routes()
+		return single
+	}
+	stages := c.merge(m.steps())
+	if len(stages) == 1 {
+		stages[0].Name, stages[0].Summary = single[0].Name, single[0].Summary
+	}
+	return stages
+}
+
+// merge joins each step that needs no wait with the next, and drops those that change nothing.
+func (c *comparison) merge(steps []step) []Stage {
+	var stages []Stage
+	var next Stage
+	inForce, previous := c.old.set, c.old.set
+	for i, s := range steps {
+		last := i == len(steps)-1
+		if !last {
+			s.Objects = restamp(s.Objects, c.new, c.old)
+		}
+		// A stage is named for the last step that does something, and the closing steps for what they close.
+		if next.Name == "" || !s.Objects.Equal(previous) && (!last || next.Objects.Equal(inForce)) {
+			next.Name, next.Summary = s.Name, s.Summary
+		}
+		next.Objects, previous = s.Objects, s.Objects
+		next.Requires, next.Settle = cmp.Or(next.Requires, s.Requires), max(next.Settle, s.Settle)
+		if !s.gate && !last {
+			continue
+		}
+		switch {
+		case !next.Objects.Equal(inForce), last && len(stages) == 0:
+			stages = append(stages, next)
+		case c.origin != nil && len(stages) == 0:
+			// In mid-migration the stage in force may not be healthy yet, so it is waited for.
+			next.Name, next.Summary = s.Name, s.Summary
+			stages = append(stages, next)
+		default:
+			next = Stage{Requires: next.Requires}
+			continue
+		}
+		if inForce, next = next.Objects, (Stage{}); inForce.Equal(c.New) {
+			break
+		}
+	}
+	// Equal sets can differ in what is not written, such as the fields left to autoscalers.
+	stages[len(stages)-1].Objects = c.New
+	return stages
+}
+
+// advance returns set with New's version of the objects that pick accepts.
+func (c *comparison) advance(set manifest.Set, pick func(manifest.Object) bool) manifest.Set {
+	return set.With(c.new.set.Filter(pick)...)
+}

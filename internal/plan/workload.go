@@ -1,0 +1,147 @@
+package plan
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+)
+
+const (
+	nodeContainer = "calico-node"
+	typhaName     = "calico-typha"
+)
+
+var controllersID = manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "kube-system", Name: "calico-kube-controllers"}
+
+// workload is the part of a DaemonSet or Deployment that the planner reads.
+type workload struct {
+	ID   manifest.ID `json:"-"`
+	Spec struct {
+		Replicas       *int32
+		Template       corev1.PodTemplateSpec
+		UpdateStrategy struct {
+			RollingUpdate *struct{ MaxUnavailable *intstr.IntOrString }
+		}
+	}
+}
+
+// workloadOf reads what it can. A field of the wrong type stays empty, and the
+// API server refuses the object.
+func workloadOf(o manifest.Object) *workload {
+	w := &workload{ID: o.ID}
+	decode(o, w)
+	return w
+}
+
+func (w *workload) pod() *corev1.PodSpec { return &w.Spec.Template.Spec }
+
+func (w *workload) hash() string { return w.Spec.Template.Annotations[manifest.ConfigHashAnnotation] }
+
+func (w *workload) containers() []corev1.Container {
+	return slices.Concat(w.pod().InitContainers, w.pod().Containers)
+}
+
+// container returns the named container, or an empty one.
+func (w *workload) container(name string) corev1.Container {
+	for _, c := range w.containers() {
+		if c.Name == name {
+			return c
+		}
+	}
+	return corev1.Container{}
+}
+
+// env returns a container's variables, with the values that set's ConfigMaps give them.
+func (w *workload) env(c corev1.Container, set *configMaps) map[string]string {
+	env := map[string]string{}
+	for _, from := range c.EnvFrom {
+		if from.ConfigMapRef == nil {
+			env["envFrom"] += digest(from)
+			continue
+		}
+		for key, value := range set.data(w.ID.Namespace, from.ConfigMapRef.Name) {
+			env[from.Prefix+key] = value
+		}
+	}
+	for _, v := range c.Env {
+		switch from := v.ValueFrom; {
+		case from == nil:
+			env[v.Name] = v.Value
+		case from.ConfigMapKeyRef != nil:
+			env[v.Name] = set.data(w.ID.Namespace, from.ConfigMapKeyRef.Name)[from.ConfigMapKeyRef.Key]
+		case from.FieldRef != nil:
+			env[v.Name] = from.FieldRef.FieldPath
+		default:
+			env[v.Name] = digest(from)
+		}
+	}
+	maps.DeleteFunc(env, func(_, value string) bool { return value == "" })
+	return env
+}
+
+// reads identifies everything that the workload's pods take from set's ConfigMaps.
+func (w *workload) reads(set *configMaps) string {
+	var read []map[string]string
+	for _, c := range w.containers() {
+		read = append(read, w.env(c, set))
+	}
+	for _, volume := range w.pod().Volumes {
+		if volume.ConfigMap != nil {
+			read = append(read, set.data(w.ID.Namespace, volume.ConfigMap.Name))
+		}
+	}
+	return digest(read)
+}
+
+// uses reports whether the workload refers to a ConfigMap.
+func (w *workload) uses(id manifest.ID) bool {
+	if !id.Is(manifest.ConfigMap) || id.Namespace != w.ID.Namespace {
+		return false
+	}
+	byKey := func(v corev1.EnvVar) bool {
+		return v.ValueFrom != nil && v.ValueFrom.ConfigMapKeyRef != nil && v.ValueFrom.ConfigMapKeyRef.Name == id.Name
+	}
+	whole := func(e corev1.EnvFromSource) bool { return e.ConfigMapRef != nil && e.ConfigMapRef.Name == id.Name }
+	mounted := func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == id.Name }
+	return slices.ContainsFunc(w.pod().Volumes, mounted) || slices.ContainsFunc(w.containers(), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.Env, byKey) || slices.ContainsFunc(c.EnvFrom, whole)
+	})
+}
+
+// configMaps decodes a set's ConfigMaps once each.
+type configMaps struct {
+	set     manifest.Set
+	decoded map[manifest.ID]map[string]string
+}
+
+func configMapsOf(set manifest.Set) *configMaps {
+	return &configMaps{set: set, decoded: map[manifest.ID]map[string]string{}}
+}
+
+func (c *configMaps) data(namespace, name string) map[string]string {
+	id := manifest.ID{Kind: manifest.ConfigMap.Kind, Namespace: namespace, Name: name}
+	if _, done := c.decoded[id]; !done {
+		var content struct{ Data map[string]string }
+		if o, ok := c.set.Get(id); ok {
+			decode(o, &content)
+		}
+		c.decoded[id] = content.Data
+	}
+	return c.decoded[id]
+}
+
+// isTypha goes by the selector, because the Deployment's name is a setting.
+func isTypha(o manifest.Object) bool {
+	return o.ID.Is(manifest.Deployment) && bytes.Contains(o.JSON, []byte(`"matchLabels":{"k8s-app":"`+typhaName+`"`))
+}
+
+// restarts reports whether going from before to after replaces pods.
+func restarts(before, after manifest.Object) bool {
+	return before.ID.IsWorkload() && before.ID == after.ID && before.Hash != after.Hash &&
+		!bytes.Equal(encode(specOf(before)["template"]), encode(specOf(after)["template"]))
+}
