@@ -30,17 +30,18 @@ build: ## Build bin/calico-gitops
 
 test: build ## Run every test, and fetch what they need
 	hack/install-tools.sh "$(TOOLS)" actionlint gitea kubectl kustomize promtool
+	go run ./hack/prepare-testbed
 	$(WITH_BIN) go test -vet=off -timeout 30m ./...
 
 test-unit: ## Run the tests that need no server (seconds)
 	go test -vet=off $$(go list ./... | grep -v /calico-gitops/test/)
 
-test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR)
+test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR; FOCUS picks specs)
 	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's binaries." >&2; exit 1; }
-	$(WITH_BIN) go test -count 1 -timeout 60m -v ./test/calico/...
+	$(WITH_BIN) go test ./test/calico -count 1 -v -timeout 60m -ginkgo.v -ginkgo.timeout 60m -ginkgo.focus "$(FOCUS)"
 
-demo: build ## Walk through a sync on a local control plane (ARGS=--help for options)
-	$(WITH_BIN) go run ./test/demo $(ARGS)
+demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
+	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)
 
 bench: build ## Measure the controller on a local control plane
 	$(WITH_BIN) go run ./test/bench $(ARGS)

@@ -51,11 +51,13 @@ rules:
       - calico-extension-apiserver-auth-access
       - calico-kube-controllers
       - calico-node
-      - calico-node-vertical-autoscaler
+      - calico-node-cpva
       - calico-tier-getter
-      - calico-typha-horizontal-autoscaler
-      - calico-typha-vertical-autoscaler
       - calico-webhook-reader
+      - flannel
+      - multus
+      - typha-cpha
+      - typha-cpva
     verbs: [create, patch, delete, escalate, bind]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterroles]
@@ -71,10 +73,12 @@ rules:
       - calico-extension-apiserver-auth-access
       - calico-kube-controllers
       - calico-node
-      - calico-node-vertical-autoscaler
+      - calico-node-cpva
       - calico-tier-getter
-      - calico-typha-horizontal-autoscaler
-      - calico-typha-vertical-autoscaler
+      - canal-flannel
+      - multus
+      - typha-cpha
+      - typha-cpva
     verbs: [create, patch, delete]
 
   # calico-apiserver. Its namespace exists only once it is turned on, so no Role

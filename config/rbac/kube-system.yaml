@@ -20,6 +20,15 @@ rules:
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [roles, rolebindings]
     verbs: [get, list, watch, create, patch, delete]
+  # Handed on to the autoscalers, so that their Roles need no `escalate`.
+  - apiGroups: [apps]
+    resources: [deployments/scale]
+    verbs: [get, update]
+  # Lets a binding be checked by dry run before its Role exists.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    resourceNames: [calico-node-cpva, typha-cpha, typha-cpva]
+    verbs: [bind]
   # Tells which pods run the current template.
   - apiGroups: [apps]
     resources: [controllerrevisions]
