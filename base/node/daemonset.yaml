@@ -21,6 +21,7 @@ spec:
         k8s-app: calico-node
     spec:
       serviceAccountName: calico-node
+      automountServiceAccountToken: true
       priorityClassName: system-node-critical
       hostNetwork: true
       nodeSelector:

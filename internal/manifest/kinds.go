@@ -10,6 +10,7 @@ var (
 	CRD        = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	Namespace  = schema.GroupKind{Kind: "Namespace"}
 	ConfigMap  = schema.GroupKind{Kind: "ConfigMap"}
+	Secret     = schema.GroupKind{Kind: "Secret"}
 	DaemonSet  = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	Deployment = schema.GroupKind{Group: "apps", Kind: "Deployment"}
 	APIService = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}

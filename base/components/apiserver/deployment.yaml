@@ -20,6 +20,7 @@ spec:
         k8s-app: calico-apiserver
     spec:
       serviceAccountName: calico-apiserver
+      automountServiceAccountToken: true
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:

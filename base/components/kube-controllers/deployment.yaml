@@ -19,6 +19,7 @@ spec:
         k8s-app: calico-kube-controllers
     spec:
       serviceAccountName: calico-kube-controllers
+      automountServiceAccountToken: true
       priorityClassName: system-cluster-critical
       nodeSelector:
         kubernetes.io/os: linux

@@ -19,6 +19,7 @@ spec:
         k8s-app: multus
     spec:
       serviceAccountName: multus
+      automountServiceAccountToken: true
       priorityClassName: system-node-critical
       hostNetwork: true
       nodeSelector:

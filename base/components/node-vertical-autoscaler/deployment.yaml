@@ -17,6 +17,7 @@ spec:
         k8s-app: calico-node-autoscaler
     spec:
       serviceAccountName: calico-node-cpva
+      automountServiceAccountToken: true
       priorityClassName: system-cluster-critical
       dnsPolicy: Default
       nodeSelector:

@@ -17,6 +17,7 @@ spec:
         k8s-app: calico-typha-horizontal-autoscaler
     spec:
       serviceAccountName: typha-cpha
+      automountServiceAccountToken: true
       priorityClassName: system-cluster-critical
       dnsPolicy: Default
       nodeSelector:

@@ -17,6 +17,7 @@ spec:
         k8s-app: calico-typha-vertical-autoscaler
     spec:
       serviceAccountName: typha-cpva
+      automountServiceAccountToken: true
       priorityClassName: system-cluster-critical
       dnsPolicy: Default
       nodeSelector:

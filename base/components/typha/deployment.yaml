@@ -24,6 +24,7 @@ spec:
         cluster-autoscaler.kubernetes.io/safe-to-evict: "true"
     spec:
       serviceAccountName: calico-node
+      automountServiceAccountToken: true
       priorityClassName: system-cluster-critical
       hostNetwork: true
       nodeSelector:

@@ -1,0 +1,212 @@
+package render
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/api/validation/path"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/kubernetes/scheme"
+	kjson "sigs.k8s.io/json"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/crds"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/memo"
+)
+
+// checkObjects checks each object on its own, and removes what must not be applied.
+func (f *finisher) checkObjects() {
+	scopes := f.ownScopes()
+	seen := map[manifest.ID]bool{}
+	for _, object := range f.objects {
+		id := object.ID
+		if f.touched(object) && f.checkKind(object) {
+			f.checkFields(object)
+			switch namespaced, known := scopeOf(id.GroupKind(), scopes); {
+			case known && namespaced && id.Namespace == "":
+				f.fail(id, "set metadata.namespace", "has no namespace, and the controller assumes none")
+			case known && !namespaced && id.Namespace != "":
+				// Kustomize stamps a namespace on every kind that it does not know.
+				f.patch("scope", id).at("metadata", "namespace").remove()
+				id.Namespace = ""
+			}
+		}
+		if seen[id] {
+			f.fail(object.ID, "remove or rename one of them", "is defined twice: its kind has no namespaces")
+		}
+		seen[id] = true
+	}
+}
+
+// checkKind refuses what the controller must never write.
+func (f *finisher) checkKind(object manifest.Object) bool {
+	id, before := object.ID, len(f.problems)
+	kind, known := crds.Lookup(id.Kind)
+	switch {
+	case id.Is(manifest.Secret):
+		f.fail(id, kustomize.FixSecret, "is a Secret")
+	case id.Group == v1alpha1.GroupVersion.Group:
+		f.fail(id, "apply it outside the render", "would have the controller manage itself")
+	case id.Is(manifest.CRD) && (strings.HasSuffix(id.Name, "."+manifest.CalicoGroup) || strings.HasSuffix(id.Name, "s.projectcalico.org")):
+		f.fail(id, "run `calico-gitops vendor-crds`, which sets spec.crds", "is one of Calico's CRDs, which are always rendered")
+	case id.Is(manifest.CRD) && f.Multus.Enabled && id == crds.Multus().ID:
+		f.fail(id, "remove it", "is already rendered, for spec.multus")
+	case (id.Group == "projectcalico.org" || id.Group == manifest.CalicoGroup) && f.etcd():
+		f.fail(id, "apply it with calicoctl", "cannot be written: with spec.datastore.type etcd, Calico has no objects in Kubernetes")
+	case id.Group == "projectcalico.org":
+		f.fail(id, "write apiVersion: crd.projectcalico.org/v1 (IPAMConfiguration is IPAMConfig there)",
+			"projectcalico.org/%s is served by a pod, and so is gone when the network needs repair", object.Version)
+	case id.Group != manifest.CalicoGroup:
+	case !known:
+		f.fail(id, suggestKind(id.Kind), "is not a kind of %s", manifest.CalicoGroup)
+	case kind.Internal:
+		f.fail(id, "remove it; to keep addresses out of use, add an IPReservation", "is Calico's own state, which only Calico may write")
+	case object.Version != "v1":
+		f.fail(id, "write apiVersion: crd.projectcalico.org/v1", "has the version %s", diag.Quote(object.Version))
+	}
+	return len(f.problems) == before
+}
+
+func suggestKind(name string) string {
+	var names []string
+	for _, kind := range crds.Kinds() {
+		names = append(names, kind.Name)
+	}
+	if nearest := diag.Nearest(name, names); nearest != "" {
+		return "did you mean " + nearest + "?"
+	}
+	return "remove it"
+}
+
+// verdict is what strict decoding says of an object.
+type verdict struct {
+	problems []string
+	// unwanted lists the paths of the fields that only the API server writes.
+	unwanted [][]string
+}
+
+var verdicts = memo.New(1<<20, func(v verdict) int { return 100 * (len(v.problems) + len(v.unwanted)) })
+
+func (f *finisher) checkFields(object manifest.Object) {
+	v, ok := verdicts.Get(object.Hash)
+	if !ok {
+		v = verdict{problems: decodeStrictly(object), unwanted: serverFields(object)}
+		verdicts.Put(object.Hash, v)
+	}
+	for _, problem := range v.problems {
+		f.fail(object.ID, "correct the file or the patch that sets it", "%s", problem)
+	}
+	for _, path := range v.unwanted {
+		f.patch("server-fields", object.ID).at(path...).remove()
+	}
+}
+
+// anyObject is what every kind has.
+type anyObject struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ObjectMeta `json:"metadata"`
+}
+
+// calicoObject is an object of Calico's, whose spec only its own schema can judge.
+type calicoObject struct {
+	anyObject `json:",inline"`
+	Spec      map[string]json.RawMessage `json:"spec"`
+	Status    json.RawMessage            `json:"status"`
+}
+
+// decodeStrictly finds the misspelt fields and wrong types that the API server would refuse.
+func decodeStrictly(object manifest.Object) []string {
+	var common anyObject
+	if err := object.Decode(&common); err != nil {
+		return []string{manifest.TypeError(errors.Unwrap(err)).Error()}
+	}
+	problems := checkMetadata(common.Metadata)
+	var typed any
+	switch gvk := object.GVK(); {
+	case object.ID.Is(manifest.CRD):
+		typed = &apiextensionsv1.CustomResourceDefinition{}
+	case gvk.Group == manifest.CalicoGroup:
+		typed = &calicoObject{}
+	case scheme.Scheme.Recognizes(gvk):
+		typed, _ = scheme.Scheme.New(gvk)
+	case scheme.Scheme.IsGroupRegistered(gvk.Group):
+		return append(problems, "Kubernetes has no kind "+gvk.Kind+" in "+gvk.GroupVersion().String())
+	default:
+		return problems
+	}
+	unknown, err := kjson.UnmarshalStrict(object.JSON, typed)
+	if err != nil {
+		return append(problems, manifest.TypeError(err).Error())
+	}
+	for _, err := range unknown {
+		problems = append(problems, err.Error())
+	}
+	return problems
+}
+
+func checkMetadata(metadata metav1.ObjectMeta) []string {
+	var problems []string
+	for _, problem := range path.IsValidPathSegmentName(metadata.Name) {
+		problems = append(problems, "metadata.name "+problem)
+	}
+	root := field.NewPath("metadata")
+	for _, err := range slices.Concat(
+		metavalidation.ValidateLabels(metadata.Labels, root.Child("labels")),
+		apivalidation.ValidateAnnotations(metadata.Annotations, root.Child("annotations")),
+	) {
+		problems = append(problems, err.Error())
+	}
+	return problems
+}
+
+// serverFields finds what comes along when an object is copied from a cluster.
+func serverFields(object manifest.Object) [][]string {
+	fields := object.Unstructured().Object
+	var found [][]string
+	if _, ok := fields["status"]; ok {
+		found = append(found, []string{"status"})
+	}
+	metadata, _ := fields["metadata"].(map[string]any)
+	for _, key := range []string{"creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"} {
+		if _, ok := metadata[key]; ok {
+			found = append(found, []string{"metadata", key})
+		}
+	}
+	annotations, _ := metadata["annotations"].(map[string]any)
+	for _, key := range []string{"kubectl.kubernetes.io/last-applied-configuration", "projectcalico.org/metadata"} {
+		if _, ok := annotations[key]; ok {
+			found = append(found, []string{"metadata", "annotations", key})
+		}
+	}
+	return found
+}
+
+// ownScopes returns whether each kind that the user's own CRDs define is namespaced.
+func (f *finisher) ownScopes() map[schema.GroupKind]bool {
+	scopes := map[schema.GroupKind]bool{}
+	for _, object := range f.objects.OfKind(manifest.CRD) {
+		var crd struct {
+			Spec struct {
+				Group string `json:"group"`
+				Scope string `json:"scope"`
+				Names struct {
+					Kind string `json:"kind"`
+				} `json:"names"`
+			} `json:"spec"`
+		}
+		if object.Decode(&crd) == nil {
+			scopes[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = crd.Spec.Scope == string(apiextensionsv1.NamespaceScoped)
+		}
+	}
+	return scopes
+}

@@ -1,0 +1,83 @@
+package render
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/resid"
+
+	"github.com/calico-gitops/calico-gitops/base"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/repo"
+)
+
+// AsKustomize returns, by name, plain files from which `kustomize build` gives
+// the objects of Cluster, and that render's warnings. The error is a diag.List.
+func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, error) {
+	b, err := buildCluster(tree, dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	files := kustomize.Files{}
+	var calico types.Kustomization
+	if b.config.Spec.Base == "" {
+		calico.Resources = []string{"base"}
+		for _, component := range (settings{&b.config.Spec}).components() {
+			calico.Components = append(calico.Components, path.Join("base", component))
+		}
+		if err := copyEmbeddedBase(files, "base"); err != nil {
+			return nil, nil, diag.From(err)
+		}
+	} else {
+		calico.Components = b.base.Write(files, "base")
+	}
+	b.generated.write(files, "generated")
+	calico.Components = append(calico.Components, "generated")
+	calico.Components = append(calico.Components, b.user.Write(files, "overlay")...)
+	b.finished.write(files, "final")
+	calico.Components = append(calico.Components, "final")
+	if len(b.crds) > 0 {
+		// Last, out of the reach of every label and patch.
+		files["crds/crds.yaml"] = b.crds.YAML()
+		files.Put("crds", component(types.Kustomization{Resources: []string{"crds.yaml"}}))
+		calico.Components = append(calico.Components, "crds")
+	}
+	files.Put(".", calico)
+	return files, b.warnings, nil
+}
+
+func copyEmbeddedBase(files kustomize.Files, dir string) error {
+	return fs.WalkDir(base.FS, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[path.Join(dir, name)], err = base.FS.ReadFile(name)
+		}
+		return err
+	})
+}
+
+func component(k types.Kustomization) types.Kustomization {
+	k.Kind = types.ComponentKind
+	return k
+}
+
+// write adds the objects and patches in dir, as a component.
+func (e *editor) write(files kustomize.Files, dir string) {
+	var k types.Kustomization
+	for i, object := range manifest.NewSet(e.added...) {
+		name := kustomize.SafeName(i+1, object.ID.Kind+"-"+object.ID.Name) + ".yaml"
+		files[path.Join(dir, name)] = object.YAML()
+		k.Resources = append(k.Resources, name)
+	}
+	for i, p := range e.patches {
+		name := "patches/" + kustomize.SafeName(i+1, p.topic+"-"+p.target.Name) + ".yaml"
+		files[path.Join(dir, name)] = manifest.EncodeYAML(plain(p.ops))
+		// A target is made of regular expressions.
+		target := resid.ResId{Gvk: resid.Gvk{Group: p.target.Group, Kind: p.target.Kind}, Namespace: p.target.Namespace, Name: regexp.QuoteMeta(p.target.Name)}
+		k.Patches = append(k.Patches, types.Patch{Path: name, Target: &types.Selector{ResId: target}})
+	}
+	files.Put(dir, component(k))
+}

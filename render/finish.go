@@ -1,0 +1,73 @@
+package render
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+)
+
+// finisher checks what the user's layers made of our objects, and writes the
+// patches that can only come after theirs.
+type finisher struct {
+	settings
+	*editor
+	config *netconfig.Config
+	// ours is the render before the user's layers.
+	ours  manifest.Set
+	items map[manifest.ID]kustomize.Item
+
+	problems, warnings diag.List
+}
+
+func finish(config *netconfig.Config, ours manifest.Set, items []kustomize.Item) *finisher {
+	f := &finisher{settings: settings{&config.Spec}, config: config, ours: ours, items: map[manifest.ID]kustomize.Item{}}
+	objects := make([]manifest.Object, len(items))
+	for i, item := range items {
+		item.Own = !ours.Has(item.ID)
+		objects[i], f.items[item.ID] = item.Object, item
+	}
+	f.editor = newEditor(manifest.NewSet(objects...))
+
+	f.checkObjects()
+	if len(f.problems) == 0 {
+		// These read fields whose types are only now known to be right.
+		f.checkPools()
+		f.checkWorkloads()
+	}
+	return f
+}
+
+// touched reports whether an object is anything but what we generated and tested.
+func (f *finisher) touched(object manifest.Object) bool {
+	before, ok := f.ours.Get(object.ID)
+	return !ok || before.Hash != object.Hash || f.Base != ""
+}
+
+// position returns the place that is likeliest to blame for an object's state.
+func (f *finisher) position(id manifest.ID) diag.Position {
+	for _, position := range []diag.Position{f.items[id].Patched, f.items[id].Source} {
+		if position.File != "" {
+			return position
+		}
+	}
+	return origin(f.config, "spec.base")
+}
+
+func (f *finisher) problem(id manifest.ID, fix, format string, args ...any) diag.Problem {
+	return diag.Problem{Position: f.position(id), Field: id.String(), Message: diag.Truncate(fmt.Sprintf(format, args...), 400), Fix: fix}
+}
+
+func (f *finisher) fail(id manifest.ID, fix, format string, args ...any) {
+	f.problems = append(f.problems, f.problem(id, fix, format, args...))
+}
+
+func (f *finisher) warn(id manifest.ID, fix, format string, args ...any) {
+	f.warnings = append(f.warnings, f.problem(id, fix, format, args...))
+}
+
+func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -1,0 +1,78 @@
+package render
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+)
+
+// withDefaults fills in what Calico assumes for a field that is left out. A pool
+// declares them all: a CRD gets none of calicoctl's defaults, and only a declared
+// field can be seen to drift.
+func withDefaults(p calico.PoolSpec) calico.PoolSpec {
+	p.BlockSize = cmp.Or(p.BlockSize, calico.DefaultBlockSize(isIPv6(p.CIDR)))
+	p.IPIPMode = cmp.Or(p.IPIPMode, calico.ModeNever)
+	p.VXLANMode = cmp.Or(p.VXLANMode, calico.ModeNever)
+	p.NodeSelector = cmp.Or(p.NodeSelector, "all()")
+	p.AssignmentMode = cmp.Or(p.AssignmentMode, v1alpha1.AssignmentAutomatic)
+	if len(p.AllowedUses) == 0 {
+		p.AllowedUses = []v1alpha1.AllowedUse{v1alpha1.UseWorkload, v1alpha1.UseTunnel}
+	}
+	return p
+}
+
+func (g generator) pools() {
+	if g.etcd() {
+		g.poolsAtCreation()
+		return
+	}
+	for _, pool := range g.IPPools {
+		g.addCalico("IPPool", pool.Name, calico.SpecOf(pool))
+	}
+	if !g.Underlay.NoSNATToNodes {
+		return
+	}
+	// Calico masquerades nothing that is bound for a pool, even a disabled one.
+	for i, cidr := range g.Cluster.NodeCIDRs {
+		name := "no-snat-for-node-cidr"
+		if i > 0 {
+			name += "-" + strconv.Itoa(i+1)
+		}
+		g.addCalico("IPPool", name, withDefaults(calico.PoolSpec{CIDR: cidr, Disabled: true, DisableBGPExport: true}))
+	}
+}
+
+// poolsAtCreation has calico-node create the pools, since etcd is out of our reach.
+func (g generator) poolsAtCreation() {
+	node := g.nodeContainer("pools")
+	node.unsetEnv("NO_DEFAULT_POOLS")
+	for _, ipv6 := range []bool{false, true} {
+		prefix := "CALICO_IPV4POOL_"
+		if ipv6 {
+			prefix = "CALICO_IPV6POOL_"
+		}
+		pool, ok := g.firstPool(ipv6)
+		if !ok {
+			node.setEnv(prefix+"CIDR", "none")
+			continue
+		}
+		spec := calico.SpecOf(pool)
+		node.setEnv(prefix+"CIDR", spec.CIDR)
+		node.setEnv(prefix+"BLOCK_SIZE", strconv.Itoa(int(spec.BlockSize)))
+		if !ipv6 {
+			node.setEnv(prefix+"IPIP", spec.IPIPMode)
+		}
+		node.setEnv(prefix+"VXLAN", spec.VXLANMode)
+		node.setEnv(prefix+"NAT_OUTGOING", strconv.FormatBool(spec.NATOutgoing))
+		node.setEnv(prefix+"NODE_SELECTOR", spec.NodeSelector)
+		node.setEnv(prefix+"DISABLE_BGP_EXPORT", strconv.FormatBool(spec.DisableBGPExport))
+	}
+}
+
+func (g generator) ipamConfig() {
+	if config := g.IPAMConfig; config != nil {
+		g.addCalico("IPAMConfig", "default", config)
+	}
+}

@@ -1,0 +1,147 @@
+// Package render turns a cluster's directory into the objects that are applied.
+//
+// The objects are built in four layers: the base with the components that the
+// settings call for; patches and objects generated from the settings; the
+// repository's shared components and the cluster's own kustomization; and last
+// the patches that depend on all of those, such as config hashes.
+package render
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/crds"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/repo"
+)
+
+// Cluster renders the cluster in dir. It reads only through tree, and is safe
+// for concurrent use. The error is a diag.List.
+func Cluster(tree repo.Tree, dir string) (*manifest.Render, error) {
+	b, err := buildCluster(tree, dir)
+	if err != nil {
+		return nil, err
+	}
+	return &manifest.Render{Settings: b.config.Spec, Objects: b.objects, Warnings: b.warnings}, nil
+}
+
+// build holds each layer of one render.
+type build struct {
+	config    *netconfig.Config
+	crds      manifest.Set
+	base      *kustomize.Result
+	generated *editor
+	user      *kustomize.Result
+	finished  *editor
+	objects   manifest.Set
+	warnings  diag.List
+}
+
+func buildCluster(tree repo.Tree, dir string) (*build, error) {
+	dir = path.Clean(dir)
+	config, err := netconfig.Load(tree, dir)
+	if err != nil {
+		_, problems := loadOverlay(tree, dir)
+		// A problem without a line is with the directory, which Load has reported.
+		problems = slices.DeleteFunc(problems, func(p diag.Problem) bool { return p.Line == 0 })
+		return nil, append(problems, diag.From(err)...).Err()
+	}
+	b := &build{config: config}
+	var crdErr, baseErr error
+	b.crds, crdErr = loadCRDs(tree, config)
+	b.base, baseErr = buildBase(tree, config)
+	layers, problems := loadUserLayers(tree, dir, config)
+	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr)).Err(); err != nil {
+		return nil, err
+	}
+	if b.generated, err = generate(config, b.base.Objects()); err != nil {
+		return nil, err
+	}
+	ours := b.generated.result()
+	if b.user, err = kustomize.Apply(ours, layers...); err != nil {
+		return nil, err
+	}
+	f := finish(config, ours, b.user.Items)
+	if err := f.problems.Err(); err != nil {
+		return nil, err
+	}
+	b.finished, b.objects = f.editor, f.result().With(b.crds...)
+	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings).Sorted()
+	return b, nil
+}
+
+func loadUserLayers(tree repo.Tree, dir string, config *netconfig.Config) ([]*kustomize.Layer, diag.List) {
+	var layers []*kustomize.Layer
+	var problems diag.List
+	for i, component := range config.Spec.Components {
+		layer, err := kustomize.Load(tree, component, kustomize.Shared)
+		layers = append(layers, layer)
+		problems = append(problems, aboutSetting(config, fmt.Sprintf("spec.components[%d]", i), component, err, "name a directory that holds a Kustomize component")...)
+	}
+	overlay, overlayProblems := loadOverlay(tree, dir)
+	return append(layers, overlay...), append(problems, overlayProblems...)
+}
+
+// loadOverlay returns the cluster's own kustomization, if it has one.
+func loadOverlay(tree repo.Tree, dir string) ([]*kustomize.Layer, diag.List) {
+	layer, err := kustomize.Load(tree, dir, kustomize.Own)
+	if problems, ok := errors.AsType[diag.List](err); ok {
+		return nil, problems
+	}
+	switch {
+	case errors.Is(err, kustomize.ErrNoKustomization):
+		return nil, nil
+	case err != nil:
+		return nil, diag.List{{Position: diag.Position{File: dir}, Message: err.Error()}}
+	}
+	return []*kustomize.Layer{layer}, nil
+}
+
+// aboutSetting blames the setting that names a path for an error that has no position of its own.
+func aboutSetting(config *netconfig.Config, field, name string, err error, fix string) diag.List {
+	if problems, ok := errors.AsType[diag.List](err); ok || err == nil {
+		return problems
+	}
+	return diag.List{{Position: origin(config, field), Field: field, Message: name + " " + err.Error(), Fix: fix}}
+}
+
+// origin returns where a setting is written, or else the cluster's file.
+func origin(config *netconfig.Config, field string) diag.Position {
+	if position, ok := config.Origin(field); ok {
+		return position
+	}
+	return diag.Position{File: config.File}
+}
+
+func loadCRDs(tree repo.Tree, config *netconfig.Config) (manifest.Set, error) {
+	spec := settings{&config.Spec}
+	var set manifest.Set
+	switch {
+	case spec.etcd():
+	case spec.CRDs == "":
+		set = crds.Open(spec.Version)
+	default:
+		file := path.Join(spec.CRDs, spec.Version, "crds.yaml")
+		data, err := tree.ReadFile(file)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = errors.New("does not exist")
+		} else if err != nil {
+			err = errors.Unwrap(err)
+		} else {
+			set, err = crds.Vendored(file, data, spec.Version)
+		}
+		if err != nil {
+			return nil, aboutSetting(config, "spec.crds", file, err, "run `calico-gitops vendor-crds` to add the CRDs of "+spec.Version)
+		}
+	}
+	if spec.Multus.Enabled {
+		set = set.With(crds.Multus())
+	}
+	return set, nil
+}
