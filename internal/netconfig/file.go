@@ -2,6 +2,7 @@ package netconfig
 
 import (
 	"reflect"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -35,7 +36,7 @@ var nativeShape = shapeOf(reflect.TypeFor[nativeFile](), "")
 // readFile returns the spec that one file declares, or nil if it cannot tell.
 func readFile(rep *report, file, dir string, data []byte) *value {
 	roots, err := yamlfile.Parse(file, data)
-	r := &reader{report: rep, file: file, dir: dir, root: nativeShape}
+	r := &reader{report: rep, file: file, dir: dir}
 	switch {
 	case err != nil:
 		rep.problems = append(rep.problems, diag.From(err)...)
@@ -44,22 +45,30 @@ func readFile(rep *report, file, dir string, data []byte) *value {
 	case len(roots) > 1:
 		r.fail(r.newValue("", "", roots[1]), "holds a second YAML document", "keep one a file; other objects go in a kustomization.yaml's resources")
 	default:
-		return r.readNative(roots[0])
+		return r.readDocument(roots[0])
 	}
 	return nil
 }
 
-func (r *reader) readNative(root *yaml.Node) *value {
-	file := r.read(nativeShape, root, r.newValue("", "", root))
-	if file.invalid {
+func (r *reader) readDocument(root *yaml.Node) *value {
+	file := r.newValue("", "", root)
+	if r.root = shapeOfDocument(root); r.root == nil {
+		key, kind := yamlfile.Lookup(root, "kind")
+		r.fail(r.newValue("", "kind", key), diag.Quote(kind.Value)+" does not describe a network", "use a NetworkConfig, or one Gardener Network or Shoot")
 		return nil
 	}
-	for _, field := range nativeShape.fields {
+	if r.read(r.root, root, file); file.invalid {
+		return nil
+	}
+	for _, field := range r.root.fields {
 		if v := file.get(field.name); field.required && (v == nil || v.drop) {
 			r.fail(r.newValue("", field.name, root), "is required", "add "+field.name+": "+field.enum[0])
 		}
 	}
 	switch spec := file.get("spec"); {
+	case r.root != nativeShape:
+		// Merging with nothing drops the nulls.
+		return translateGardener(r.report, r.root, r.merge(r.root, nil, file))
 	case spec == nil:
 		return r.newValue("spec", "spec", root)
 	case spec.invalid:
@@ -67,4 +76,25 @@ func (r *reader) readNative(root *yaml.Node) *value {
 	default:
 		return spec
 	}
+}
+
+// shapeOfDocument returns nil for an object of some other kind.
+func shapeOfDocument(root *yaml.Node) *shape {
+	text := func(key string) string {
+		if _, v := yamlfile.Lookup(root, key); v != nil {
+			return strings.ToLower(v.Value)
+		}
+		return ""
+	}
+	switch kind := text("kind"); {
+	case kind == "network" && text("apiVersion") != nativeAPIVersion:
+		return networkShape
+	case kind == "shoot":
+		return shootShape
+	case kind != "" && diag.Nearest(kind, []string{nativeKind}) == "":
+		return nil
+	case strings.Contains(text("apiVersion"), "gardener"):
+		return providerConfigShape
+	}
+	return nativeShape
 }

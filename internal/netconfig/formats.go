@@ -23,6 +23,7 @@ import (
 var formats = map[string]func(text string) (string, error){
 	"version":       canonicalVersion,
 	"cidr":          canonicalCIDR,
+	"ipamCIDR":      canonicalIPAMCIDR,
 	"host":          canonicalHost,
 	"peer":          canonicalPeer,
 	"url":           checkURL,

@@ -61,6 +61,11 @@ func Load(tree repo.Tree, dir string) (*Config, error) {
 	if err != nil {
 		return nil, diag.From(err)
 	}
+	return LoadFile(tree, file)
+}
+
+// LoadFile is Load for a file of any name.
+func LoadFile(tree repo.Tree, file string) (*Config, error) {
 	l := loader{tree: tree, applied: map[string]int{}}
 	l.load(file, nil)
 	if l.incomplete {

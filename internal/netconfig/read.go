@@ -94,6 +94,9 @@ func (r *reader) readEntries(s *shape, node *yaml.Node, v *value) {
 			v.children = append(v.children, r.read(field, node.Content[i+1], child))
 			continue
 		}
+		if s.open && !slices.ContainsFunc(s.fields, func(f *shape) bool { return strings.EqualFold(f.name, key.Value) }) {
+			continue
+		}
 		meant, fix := r.suggestField(s, key.Value)
 		r.reject(child, "unknown field", fix)
 		// The field that was meant is then not reported as missing too.

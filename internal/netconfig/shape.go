@@ -34,6 +34,8 @@ type shape struct {
 	index int
 	// optional marks a pointer: a block whose presence means something.
 	optional bool
+	// open marks a struct whose unknown fields are skipped.
+	open     bool
 	required bool
 	enum     []string
 	format   string
@@ -48,7 +50,7 @@ type shape struct {
 var specShape = shapeOf(reflect.TypeFor[v1alpha1.NetworkConfigSpec](), "")
 
 func shapeOf(t reflect.Type, tag reflect.StructTag) *shape {
-	s := &shape{optional: t.Kind() == reflect.Pointer}
+	s := &shape{optional: t.Kind() == reflect.Pointer, open: tag.Get("open") != ""}
 	if s.optional {
 		t = t.Elem()
 	}

@@ -44,7 +44,7 @@ func (c *checker) checkRequired(s *shape, v *value, path string) {
 	}
 	for _, field := range s.fields {
 		if child := v.get(field.name); field.required && (child == nil || field.element != nil && len(child.children) == 0) {
-			c.fail(path+"."+field.name, "is required", requiredFix(field.name))
+			c.failRequired(v, path, field.name)
 		}
 	}
 	for i, child := range v.children {
@@ -52,14 +52,20 @@ func (c *checker) checkRequired(s *shape, v *value, path string) {
 	}
 }
 
-func requiredFix(name string) string {
-	switch name {
-	case "version":
-		return "set it to one of " + supportedVersions()
-	case "ipPools":
-		return "add a pool with the cluster's pod range, such as [{name: default-ipv4-ippool, cidr: 10.244.0.0/16}]"
+func (c *checker) failRequired(parent *value, path, name string) {
+	fix := "set it here, or in a file that this one extends"
+	switch {
+	case name == "cidr" && parent.foreign:
+		c.report.fail(parent, "the pod CIDR of "+parent.key+" is required, and is never guessed",
+			"set a Network's spec.podCIDR or a Shoot's spec.networking.pods (status.networking.pods for a second family), "+
+				"or extend this file from a NetworkConfig that gives that pool a cidr")
+		return
+	case name == "version":
+		fix = "set it to one of " + supportedVersions()
+	case name == "ipPools":
+		fix = "add a pool with the cluster's pod range, such as [{name: default-ipv4-ippool, cidr: 10.244.0.0/16}]"
 	}
-	return "set it here, or in a file that this one extends"
+	c.fail(path+"."+name, "is required", fix)
 }
 
 // locate returns where to report a field. For a default, that is the block that lacks it.
@@ -103,6 +109,9 @@ func (c *checker) conflict(broken bool, field, other, reason, fix string) {
 		field, other = other, field
 	}
 	message := strings.TrimSpace(c.text(field) + " cannot work with " + c.mention(other))
+	if c.locate(field).foreign {
+		message = "gives " + field + " " + strings.Replace(message, " cannot", ", which cannot", 1)
+	}
 	if reason != "" {
 		message += ": " + reason
 	}

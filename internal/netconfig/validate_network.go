@@ -155,7 +155,7 @@ func (c *checker) checkDataplane() {
 	}
 	if c.Cluster.APIEndpoint == nil {
 		if ebpf && proxy == v1alpha1.KubeProxyNone && !c.unknown(endpoint) {
-			c.fail(kubeProxy, "without kube-proxy, Calico needs "+endpoint, "set its host and port to the API server's own address")
+			c.fail(kubeProxy, "without kube-proxy, Calico needs "+endpoint, "set its host and port to the API server's own address (for a Gardener file, in a NetworkConfig that extends it)")
 		}
 		return
 	}

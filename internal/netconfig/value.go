@@ -68,7 +68,7 @@ func (v *value) find(path string) (*value, bool) {
 }
 
 // merge lays over on top of base, which may be nil, and changes neither.
-func (l *loader) merge(s *shape, base, over *value) *value {
+func (r *report) merge(s *shape, base, over *value) *value {
 	if over.invalid || s.kind != kindStruct && s.kind != kindMap && s.kind != kindNamedList {
 		return over
 	}
@@ -82,12 +82,12 @@ func (l *loader) merge(s *shape, base, over *value) *value {
 		case child.drop && i >= 0:
 			merged.children = slices.Delete(merged.children, i, i+1)
 		case child.drop && s.kind == kindNamedList:
-			l.warn(child, "removes "+diag.Quote(child.key)+", which no extended file has", "correct the name, or delete this entry")
+			r.warn(child, "removes "+diag.Quote(child.key)+", which no extended file has", "correct the name, or delete this entry")
 		case child.drop:
 		case i >= 0:
-			merged.children[i] = l.merge(s.child(child.key), merged.children[i], child)
+			merged.children[i] = r.merge(s.child(child.key), merged.children[i], child)
 		default:
-			merged.children = append(merged.children, l.merge(s.child(child.key), nil, child))
+			merged.children = append(merged.children, r.merge(s.child(child.key), nil, child))
 		}
 	}
 	return merged
