@@ -3,6 +3,7 @@
 package httpclient
 
 import (
+	"bytes"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -13,6 +14,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/calico-gitops/calico-gitops/internal/redact"
 )
@@ -64,12 +68,16 @@ func Transport(secret map[string][]byte) (*http.Transport, error) {
 	}, nil
 }
 
-// Text returns a Secret's value without what editors and echo add to a file:
-// a byte order mark, carriage returns and final line breaks.
+// Text returns a Secret's value without what editors and shells do to a file: a
+// byte order mark, UTF-16, carriage returns and final line breaks.
 func Text(value []byte) []byte {
-	text := strings.TrimPrefix(string(value), "\ufeff")
-	return []byte(strings.TrimRight(strings.ReplaceAll(text, "\r\n", "\n"), "\r\n"))
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), value); err == nil {
+		value = decoded
+	}
+	return bytes.TrimRight([]byte(lineEnds.Replace(string(value))), "\n")
 }
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // RedirectError is a redirect that was not followed.
 type RedirectError struct {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -39,11 +40,13 @@ type Client struct {
 }
 
 // verdict is the outcome of a fetch that another try could not change, so that
-// a commit that is too large or unsigned is not downloaded at every poll.
+// a commit that is too large, unsigned or missing is not downloaded at every poll.
 type verdict struct {
 	key digest
 	err error
 }
+
+var finalReasons = []string{v1alpha1.ReasonRepositoryTooLarge, v1alpha1.ReasonVerificationFailed, v1alpha1.ReasonRefNotFound}
 
 type digest [sha256.Size]byte
 
@@ -114,6 +117,10 @@ func (c *Client) poll(ctx context.Context, r *remote, request Request, known Rev
 		return nil, nil
 	}
 	key := digestOf(request.URL, listing.target.Name, listing.target.want, request.VerifyMode, request.Keys, request.verifies())
+	if request.Ref.Commit != "" {
+		// Any push may bring the commit that was missing.
+		key = digestOf(key, listing.refs)
+	}
 	if last := c.lastVerdict(); last.key == key && (unchanged || last.err != nil) {
 		return nil, last.err
 	}
@@ -134,9 +141,7 @@ func (c *Client) lastVerdict() verdict {
 
 func (c *Client) remember(key digest, err error) {
 	// A signature can become valid with time alone, when the signer's clock ran ahead.
-	final := err == nil || errors.Is(err, pack.ErrTooLarge) || errors.Is(err, pack.ErrTooMany) ||
-		(c.classify(err).Reason == v1alpha1.ReasonVerificationFailed && !errors.Is(err, errUntimely))
-	if final {
+	if err == nil || (slices.Contains(finalReasons, c.classify(err).Reason) && !errors.Is(err, errUntimely)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.verdict = verdict{key: key, err: err}

@@ -62,14 +62,13 @@ func (c *Client) download(ctx context.Context, l *listing, wants []plumbing.Hash
 	if err := l.send(l.wantRequest(wants, depth)); err != nil {
 		return nil, err
 	}
-	l.in.Reset(l.exchange)
-	in := newPackets(l.in)
-	if err := skipToPack(in); err != nil {
+	l.in.from.Reset(l.exchange)
+	if err := skipToPack(l.in); err != nil {
 		return nil, err
 	}
-	var data io.Reader = l.in
+	var data io.Reader = l.in.from
 	if l.offers("side-band-64k") {
-		data = &sideband{in: in}
+		data = &sideband{in: l.in}
 	}
 	return pack.Read(ctx, data, c.options.Dir, c.options.MaxBytes)
 }

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/calico-gitops/calico-gitops/internal/httpclient"
 )
@@ -62,6 +63,8 @@ func (t *httpTransport) authenticate(address *url.URL, secret map[string][]byte)
 		t.app, err = newGitHubApp(address, secret, t.client)
 	case token != "" && password != "":
 		err = errors.New("the Secret has both bearerToken and password; keep the one that the server takes")
+	case strings.ContainsFunc(token, unicode.IsControl):
+		err = errors.New("the Secret's bearerToken has more than one line; leave only the token")
 	case token != "":
 		t.authorization = "Bearer " + token
 	case len(secret["identity"]) > 0 && username == "":

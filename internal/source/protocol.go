@@ -1,11 +1,13 @@
 package source
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -24,27 +26,40 @@ func (r refusal) Error() string { return "the server says: " + string(r) }
 
 func refused(err error) bool { return errors.As(err, new(refusal)) }
 
-// packets reads Git's pkt-line framing.
-type packets struct{ scanner *pktline.Scanner }
+// packets reads Git's pkt-line framing. go-git's scanner takes a cut-off stream for a malformed one.
+type packets struct {
+	from   *bufio.Reader
+	buffer []byte
+}
 
-func newPackets(from io.Reader) packets { return packets{pktline.NewScanner(from)} }
+func newPackets(from io.Reader) *packets { return &packets{from: bufio.NewReader(from)} }
 
 // next returns a payload that is valid until the next call; a flush is empty.
-func (p packets) next() ([]byte, error) {
-	if p.scanner.Scan() {
-		return p.scanner.Bytes(), nil
+func (p *packets) next() ([]byte, error) {
+	header, err := p.read(4)
+	if err != nil {
+		return nil, err
 	}
-	err := p.scanner.Err()
-	if line, ok := errors.AsType[*pktline.ErrorLine](err); ok {
-		return nil, refusal(line.Text)
-	}
+	length, err := strconv.ParseUint(string(header), 16, 16)
 	switch {
-	case err == nil:
-		return nil, io.ErrUnexpectedEOF
-	case errors.Is(err, pktline.ErrInvalidPktLen):
+	case err != nil || (length > 0 && length < 4):
 		return nil, errProtocol
+	case length == 0:
+		return nil, nil
 	}
-	return nil, err
+	payload, err := p.read(int(length) - 4)
+	if text, ok := bytes.CutPrefix(payload, []byte("ERR ")); ok {
+		return nil, refusal(bytes.TrimSpace(text))
+	}
+	return payload, err
+}
+
+func (p *packets) read(size int) ([]byte, error) {
+	p.buffer = slices.Grow(p.buffer[:0], size)[:size]
+	if _, err := io.ReadFull(p.from, p.buffer); err != nil {
+		return nil, err
+	}
+	return p.buffer, nil
 }
 
 // advertisement is what a server lists before it takes a request.
@@ -59,7 +74,7 @@ func (a *advertisement) offers(capability string) bool {
 }
 
 // readAdvertisement keeps the refs whose names start with one of the prefixes.
-func readAdvertisement(in packets, prefixes []string) (*advertisement, error) {
+func readAdvertisement(in *packets, prefixes []string) (*advertisement, error) {
 	a := &advertisement{refs: map[string]plumbing.Hash{}}
 	for preamble := false; ; {
 		line, err := in.next()
@@ -128,7 +143,7 @@ func (a *advertisement) wantRequest(wants []plumbing.Hash, depth int) []byte {
 }
 
 // skipToPack reads past the list of shallow commits and the acknowledgement.
-func skipToPack(in packets) error {
+func skipToPack(in *packets) error {
 	for {
 		line, err := in.next()
 		switch {
@@ -144,7 +159,7 @@ func skipToPack(in packets) error {
 
 // sideband reads the pack out of packets that also carry progress and errors.
 type sideband struct {
-	in   packets
+	in   *packets
 	rest []byte
 }
 

@@ -1,7 +1,6 @@
 package source
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"maps"
@@ -32,7 +31,7 @@ type target struct {
 type listing struct {
 	exchange
 	*advertisement
-	in     *bufio.Reader
+	in     *packets
 	target target
 }
 
@@ -41,8 +40,8 @@ func list(ctx context.Context, r *remote, ref v1alpha1.Ref) (*listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &listing{exchange: e, in: bufio.NewReader(e)}
-	if l.advertisement, err = readAdvertisement(newPackets(l.in), prefixesFor(ref)); err == nil {
+	l := &listing{exchange: e, in: newPackets(e)}
+	if l.advertisement, err = readAdvertisement(l.in, prefixesFor(ref)); err == nil {
 		l.target, err = l.choose(ref)
 	}
 	if err != nil {

@@ -87,6 +87,17 @@ var _ = Describe("Following a ref", func() {
 		Entry("a short hash", v1alpha1.Ref{Commit: "abc123"}, "all 40 digits"),
 	)
 
+	It("searches for a missing commit once, and again after a push", func() {
+		f.git("commit", "--allow-empty", "--message", "Not pushed yet")
+		f.request.Ref.Commit = f.git("rev-parse", "HEAD")
+		Expect(f.failure()).To(failWith(v1alpha1.ReasonRefNotFound))
+		before := f.server.Requests()
+		Expect(f.failure()).To(failWith(v1alpha1.ReasonRefNotFound))
+		Expect(f.server.Requests()).To(Equal(before + 1))
+		f.commit("2")
+		Expect(f.version()).To(Equal("1"))
+	})
+
 	It("says that a repository is empty", func() {
 		f.request.URL = must(f.server.NewRepo("empty")).URL
 		Expect(f.failure()).To(failWith(v1alpha1.ReasonRefNotFound, "is empty"))
