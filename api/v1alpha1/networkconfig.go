@@ -107,9 +107,9 @@ type Cluster struct {
 
 // Endpoint is a host and a port.
 type Endpoint struct {
-	// A DNS name or an IP address.
+	// A DNS name or an IP address. Required.
 	Host string `json:"host" format:"host" required:"true"`
-	// Default: 6443.
+	// The TCP port. Default: 6443.
 	Port int32 `json:"port,omitempty" range:"1..65535" default:"6443"`
 }
 

@@ -6,7 +6,7 @@ type BGP struct {
 	ASNumber int64 `json:"asNumber,omitempty" range:"1..4294967295"`
 	// Peers every node with every other. Default: true.
 	NodeToNodeMeshEnabled bool `json:"nodeToNodeMeshEnabled" default:"true"`
-	// Calico's default is 179.
+	// BIRD's TCP port. Calico's default is 179.
 	ListenPort int32 `json:"listenPort,omitempty" range:"1..65535"`
 	// ClusterIP ranges to advertise.
 	ServiceClusterIPs []string `json:"serviceClusterIPs,omitempty" format:"cidr"`
@@ -34,7 +34,7 @@ type BGPPeer struct {
 	ASNumber int64 `json:"asNumber,omitempty" range:"1..4294967295"`
 	// The nodes to peer with, in place of peerIP.
 	PeerSelector string `json:"peerSelector,omitempty" format:"selector"`
-	// UseNodeIP or None.
+	// The source address of the session: UseNodeIP or None.
 	SourceAddress string `json:"sourceAddress,omitempty" enum:"UseNodeIP,None"`
 	// Where the session's password is kept.
 	Password *BGPPassword `json:"password,omitempty"`

@@ -2,29 +2,30 @@ package v1alpha1
 
 // CNI holds the settings of the CNI network configuration.
 type CNI struct {
-	// Never change it on a running cluster. Default: k8s-pod-network.
+	// The CNI network's name. Never change it on a running cluster. Default: k8s-pod-network.
 	NetworkName string `json:"networkName,omitempty" format:"network" default:"k8s-pod-network"`
 	// debug, info (default), warning or error.
 	LogLevel string `json:"logLevel,omitempty" enum:"debug,info,warning,error" default:"info"`
-	// Default: /var/log/calico/cni/cni.log.
+	// The plugin's log on each node. Default: /var/log/calico/cni/cni.log.
 	LogFilePath string `json:"logFilePath,omitempty" format:"hostPath" default:"/var/log/calico/cni/cni.log"`
 	// Lets pods forward packets. Default: false.
 	AllowIPForwarding bool `json:"allowIPForwarding"`
 	// Chains the bandwidth plugin, which the nodes must supply. Default: false.
 	Bandwidth bool `json:"bandwidth"`
-	// The plugin's feature_control switches, such as ip_addrs_no_ipam.
+	// The plugin's feature_control switches: ip_addrs_no_ipam and floating_ips.
 	FeatureControl map[string]bool `json:"featureControl,omitempty"`
 }
 
 // Node holds the settings of calico-node.
 type Node struct {
-	// Default: true. False runs calico-node as user 999, which only the v3.31 image supports.
+	// Runs calico-node privileged. Default: true. False runs it as user
+	// 999, which only the v3.31 image supports.
 	Privileged bool `json:"privileged" default:"true"`
 	// Nodes restarted at once: a number or a percentage. Default: 1.
 	MaxUnavailable string `json:"maxUnavailable,omitempty" format:"budget" default:"1"`
 	// Labels that a node needs, beside kubernetes.io/os=linux.
 	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
-	// Further environment variables.
+	// Further environment variables. None may stand for another setting.
 	Env map[string]string `json:"env,omitempty"`
 	// Logs ICMP "packet too big" messages to the kernel log. Default: false.
 	LogMTUIssues bool `json:"logMTUIssues"`
@@ -32,7 +33,7 @@ type Node struct {
 
 // Typha holds the settings of typha.
 type Typha struct {
-	// Default: true, where the datastore is kubernetes.
+	// Whether typha runs. Default: true, where the datastore is kubernetes.
 	Enabled bool `json:"enabled" derived:"true"`
 	// The Deployment's name. Default: calico-typha.
 	Name string `json:"name,omitempty" format:"label" default:"calico-typha"`
@@ -58,9 +59,10 @@ type TyphaTLS struct {
 
 // KubeControllers holds the settings of calico-kube-controllers.
 type KubeControllers struct {
-	// Default: true, unless the backend is none and nothing needs it.
+	// Whether it runs. Default: true, unless the backend is none and nothing needs
+	// it: calico-ipam, etcd, a LoadBalancer pool or autoHostEndpoints.
 	Enabled bool `json:"enabled" derived:"true"`
-	// Default: false, or true with the etcd datastore.
+	// Runs it on the nodes' network. Default: false, or true with the etcd datastore.
 	HostNetwork bool `json:"hostNetwork" derived:"true"`
 	// Keeps a HostEndpoint for every node. Default: false.
 	AutoHostEndpoints bool `json:"autoHostEndpoints"`
@@ -68,18 +70,18 @@ type KubeControllers struct {
 
 // APIServer holds the settings of calico-apiserver.
 type APIServer struct {
-	// Default: false.
+	// Whether it runs. Default: false.
 	Enabled bool `json:"enabled"`
 	// A Secret in the namespace calico-apiserver with the keys apiserver.crt
 	// and apiserver.key. Default: calico-apiserver-certs.
 	SecretName string `json:"secretName,omitempty" format:"name" default:"calico-apiserver-certs"`
-	// The PEM certificate of the CA that issued it. Required.
+	// The PEM certificate of the CA that issued it. Required when enabled.
 	CABundle string `json:"caBundle,omitempty" format:"certificates"`
 }
 
 // Multus holds the settings of Multus.
 type Multus struct {
-	// Default: false.
+	// Whether it runs. Default: false.
 	Enabled bool `json:"enabled"`
 	// An image with further CNI plugins in /usr/src/cni/bin, to install on every node.
 	CNIPluginsImage string `json:"cniPluginsImage,omitempty" format:"image"`
@@ -99,7 +101,7 @@ type AutoScaling struct {
 	Resources ComponentResources `json:"resources,omitzero"`
 	// Limits. Default: none.
 	Limits ComponentResources `json:"limits,omitzero"`
-	// InPlaceOrRecreate, Recreate (default), Initial or Off.
+	// How a VPA applies new requests: InPlaceOrRecreate, Recreate (default), Initial or Off.
 	VPAUpdateMode string `json:"vpaUpdateMode,omitempty" enum:"InPlaceOrRecreate,Recreate,Initial,Off" default:"Recreate"`
 }
 
@@ -123,11 +125,11 @@ type Resources struct {
 
 // Metrics holds the Prometheus endpoints.
 type Metrics struct {
-	// Default: off, port 9091.
+	// Felix. Default: off, port 9091.
 	Felix MetricsEndpoint `json:"felix,omitzero"`
-	// Default: off, port 9093.
+	// Typha. Default: off, port 9093.
 	Typha MetricsEndpoint `json:"typha,omitzero"`
-	// Default: on, port 9094.
+	// calico-kube-controllers. Default: on, port 9094.
 	KubeControllers MetricsEndpoint `json:"kubeControllers,omitzero"`
 	// A sidecar that exports BIRD's state. Default: off, port 9094.
 	BIRDExporter MetricsEndpoint `json:"birdExporter,omitzero"`
