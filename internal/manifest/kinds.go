@@ -65,3 +65,6 @@ func rank(id ID) int {
 	}
 	return 8
 }
+
+// PoolID identifies the IPPool of that name.
+func PoolID(name string) ID { return ID{Group: IPPool.Group, Kind: IPPool.Kind, Name: name} }

@@ -1,0 +1,86 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+// Facts gathers what the planner needs. Pods are counted only in the pools that
+// leaving accepts, since that takes a watch on all of them.
+func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.Facts, error) {
+	if v.kubernetesVersion == "" {
+		info, err := v.discovery.ServerVersionWithContext(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("read the Kubernetes version: %w", err)
+		}
+		v.kubernetesVersion = info.GitVersion
+	}
+	facts := &plan.Facts{KubernetesVersion: v.kubernetesVersion}
+	nodes, err := v.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		facts.Nodes = append(facts.Nodes, node.Node)
+	}
+	if facts.CalicoVersion, err = v.calicoVersion(ctx); err != nil {
+		return nil, err
+	}
+	if facts.AdminPolicies, err = v.adminPolicies(ctx); err != nil {
+		return nil, err
+	}
+	if facts.Pools, err = v.pools(ctx); err != nil {
+		return nil, err
+	}
+	for i, pool := range facts.Pools {
+		if !leaving(pool) {
+			continue
+		}
+		tenants, err := v.tenants(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range tenants {
+			if t.in(pool.CIDR) {
+				facts.Pools[i].Pods++
+			}
+		}
+	}
+	return facts, nil
+}
+
+func (v *View) calicoVersion(ctx context.Context) (string, error) {
+	versions, err := custom(ctx, v, calicoResource("clusterinformations"), v.after(healthDelay), func(u *unstructured.Unstructured) string {
+		version, _, _ := unstructured.NestedString(u.Object, "spec", "calicoVersion")
+		return version
+	})
+	return cmp.Or(versions...), err
+}
+
+func (v *View) adminPolicies(ctx context.Context) (int, error) {
+	count := 0
+	for _, plural := range []string{"adminnetworkpolicies", "baselineadminnetworkpolicies"} {
+		resource := schema.GroupVersionResource{Group: "policy.networking.k8s.io", Version: "v1alpha1", Resource: plural}
+		names, err := custom(ctx, v, resource, v.after(healthDelay), (*unstructured.Unstructured).GetName)
+		if err != nil {
+			return 0, err
+		}
+		count += len(names)
+	}
+	return count, nil
+}
+
+// BGPPeers lists the live peers.
+func (v *View) BGPPeers(ctx context.Context) ([]manifest.ID, error) {
+	peers, err := custom(ctx, v, calicoResource("bgppeers"), v.after(healthDelay), manifest.IDOf)
+	slices.SortFunc(peers, manifest.Compare)
+	return peers, err
+}

@@ -1,0 +1,117 @@
+package cluster
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/watch"
+)
+
+// block is one IPAM block.
+type block struct {
+	cidr        netip.Prefix
+	allocations int
+	// tunnels names the nodes that have a tunnel address in it.
+	tunnels []string
+}
+
+func calicoResource(plural string) schema.GroupVersionResource {
+	return schema.GroupVersionResource{Group: manifest.CalicoGroup, Version: "v1", Resource: plural}
+}
+
+// custom reads a kind that may not be installed. Without its CRD no watch runs,
+// since it would fail and retry for ever.
+func custom[Row any](ctx context.Context, v *View, resource schema.GroupVersionResource, changed func(), project func(*unstructured.Unstructured) Row) ([]Row, error) {
+	name := resource.GroupResource().String()
+	if installed, err := v.HasCRD(ctx, name); !installed {
+		return nil, err
+	}
+	found, err := rows(ctx, name, watch.Open(v.group, v.dynamic.Resource(resource),
+		watch.Query[*unstructured.Unstructured, Row]{Name: name, Project: project, Changed: changed}))
+	return found, ignoreUnserved(err)
+}
+
+// ignoreUnserved accepts a CRD that is not yet, or no longer, served: it has no objects.
+func ignoreUnserved(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
+
+// pools returns the live pools by name, with their blocks counted.
+func (v *View) pools(ctx context.Context) ([]plan.Pool, error) {
+	pools, err := custom(ctx, v, calicoResource("ippools"), v.after(healthDelay), projectPool)
+	if err != nil {
+		return nil, err
+	}
+	blocks, err := v.blocks(ctx)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(pools, func(a, b plan.Pool) int { return strings.Compare(a.Name, b.Name) })
+	for i := range pools {
+		for _, b := range blocks {
+			if pools[i].CIDR.Overlaps(b.cidr) {
+				pools[i].Blocks++
+				pools[i].Allocations += b.allocations
+			}
+		}
+	}
+	return pools, nil
+}
+
+func (v *View) blocks(ctx context.Context) ([]block, error) {
+	return custom(ctx, v, calicoResource("ipamblocks"), v.after(usageDelay), projectBlock)
+}
+
+// projectPool keeps the name of a pool that it cannot read, so that it is still reported.
+func projectPool(u *unstructured.Unstructured) plan.Pool {
+	if object, err := manifest.FromUnstructured(u); err == nil {
+		if pool, err := plan.PoolOf(object); err == nil {
+			return pool
+		}
+	}
+	return plan.Pool{Name: u.GetName()}
+}
+
+func projectBlock(u *unstructured.Unstructured) block {
+	var decoded struct {
+		Spec struct {
+			// Allocations holds, for each address, null or an index into Attributes.
+			Allocations []*int64 `json:"allocations"`
+			Attributes  []struct {
+				Secondary map[string]string `json:"secondary"`
+			} `json:"attributes"`
+		} `json:"spec"`
+	}
+	cidr, _, _ := unstructured.NestedString(u.Object, "spec", "cidr")
+	var b block
+	b.cidr, _ = netip.ParsePrefix(cidr)
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &decoded); err != nil {
+		// In doubt it is in use: that only keeps a pool.
+		b.allocations = 1
+		return b
+	}
+	for _, index := range decoded.Spec.Allocations {
+		if index == nil {
+			continue
+		}
+		b.allocations++
+		if *index >= 0 && *index < int64(len(decoded.Spec.Attributes)) {
+			if owner := decoded.Spec.Attributes[*index].Secondary; strings.Contains(owner["type"], "Tunnel") || strings.Contains(owner["type"], "wireguard") {
+				b.tunnels = append(b.tunnels, owner["node"])
+			}
+		}
+	}
+	return b
+}
