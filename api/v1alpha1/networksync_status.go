@@ -55,6 +55,8 @@ type HeldChange struct {
 	ID      string `json:"id"`
 	Risk    string `json:"risk"`
 	Summary string `json:"summary"`
+	// The ID is an outdated approval, and must be removed from spec.approvals.
+	Outdated bool `json:"outdated,omitempty"`
 }
 
 // RolloutStatus describes Calico's pods.
@@ -140,7 +142,7 @@ type HistoryEntry struct {
 	Revision string `json:"revision"`
 	Author   string `json:"author,omitempty"`
 	Subject  string `json:"subject,omitempty"`
-	// The reason of the Ready condition when the commit was last the newest.
+	// The reason of the Ready condition when the commit was last the newest, or Superseded.
 	Outcome string      `json:"outcome"`
 	At      metav1.Time `json:"at"`
 	// Objects that the commit deleted.

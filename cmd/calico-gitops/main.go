@@ -10,6 +10,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/calico-gitops/calico-gitops/internal/version"
 )
 
 // commands is filled by each subcommand's file.
@@ -38,6 +40,7 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "calico-gitops",
 		Short:         "Run Calico from Git",
+		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}

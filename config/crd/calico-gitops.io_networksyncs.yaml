@@ -468,7 +468,7 @@ spec:
                       type: array
                     outcome:
                       description: The reason of the Ready condition when the commit
-                        was last the newest.
+                        was last the newest, or Superseded.
                       type: string
                     revision:
                       type: string
@@ -521,6 +521,10 @@ spec:
                           description: What to add to spec.approvals, for a disruptive
                             change.
                           type: string
+                        outdated:
+                          description: The ID is an outdated approval, and must be
+                            removed from spec.approvals.
+                          type: boolean
                         risk:
                           type: string
                         summary:

@@ -1,0 +1,137 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/calico-gitops/calico-gitops/controllers"
+	"github.com/calico-gitops/calico-gitops/internal/apply"
+	"github.com/calico-gitops/calico-gitops/internal/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/source"
+	"github.com/calico-gitops/calico-gitops/internal/version"
+)
+
+func init() { commands = append(commands, newControllerCommand) }
+
+// off turns a listener off.
+const off = "0"
+
+type controllerFlags struct {
+	kube           kubeFlags
+	options        controllers.Options
+	leaderElect    bool
+	metricsAddress string
+	metricsSecure  bool
+	probeAddress   string
+	webhookAddress string
+	maxRepository  resource.QuantityValue
+	logLevel       string
+}
+
+func newControllerCommand() *cobra.Command {
+	f := controllerFlags{maxRepository: resource.QuantityValue{Quantity: *resource.NewQuantity(source.DefaultMaxBytes, resource.BinarySI)}}
+	cmd := &cobra.Command{
+		Use:   "controller",
+		Short: "Run the controller",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
+	}
+	f.kube.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.options.Namespace, "namespace", "calico-gitops", "namespace of the NetworkSync, its Secrets and the stored state")
+	flags.BoolVar(&f.leaderElect, "leader-elect", false, "work only while holding the lease, so that several replicas can run")
+	flags.StringVar(&f.metricsAddress, "metrics-bind-address", off, "address of /metrics; 0 turns it off")
+	flags.BoolVar(&f.metricsSecure, "metrics-secure", true, "serve metrics over HTTPS, to those whom RBAC allows")
+	flags.StringVar(&f.probeAddress, "health-probe-bind-address", "127.0.0.1:9440", "address of /healthz and /readyz; 0 turns it off")
+	flags.StringVar(&f.webhookAddress, "webhook-bind-address", off, "address that receives push events; 0 turns it off")
+	flags.StringVar(&f.options.WorkDir, "work-dir", "", "directory for fetched commits (default: the temporary directory)")
+	flags.Var(&f.maxRepository, "max-repository-size", "most that one commit may hold, uncompressed")
+	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info or error")
+	return cmd
+}
+
+func (f controllerFlags) run(ctx context.Context) error {
+	logger, err := newLogger(f.logLevel)
+	if err != nil {
+		return err
+	}
+	if f.options.MaxRepositoryBytes = f.maxRepository.Value(); f.options.MaxRepositoryBytes <= 0 {
+		return fmt.Errorf("--max-repository-size: %s is not above zero; give a size such as 512Mi", &f.maxRepository)
+	}
+	if f.webhookAddress != off {
+		f.options.WebhookBindAddress = f.webhookAddress
+	}
+	config, err := f.kube.config()
+	if err != nil {
+		return err
+	}
+	mgr, err := f.newManager(config)
+	if err != nil {
+		return fmt.Errorf("start the controller: %w", err)
+	}
+	if err := controllers.Setup(log.IntoContext(ctx, logger), mgr, f.options); err != nil {
+		return fmt.Errorf("start the controller: %w", err)
+	}
+	logger.Info("Starting", "version", version.String(), "namespace", f.options.Namespace)
+	return mgr.Start(ctx)
+}
+
+func (f controllerFlags) newManager(config *rest.Config) (manager.Manager, error) {
+	// Writes that name no field manager get the user agent's.
+	config.UserAgent = apply.FieldManager + "/" + version.String()
+	scheme, err := preflight.Scheme()
+	if err != nil {
+		return nil, err
+	}
+	metrics := metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.metricsSecure}
+	if f.metricsSecure {
+		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+	}
+	mgr, err := manager.New(config, manager.Options{
+		Scheme: scheme,
+		Cache: cache.Options{
+			DefaultNamespaces: map[string]cache.Config{f.options.Namespace: {}},
+			DefaultTransform:  cache.TransformStripManagedFields(),
+		},
+		Metrics:                       metrics,
+		HealthProbeBindAddress:        f.probeAddress,
+		LeaderElection:                f.leaderElect,
+		LeaderElectionID:              "calico-gitops",
+		LeaderElectionNamespace:       f.options.Namespace,
+		LeaderElectionReleaseOnCancel: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddReadyzCheck("ping", healthz.Ping)
+}
+
+// newLogger logs JSON to standard error. Debug stops short of the levels at
+// which client-go prints request bodies, and with them Secrets.
+func newLogger(name string) (logr.Logger, error) {
+	level, ok := map[string]slog.Level{"debug": slog.LevelDebug, "info": slog.LevelInfo, "error": slog.LevelError}[name]
+	if !ok {
+		return logr.Logger{}, fmt.Errorf("--log-level: %q is not a level; use debug, info or error", name)
+	}
+	logger := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: level}))
+	log.SetLogger(logger)
+	klog.SetLogger(logger)
+	return logger, nil
+}

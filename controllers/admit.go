@@ -1,0 +1,149 @@
+package controllers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/apply"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/poll"
+	"github.com/calico-gitops/calico-gitops/internal/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/state"
+)
+
+// admission is what became of the newest commit.
+type admission struct {
+	// hold says why the commit is not on its way.
+	hold *verdict
+	// plan is set if the commit changes the render.
+	plan *plan.Plan
+	// started means that this pass began its rollout, with these dry runs.
+	started    bool
+	prechecked map[string]*apply.Checked
+	// newerBase means that this release would render the same inputs differently.
+	newerBase bool
+	// err is a request that failed. The render in force is enforced all the same.
+	err error
+}
+
+// refusal remembers a failed dry run, so that it is not repeated at every pass.
+type refusal struct {
+	key string
+	at  time.Time
+	err error
+}
+
+// admit decides on the newest commit and, if it may go ahead, stores its rollout.
+func (r *reconciler) admit(ctx context.Context, sync *v1alpha1.NetworkSync, s state.State, polled poll.Result) (state.State, admission) {
+	if polled.Commit == nil {
+		return s, admission{}
+	}
+	next, a := r.decide(ctx, sync, s, polled)
+	if _, refused := errors.AsType[preflight.Refusal](a.err); refused {
+		a.hold, a.err = &verdict{reason: v1alpha1.ReasonPreflightFailed, message: a.err.Error()}, nil
+		r.wake(preflight.RetryInterval + time.Second)
+	}
+	if !a.started {
+		return next, a
+	}
+	if err := r.store.Save(ctx, next); err != nil {
+		return s, admission{plan: a.plan, err: err}
+	}
+	return next, a
+}
+
+func (r *reconciler) decide(ctx context.Context, sync *v1alpha1.NetworkSync, s state.State, polled poll.Result) (state.State, admission) {
+	commit := polled.Commit
+	if retry := sync.Annotations[v1alpha1.RetryAtAnnotation]; retry != "" && retry != s.HandledRetry && polled.Token == requestToken(sync) {
+		s = s.Retry(retry)
+	}
+	switch {
+	case commit.Err != nil:
+		s.Seen = nil
+		return s, admission{hold: &verdict{reason: v1alpha1.ReasonInvalidConfig, message: diag.From(commit.Err).Error()}}
+	case commit.Render.Objects.Equal(s.Target.Objects):
+		return unchanged(s, commit, admission{})
+	case commit.Inputs == s.Target.Inputs:
+		return unchanged(s, commit, admission{newerBase: true})
+	case s.Failed.Repeats(commit.Inputs, commit.Render.Objects):
+		s.Seen = nil
+		return s, admission{hold: rolledBack(s)}
+	}
+	if digest := commit.Render.Objects.Digest(); sync.Spec.Source.Delay.Duration > 0 && (s.Seen == nil || s.Seen.Digest != digest) {
+		s.Seen = &state.Seen{Digest: digest, At: time.Now().UTC().Truncate(time.Millisecond)}
+	}
+	facts, err := preflight.Facts(ctx, r.view, s, commit.Render)
+	if err != nil {
+		return s, admission{err: err}
+	}
+	input, err := r.inspector.Input(ctx, s, commit.Render, facts)
+	if err != nil {
+		return s, admission{err: err}
+	}
+	p := plan.Make(input)
+	if len(p.Stages) == 0 && len(p.Held()) == 0 {
+		// What runs is already right, but is not yet recorded as ours.
+		p.Stages = []plan.Stage{{Name: "apply", Objects: input.New}}
+	}
+	a := admission{plan: &p, hold: holdForRisk(p, input)}
+	if a.hold == nil {
+		a.hold = r.holdForTime(sync, s, polled, p, input)
+	}
+	// After a failed poll the commit may have been withdrawn.
+	if a.hold != nil || sync.Spec.Suspend || polled.Err != nil {
+		return s, a
+	}
+	next := s.Begin(state.Render{Revision: commit.Revision.String(), Inputs: commit.Inputs, Objects: input.New}, input.Old, p, deadNodes(facts))
+	if a.prechecked, a.err = r.dryRun(ctx, s, next, polled); a.err != nil {
+		return s, a
+	}
+	a.started = true
+	return next, a
+}
+
+// unchanged takes a commit that leaves the target as it is.
+func unchanged(s state.State, commit *poll.Commit, a admission) (state.State, admission) {
+	s.Seen = nil
+	if approvals := commit.Render.Settings.Approvals; len(approvals) > 0 && s.Target.Revision != commit.Revision.String() {
+		// An outdated approval is a change of its own.
+		input := plan.Input{Old: commit.Render.Objects, New: commit.Render.Objects, Approvals: approvals}
+		if p := plan.Make(input); len(p.Held()) > 0 {
+			return s, admission{plan: &p, hold: holdForRisk(p, input)}
+		}
+	}
+	s.Target.Revision, s.Target.Inputs, s.Failed = commit.Revision.String(), commit.Inputs, nil
+	return s, a
+}
+
+// dryRun checks that the API server would take every stage, and that they can be stored.
+func (r *reconciler) dryRun(ctx context.Context, s, next state.State, polled poll.Result) (map[string]*apply.Checked, error) {
+	key := fmt.Sprint(next.Target.Objects.Digest(), s.InForce().Digest(), polled.Token)
+	if r.refusal.key == key && time.Since(r.refusal.at) < preflight.RetryInterval {
+		return nil, r.refusal.err
+	}
+	var checked map[string]*apply.Checked
+	err := r.store.Fits(next)
+	if err != nil {
+		err = preflight.Refusal(err.Error())
+	} else {
+		checked, err = r.inspector.DryRun(ctx, s, next.Rollout.Stages)
+	}
+	if _, refused := errors.AsType[preflight.Refusal](err); refused {
+		r.refusal = refusal{key: key, at: time.Now(), err: err}
+	}
+	return checked, err
+}
+
+func deadNodes(facts *plan.Facts) []string {
+	var names []string
+	for _, node := range facts.Nodes {
+		if node.Dead {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}

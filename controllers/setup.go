@@ -1,0 +1,123 @@
+// Package controllers holds the NetworkSync controller.
+package controllers
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/apply"
+	"github.com/calico-gitops/calico-gitops/internal/cluster"
+	"github.com/calico-gitops/calico-gitops/internal/enforce"
+	"github.com/calico-gitops/calico-gitops/internal/metrics"
+	"github.com/calico-gitops/calico-gitops/internal/notify"
+	"github.com/calico-gitops/calico-gitops/internal/poll"
+	"github.com/calico-gitops/calico-gitops/internal/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/source"
+	"github.com/calico-gitops/calico-gitops/internal/state"
+)
+
+// Options configures the controller.
+type Options struct {
+	// Namespace holds the NetworkSync, its Secrets and the stored state. The
+	// manager's cache should be limited to it.
+	Namespace string
+	// WorkDir holds fetched commits. Default: the temporary directory.
+	WorkDir string
+	// MaxRepositoryBytes limits what one fetch brings. Default: 512 MiB.
+	MaxRepositoryBytes int64
+	// WebhookBindAddress is where push events are received. Default: nowhere.
+	WebhookBindAddress string
+}
+
+// Setup adds the controller to a manager. Its watches end with ctx.
+func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
+	alarm := &alarm{}
+	r, err := newReconciler(ctx, mgr, options, alarm.set)
+	if err != nil {
+		return err
+	}
+	runnables := []manager.Runnable{r.poller, r.reporter.notifier}
+	if options.WebhookBindAddress != "" {
+		runnables = append(runnables, newWebhookServer(ctx, mgr, options, r.poller))
+	}
+	for _, runnable := range runnables {
+		if err := mgr.Add(runnable); err != nil {
+			return err
+		}
+	}
+	// There is one cluster, so every event is the same request, and passes never overlap.
+	everything := handler.EnqueueRequestsFromMapFunc(func(context.Context, client.Object) []reconcile.Request { return []reconcile.Request{{}} })
+	return builder.ControllerManagedBy(mgr).Named("networksync").
+		Watches(&v1alpha1.NetworkSync{}, everything, builder.WithPredicates(predicate.Or(predicate.GenerationChangedPredicate{}, predicate.AnnotationChangedPredicate{}))).
+		Watches(&corev1.Secret{}, everything).
+		WatchesRawSource(ctrlsource.Func(alarm.connect)).
+		WithOptions(controller.Options{
+			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 15*time.Second),
+			ReconciliationTimeout: 2 * time.Minute,
+		}).
+		Complete(r)
+}
+
+func newReconciler(ctx context.Context, mgr manager.Manager, options Options, wake func(time.Duration)) (*reconciler, error) {
+	view, err := cluster.NewView(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetRESTMapper(), wake)
+	if err != nil {
+		return nil, err
+	}
+	discoveryClient, err := discovery.NewDiscoveryClientForConfigAndClient(mgr.GetConfig(), mgr.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	// The manager's client never caches unstructured objects.
+	applier := &apply.Applier{Client: mgr.GetClient(), Discovery: discoveryClient}
+	counters := metrics.New(ctrlmetrics.Registry)
+	git := source.NewClient(source.Options{Dir: options.WorkDir, MaxBytes: options.MaxRepositoryBytes})
+	return &reconciler{
+		inputs: inputs{client: mgr.GetClient(), namespace: options.Namespace},
+		poller: poll.New(git, func(result poll.Result) {
+			if result.Err != nil {
+				counters.CountGitError(result.Err.Reason)
+			}
+			wake(0)
+		}),
+		store:     state.NewStore(mgr.GetClient(), mgr.GetAPIReader(), options.Namespace),
+		view:      view,
+		inspector: preflight.NewInspector(applier, view),
+		enforcer:  enforce.New(applier, view),
+		reporter: &reporter{
+			client: mgr.GetClient(), events: mgr.GetEventRecorder(apply.FieldManager),
+			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),
+		},
+		wake: wake,
+	}, nil
+}
+
+// alarm lets any goroutine ask for a pass. Of several requests the earliest counts.
+type alarm struct {
+	queue atomic.Pointer[workqueue.TypedRateLimitingInterface[reconcile.Request]]
+}
+
+func (a *alarm) connect(_ context.Context, queue workqueue.TypedRateLimitingInterface[reconcile.Request]) error {
+	a.queue.Store(&queue)
+	return nil
+}
+
+func (a *alarm) set(after time.Duration) {
+	if queue := a.queue.Load(); queue != nil {
+		(*queue).AddAfter(reconcile.Request{}, after)
+	}
+}
