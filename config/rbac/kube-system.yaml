@@ -29,6 +29,11 @@ rules:
     resources: [roles]
     resourceNames: [calico-node-cpva, typha-cpha, typha-cpva]
     verbs: [bind]
+  # Lets calico-node read BGP passwords, which the controller itself may not.
+  - apiGroups: [rbac.authorization.k8s.io]
+    resources: [roles]
+    resourceNames: [calico-node-bgp-passwords]
+    verbs: [bind, escalate]
   # Tells which pods run the current template.
   - apiGroups: [apps]
     resources: [controllerrevisions]
