@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"reflect"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -109,10 +111,15 @@ func (i *installer) apply(ctx context.Context, object *unstructured.Unstructured
 	if err := i.cluster.Get(ctx, client.ObjectKeyFromObject(object), before); client.IgnoreNotFound(err) != nil {
 		return err
 	}
+	if before.GetKind() == "Deployment" && before.GetUID() != "" {
+		if err := dropStale(ctx, i.cluster, before, object); err != nil {
+			return err
+		}
+	}
 	if err := i.cluster.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.ForceOwnership); err != nil {
 		return err
 	}
-	i.record(object.GetKind(), before, object)
+	i.record(describe(object.GetKind(), object), before.GetUID() != "", !reflect.DeepEqual(declared(before), declared(object)))
 	return nil
 }
 
@@ -150,7 +157,7 @@ func (i *installer) writeNetworkSync(ctx context.Context, o Options) error {
 		err = i.cluster.Patch(ctx, sync, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
 	if err == nil {
-		i.record("NetworkSync", before, sync)
+		i.record(describe("NetworkSync", sync), before.UID != "", before.Generation != sync.Generation)
 	}
 	return err
 }
@@ -169,16 +176,22 @@ func (i *installer) awaitCRD(ctx context.Context) error {
 	return nil
 }
 
-func (i *installer) record(kind string, before, after client.Object) {
-	action := "configured"
-	switch {
-	case before.GetUID() == "":
+func (i *installer) record(name string, existed, changed bool) {
+	action := "unchanged"
+	if !existed {
 		action = "created"
-	// Where there is a generation, the resource version also moves with the status.
-	case before.GetResourceVersion() == after.GetResourceVersion(), after.GetGeneration() != 0 && before.GetGeneration() == after.GetGeneration():
-		action = "unchanged"
+	} else if changed {
+		action = "configured"
 	}
-	i.Objects = append(i.Objects, describe(kind, after)+" "+action)
+	i.Objects = append(i.Objects, name+" "+action)
+}
+
+// declared is an object without what the API server keeps about it.
+func declared(object *unstructured.Unstructured) map[string]any {
+	content := maps.Clone(object.Object)
+	content["metadata"] = object.GetLabels()
+	delete(content, "status")
+	return content
 }
 
 func (i *installer) note(format string, args ...any) {

@@ -2,6 +2,8 @@ package install
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -9,7 +11,10 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/internal/version"
 )
@@ -81,6 +86,23 @@ func (o Options) inherit(live *appsv1.Deployment) Options {
 		}
 	}
 	return o
+}
+
+// dropStale removes the ports and the API address that the options no longer ask
+// for. Server-side apply would keep them if kubectl had made the earlier install.
+func dropStale(ctx context.Context, c client.Client, liveObject, wantedObject *unstructured.Unstructured) error {
+	var live, wanted appsv1.Deployment
+	converter := runtime.DefaultUnstructuredConverter
+	if err := errors.Join(converter.FromUnstructured(liveObject.Object, &live), converter.FromUnstructured(wantedObject.Object, &wanted)); err != nil {
+		return err
+	}
+	patch := client.StrategicMergeFrom(live.DeepCopy())
+	have, want := controllerOf(&live), controllerOf(&wanted)
+	have.Ports = slices.DeleteFunc(have.Ports, func(p corev1.ContainerPort) bool { return !slices.Contains(want.Ports, p) })
+	have.Env = slices.DeleteFunc(have.Env, func(v corev1.EnvVar) bool {
+		return (v.Name == hostVariable || v.Name == portVariable) && !slices.Contains(want.Env, v)
+	})
+	return c.Patch(ctx, &live, patch)
 }
 
 // repository is an image's name without its tag and digest.
