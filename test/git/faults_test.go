@@ -224,7 +224,7 @@ var _ = Describe("A large repository", func() {
 		}
 		f.client = newClient(source.Options{Dir: dir})
 		must(f.Commit("Add data", map[string]string{"data": noise(1, 3<<20)}))
-		Expect(string(must(f.fetch().Tree.ReadFile("data"))) == noise(1, 3<<20)).To(BeTrue())
+		Expect(f.fetch().Tree.ReadFile("data")).To(BeEquivalentTo(noise(1, 3<<20)))
 		Expect(filepath.Glob(filepath.Join(dir, "*"))).To(ConsistOf(HaveSuffix("not-ours")))
 	})
 })

@@ -165,7 +165,7 @@ var _ = Describe("Following a ref", func() {
 		snapshot := f.fetch()
 		files["link/a file.yaml"] = files["overlays/c7/a file.yaml"]
 		for name, content := range files {
-			Expect(string(must(snapshot.Tree.ReadFile(name))) == content).To(BeTrue(), name)
+			Expect(snapshot.Tree.ReadFile(name)).To(BeEquivalentTo(content), name)
 		}
 		Expect(snapshot.Tree.ReadDir("link")).To(Equal([]repo.Entry{{Name: "a file.yaml"}}))
 		snapshot.Close()

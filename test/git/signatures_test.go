@@ -130,3 +130,37 @@ var _ = DescribeTableSubtree("Signatures", func(newSigner signer) {
 	Entry("by SSH", signer(signWithSSH)),
 	Entry("by OpenPGP", signer(signWithGPG)),
 )
+
+var _ = Describe("An OpenPGP key", func() {
+	var (
+		f   *fixture
+		gpg string
+	)
+	BeforeEach(func() {
+		f = newFixture(gitserver.Options{})
+		signWithGPG(f)
+		gpg = f.git("config", "gpg.program")
+	})
+	expectRefusal := func(want string) {
+		GinkgoHelper()
+		f.request.Keys = secret{"keys.asc": must(exec.Command(gpg, "--export", "--armor").Output())}
+		Expect(f.failure()).To(failWith(v1alpha1.ReasonVerificationFailed, want))
+	}
+
+	It("no longer counts once it is revoked", func() {
+		f.signedCommit("2")
+		// GnuPG writes a revocation with each key, disarmed by a colon.
+		file := must(filepath.Glob(filepath.Join(filepath.Dir(gpg), "openpgp-revocs.d", "*.rev")))[0]
+		Expect(os.WriteFile(file, []byte(strings.Replace(string(must(os.ReadFile(file))), ":-----BEGIN", "-----BEGIN", 1)), 0o600)).To(Succeed())
+		run(gpg, "--import", file)
+		expectRefusal("was revoked")
+	})
+
+	It("no longer counts once it has expired", func() {
+		Expect(os.WriteFile(filepath.Join(filepath.Dir(gpg), "gpg.conf"), []byte("faked-system-time 20200101T000000!\n"), 0o600)).To(Succeed())
+		run(gpg, "--passphrase", "", "--quick-generate-key", "old@example.com", "ed25519", "sign", "1d")
+		f.git("config", "user.signingKey", "old@example.com")
+		f.signedCommit("2")
+		expectRefusal("has expired")
+	})
+})
