@@ -1,0 +1,71 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+)
+
+func init() { commands = append(commands, newExplainCommand) }
+
+func newExplainCommand() *cobra.Command {
+	var format textOrJSON
+	cmd := &cobra.Command{
+		Use:   "explain DIR [FIELD]",
+		Short: "Show a cluster's effective settings, and where each comes from",
+		Long: `Shows each value after extends and defaults, with the file and line that set it.
+FIELD narrows that to one setting or block. Patches in a kustomization.yaml are
+not settings; render shows their effect.`,
+		Example: `  calico-gitops explain overlays/prod-eu
+  calico-gitops explain overlays/prod-eu ipPools.default-ipv4-ippool.encapsulation`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return explain(cmd, args[0], append(args, "")[1], format)
+		},
+	}
+	format.register(cmd)
+	return cmd
+}
+
+func explain(cmd *cobra.Command, osPath, field string, format textOrJSON) error {
+	tree, _, dir, err := openPath(osPath)
+	if err != nil {
+		return err
+	}
+	config, err := netconfig.Load(tree, clusterDir(tree, dir))
+	if err != nil {
+		printProblems(cmd.ErrOrStderr(), nil, diag.From(err))
+		return exitCode(1)
+	}
+	settings, err := config.Explain(field)
+	if err != nil {
+		return err
+	}
+	printProblems(cmd.ErrOrStderr(), config.Warnings, nil)
+	out := cmd.OutOrStdout()
+	return format.write(out, map[string][]netconfig.Setting{"settings": settings}, func() error { return printSettings(out, settings) })
+}
+
+func printSettings(w io.Writer, settings []netconfig.Setting) error {
+	// One long value would push every origin off the screen.
+	width := 60
+	if len(settings) == 1 {
+		width = netconfig.MaxFileSize
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "FIELD\tVALUE\tFROM")
+	for _, setting := range settings {
+		from := cmp.Or(setting.Position.String(), "default")
+		if setting.GardenerField != "" {
+			from += " (Gardener's " + setting.GardenerField + ")"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\n", diag.OneLine(setting.Field), diag.Truncate(diag.OneLine(setting.Text()), width), diag.OneLine(from))
+	}
+	return table.Flush()
+}
