@@ -1,0 +1,85 @@
+package vendorcrds
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/crds"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
+)
+
+// published holds the SHA-256 of manifests/crds.yaml at each release's tag.
+var published = map[string]string{
+	"v3.31.7": "1d6d5e523f92ee1e8227a48c016229c668f94035431b82f19139affeb45dbeff",
+	"v3.32.1": "ec6d7ac63999ff5df68aa02dcb37063496306de16df04f5f26a4588819e707ec",
+}
+
+// Obtain returns a release's CRDs: those in the file existing, if they are
+// right and no source is named, or else the source's.
+func (s Source) Obtain(ctx context.Context, version, existing string, warnings io.Writer) ([]byte, error) {
+	if data := Existing(existing, version); data != nil && s.From == "" {
+		warnIfAltered(warnings, localfile.Short(existing), data, version)
+		return data, nil
+	}
+	name, data, err := s.read(ctx, version)
+	if err != nil {
+		return nil, err
+	}
+	if err := check(name, data, version); err != nil {
+		problem := diag.From(err)[0]
+		problem.Fix = "name the manifests/crds.yaml of Calico " + version + " itself, not a page that shows it"
+		return nil, problem
+	}
+	warnIfAltered(warnings, name, data, version)
+	return yamlfile.Text(name, data)
+}
+
+// Existing returns a file's content if that is the release's CRDs, and else nil.
+func Existing(file, version string) []byte {
+	if data, err := localfile.Read(file); err == nil && check(file, data, version) == nil {
+		return data
+	}
+	return nil
+}
+
+func warnIfAltered(warnings io.Writer, name string, data []byte, version string) {
+	if text, _ := yamlfile.Text(name, data); fmt.Sprintf("%x", sha256.Sum256(text)) != published[version] {
+		fmt.Fprintf(warnings, "warning: %s fits Calico %s, but is not the very file that Calico published (SHA-256 %s); review it before you commit it\n",
+			diag.OneLine(name), version, published[version])
+	}
+}
+
+// check goes beyond what a render asks: older releases have the same kinds, but not the same Felix.
+func check(name string, data []byte, version string) error {
+	set, err := crds.Vendored(name, data, version)
+	if err != nil {
+		return err
+	}
+	object, _ := set.Get(manifest.ID{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: "felixconfigurations." + manifest.CalicoGroup})
+	var crd apiextensionsv1.CustomResourceDefinition
+	if err := object.Decode(&crd); err != nil {
+		return localfile.Problem(name, err)
+	}
+	var known map[string]apiextensionsv1.JSONSchemaProps
+	if schema := crd.Spec.Versions[0].Schema; schema != nil && schema.OpenAPIV3Schema != nil {
+		known = schema.OpenAPIV3Schema.Properties["spec"].Properties
+	}
+	var missing []string
+	for _, field := range calico.FelixFields(version) {
+		if _, ok := known[field.Name]; !ok {
+			missing = append(missing, field.Name)
+		}
+	}
+	if len(missing) > 0 {
+		return localfile.Problem(name, fmt.Errorf("is not the file of %s: its FelixConfiguration lacks %s", version, diag.Enumerate(missing, 3)))
+	}
+	return nil
+}
