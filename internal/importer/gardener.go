@@ -1,0 +1,44 @@
+package importer
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
+)
+
+// Gardener imports a file that holds a Shoot or a Network. What Gardener
+// ignores or overrides in it becomes the notes.
+func Gardener(path string) (*Result, error) {
+	data, err := localfile.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	docs, err := yamlfile.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	for _, doc := range docs {
+		if key, version := yamlfile.Lookup(doc, "apiVersion"); key != nil && strings.HasPrefix(version.Value, "calico-gitops.io/") {
+			return nil, diag.Problem{Position: diag.Position{File: path, Line: key.Line}, Field: "apiVersion",
+				Message: "is that of a native file already", Fix: "name a Gardener Shoot or Network"}
+		}
+	}
+	config, err := netconfig.Load(treeOf(data), ".")
+	if err != nil {
+		return nil, inFile(path, diag.From(err))
+	}
+	return finish(config.Spec, inFile(path, config.Warnings), nil)
+}
+
+// inFile gives the user's file its own name back.
+func inFile(path string, problems diag.List) diag.List {
+	problems = slices.Clone(problems)
+	for i, p := range problems {
+		problems[i].File, problems[i].Message = path, strings.ReplaceAll(p.Message, netconfig.FileName+":", path+":")
+	}
+	return problems
+}
