@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/importer"
+	"github.com/calico-gitops/calico-gitops/internal/importer/kubespray"
+	"github.com/calico-gitops/calico-gitops/internal/importer/live"
+	"github.com/calico-gitops/calico-gitops/internal/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/scaffold"
+)
+
+func init() { commands = append(commands, newImportCommand) }
+
+func newImportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "import",
+		Short: "Convert from Gardener, Kubespray or a running cluster",
+		Long: `Writes a networkconfig.yaml with only what differs from the defaults. What cannot
+be carried over is listed on standard error, and at the top of the file.`,
+		// Without these, cobra takes a misspelt source for a call for help, and exits with 0.
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("name a source: import gardener, import kubespray or import cluster")
+		},
+	}
+	cmd.AddCommand(newImportGardenerCommand(), newImportKubesprayCommand(), newImportClusterCommand())
+	return cmd
+}
+
+func newImportGardenerCommand() *cobra.Command {
+	return withImportOutput(&cobra.Command{
+		Use:     "gardener FILE",
+		Short:   "Convert a Gardener Shoot or Network",
+		Example: "  calico-gitops import gardener shoot.yaml --out overlays/prod-eu",
+		Args:    cobra.ExactArgs(1),
+	}, func(_ *cobra.Command, args []string) (*importer.Result, error) {
+		return importer.Gardener(args[0])
+	})
+}
+
+func newImportKubesprayCommand() *cobra.Command {
+	var extraVars []string
+	cmd := withImportOutput(&cobra.Command{
+		Use:     "kubespray INVENTORY",
+		Short:   "Convert a Kubespray inventory, with its group_vars and host_vars",
+		Example: "  calico-gitops import kubespray inventory/prod/inventory.ini --out overlays/prod",
+		Args:    cobra.ExactArgs(1),
+	}, func(_ *cobra.Command, args []string) (*importer.Result, error) {
+		return kubespray.Import(args[0], extraVars)
+	})
+	cmd.Flags().StringArrayVarP(&extraVars, "extra-vars", "e", nil, "variables that win over the inventory's, as for ansible-playbook: name=value, JSON or @file")
+	return cmd
+}
+
+func newImportClusterCommand() *cobra.Command {
+	var kube kubeFlags
+	cmd := withImportOutput(&cobra.Command{
+		Use:     "cluster",
+		Short:   "Convert the Calico that runs in a cluster, which is only read",
+		Example: "  calico-gitops import cluster --context prod --out overlays/prod",
+		Args:    cobra.NoArgs,
+	}, func(cmd *cobra.Command, _ []string) (*importer.Result, error) {
+		config, err := kube.config()
+		if err != nil {
+			return nil, err
+		}
+		objects, err := live.Read(cmd.Context(), config)
+		if err != nil {
+			return nil, err
+		}
+		return live.Import(objects)
+	})
+	kube.register(cmd)
+	return cmd
+}
+
+// withImportOutput makes cmd print or write what convert returns.
+func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string) (*importer.Result, error)) *cobra.Command {
+	var files scaffoldFlags
+	var out string
+	var force bool
+	cmd.Flags().StringVar(&out, "out", "", "the cluster's directory, such as overlays/prod (default: print the file)")
+	cmd.Flags().BoolVar(&force, "force", false, "replace the file that is in that directory")
+	files.register(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if file, exists := scaffold.ClusterFile(out); out != "" && exists && !force {
+			return diag.Problem{Position: diag.Position{File: file}, Message: "exists", Fix: "pass --force to replace it, or choose another --out"}
+		}
+		if out == "" && files.crdsFrom != "" {
+			return errors.New("--crds-from needs --out")
+		}
+		result, err := convert(cmd, args)
+		if err != nil {
+			return err
+		}
+		for _, problem := range result.Warnings {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", problem.Error())
+		}
+		for _, problem := range result.Notes {
+			fmt.Fprintln(cmd.ErrOrStderr(), "not carried over:", problem.Error())
+		}
+		if out == "" {
+			_, err := cmd.OutOrStdout().Write(result.File)
+			return err
+		}
+		top, err := localfile.Top(out)
+		if err != nil {
+			return err
+		}
+		return files.writer(cmd).WriteCluster(cmd.Context(), top, out, scaffold.Cluster{
+			Content: result.File, Version: result.Spec.Version, NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd})
+	}
+	return cmd
+}

@@ -1,0 +1,84 @@
+package cli_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("import", func() {
+	const (
+		file  = "overlays/prod/networkconfig.yaml"
+		shoot = `apiVersion: core.gardener.cloud/v1beta1
+kind: Shoot
+metadata: {name: prod}
+spec:
+  networking:
+    type: calico
+    pods: 100.96.0.0/11
+    nodes: 10.250.0.0/16
+    services: 100.64.0.0/13
+    providerConfig:
+      vethMTU: "1440"
+      backend: bird
+      overlay: {enabled: false}
+`
+	)
+	var dir string
+	BeforeEach(func() {
+		dir = GinkgoT().TempDir()
+		writeFiles(dir, map[string]string{
+			"inventory/hosts.ini":      "[kube_control_plane]\nnode1\n[kube_node]\nnode[2:4]\n",
+			"inventory/group_vars/all": "calico_mtu: '{{ mtu - 50 }}'\n",
+			"shoot.yaml":               shoot,
+		})
+	})
+
+	It("prints the file, and lists what it left out both there and on standard error", func() {
+		before := filesBelow(dir)
+		out := runOK(dir, "import", "kubespray", "inventory/hosts.ini")
+		const note = "inventory/group_vars/all:1: calico_mtu: is a Jinja expression"
+		Expect(out.Stdout).To(And(ContainSubstring("# - "+note), ContainSubstring("name: default-pool")))
+		Expect(out.Stderr).To(ContainSubstring("not carried over: " + note))
+		Expect(filesBelow(dir)).To(Equal(before))
+	})
+
+	It("writes a cluster that validates, with its CRDs", func() {
+		runOK(dir, "import", "kubespray", "inventory", "-e", "calico_mtu=1400", "--out", "overlays/prod", "--crds-from", serveCRDs()+"/{version}")
+		Expect(filesBelow(dir)).To(And(HaveKey("crds/v3.31.7/crds.yaml"), HaveKeyWithValue(file, And(ContainSubstring("mtu: 1400"), ContainSubstring("crds: ../../crds")))))
+		runOK(dir, "validate")
+	})
+
+	It("replaces a file only with --force, whatever its extension", func() {
+		writeFiles(dir, map[string]string{"overlays/prod/networkconfig.yml": "# mine"})
+		args := []string{"import", "kubespray", "inventory", "--out", "overlays/prod", "--offline"}
+		Expect(run(dir, args...)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("--force"))))
+		Expect(filesBelow(dir)).To(HaveKeyWithValue("overlays/prod/networkconfig.yml", "# mine"))
+		runOK(dir, append(args, "--force")...)
+		runOK(dir, "validate")
+	})
+
+	It("converts a Gardener file into one that renders the same, however it was saved", func() {
+		writeFiles(dir, map[string]string{"overlays/gardener/networkconfig.yaml": shoot, "shoot.yml": "\ufeff---\r\n" + strings.ReplaceAll(shoot, "\n", "\r\n")})
+		for _, source := range []string{"shoot.yaml", "shoot.yml"} {
+			out := runOK(dir, "import", "gardener", source, "--out", "overlays/prod", "--offline", "--force")
+			Expect(out.Stderr).To(MatchRegexp(`not carried over: ` + source + `:1[23]: \S*backend`))
+			Expect(filesBelow(dir)[file]).To(ContainSubstring("apiVersion: calico-gitops.io/v1alpha1"))
+			Expect(runOK(dir, "render", "overlays/prod").Stdout).To(Equal(runOK(dir, "render", "overlays/gardener").Stdout))
+		}
+	})
+
+	DescribeTable("fails with the cause, and writes nothing", func(want string, args ...string) {
+		writeFiles(dir, map[string]string{"bad.yaml": strings.Replace(shoot, "vethMTU", "vethMtu", 1), "native.yaml": "apiVersion: calico-gitops.io/v1alpha1"})
+		before := filesBelow(dir)
+		Expect(run(dir, append([]string{"import"}, args...)...)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring(want))))
+		Expect(filesBelow(dir)).To(Equal(before))
+	},
+		Entry("an unknown source", "unknown command", "kubspray"),
+		Entry("a missing inventory", "nowhere: no such file", "kubespray", "nowhere", "--out", "o", "--offline"),
+		Entry("a faulty Gardener file", "bad.yaml:11: ", "gardener", "bad.yaml", "--out", "o", "--offline"),
+		Entry("a native file", "native file already", "gardener", "native.yaml"),
+		Entry("wrong CRDs", "is not a CRD", "kubespray", "inventory", "--out", "o", "--crds-from", "shoot.yaml"),
+	)
+})
