@@ -49,6 +49,9 @@ func (r *reporter) announce(ctx context.Context, sync *v1alpha1.NetworkSync, pre
 	if newReason || o.admission.started || newRevision && ready.reason != v1alpha1.ReasonSucceeded {
 		r.tell(ctx, sync, ready, ready.failure())
 	}
+	if err := o.polled.Err; err != nil && err.Refused.Hash != "" {
+		r.notifier.Commit(err.Refused.Hash, notify.Failed, err.Reason+"; see the NetworkSync's status")
+	}
 	commit := o.polled.Commit
 	if commit == nil || o.polled.Err != nil {
 		return

@@ -66,6 +66,7 @@ type Notifier struct {
 
 	mu        sync.Mutex
 	config    Config
+	current   status
 	lastState map[string]lastStatus
 	lastAlert map[Alert]time.Time
 }
@@ -87,8 +88,9 @@ func (n *Notifier) Start(ctx context.Context) error {
 	return nil
 }
 
-// Configure takes effect at once, for queued messages too. It costs nothing when
-// nothing has changed, and logs a setting that cannot work once.
+// Configure takes effect at once, for queued messages too, and sends the current
+// status anew. It costs nothing when nothing has changed, and logs a setting that
+// cannot work once.
 func (n *Notifier) Configure(config Config) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -99,6 +101,10 @@ func (n *Notifier) Configure(config Config) {
 		!reflect.DeepEqual(old.CommitStatus, config.CommitStatus) || !reflect.DeepEqual(old.CommitSecret, config.CommitSecret) {
 		clear(n.lastState)
 		n.statuses.retarget(statusTarget(config))
+		if old.SourceURL != "" && old.SourceURL != config.SourceURL {
+			n.current = status{}
+		}
+		n.commit(n.current)
 	}
 	if old.Cluster != config.Cluster || !reflect.DeepEqual(old.WebhookSecret, config.WebhookSecret) {
 		clear(n.lastAlert)
@@ -110,18 +116,23 @@ func (n *Notifier) Configure(config Config) {
 func (n *Notifier) Commit(hash string, state State, description string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	next, last := lastStatus{status: status{hash, state, description}}, n.lastState[hash]
-	if last.state == state {
+	n.current = status{hash, state, description}
+	n.commit(n.current)
+}
+
+func (n *Notifier) commit(s status) {
+	next, last := lastStatus{status: s}, n.lastState[s.hash]
+	if last.state == s.state {
 		next.rewordings = last.rewordings + 1
 	}
-	if hash == "" || next.status == last.status || next.rewordings > maxRewordings {
+	if s.hash == "" || s == last.status || next.rewordings > maxRewordings {
 		return
 	}
 	if len(n.lastState) >= maxRemembered {
 		clear(n.lastState)
 	}
-	n.lastState[hash] = next
-	n.statuses.add(next.status)
+	n.lastState[s.hash] = next
+	n.statuses.add(s)
 }
 
 // Alert posts to the webhook, unless the same alert was posted within the last hour.

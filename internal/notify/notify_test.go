@@ -232,7 +232,6 @@ var _ = Describe("The notifier", func() {
 		config = s.config("github")
 		config.CommitSecret["token"] = []byte("rotated")
 		n.Configure(config)
-		n.Commit("abc", notify.Applied, "")
 		Eventually(s.received).Should(HaveExactElements(HaveField("Authorization", "Bearer "+token), HaveField("Authorization", "Bearer rotated")))
 	})
 

@@ -19,7 +19,7 @@ const (
 	maxBody = 25 << 20
 	// maxBodyInFlood still admits an ordinary push.
 	maxBodyInFlood = 1 << 20
-	readTimeout    = 30 * time.Second
+	readTimeout    = 10 * time.Second
 
 	burst     = 20
 	perSecond = 2

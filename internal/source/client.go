@@ -125,12 +125,25 @@ func (c *Client) poll(ctx context.Context, r *remote, request Request, known Rev
 		return nil, last.err
 	}
 	snapshot, err := c.snapshot(ctx, r, listing, request)
+	err = c.blame(listing.target.Revision, err)
 	c.remember(key, err)
 	if unchanged {
 		snapshot.Close()
 		return nil, err
 	}
 	return snapshot, err
+}
+
+func (c *Client) blame(revision Revision, err error) error {
+	if err == nil {
+		return nil
+	}
+	blamed := *c.classify(err)
+	if blamed.Reason != v1alpha1.ReasonRepositoryTooLarge && blamed.Reason != v1alpha1.ReasonVerificationFailed {
+		return err
+	}
+	blamed.Refused = revision
+	return errors.Join(&blamed, err)
 }
 
 func (c *Client) lastVerdict() verdict {

@@ -26,6 +26,8 @@ type Error struct {
 	// RetryAfter is how long the server asked us to stay away, or 0.
 	RetryAfter time.Duration
 	Message    string
+	// Refused is the commit that is at fault, if one is: it is too large, or not signed.
+	Refused Revision
 
 	// cause is only ever a context's error, since any other might hold a secret.
 	cause error

@@ -60,6 +60,7 @@ var _ = DescribeTableSubtree("Signatures", func(newSigner signer) {
 
 	It("admit only commits that a trusted key signed", func() {
 		expectRefusal("commit " + f.first + " is not signed")
+		Expect(f.failure()).To(HaveField("Refused.Hash", f.first))
 		f.signedCommit("2")
 		Expect(f.version()).To(Equal("2"))
 		other := newSigner(f)
