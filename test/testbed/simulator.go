@@ -53,10 +53,10 @@ func (c *Cluster) startSimulator(startCtx context.Context) error {
 		placed:    map[string]map[types.UID]*corev1.Pod{},
 		addresses: map[string]uint32{},
 	}
-	if _, err := pods.AddEventHandler(onChange(s.podChanged, s.podDeleted)); err != nil {
+	if _, err := pods.AddEventHandler(OnChange(s.podChanged, s.podDeleted)); err != nil {
 		return err
 	}
-	if _, err := nodes.AddEventHandler(onChange(s.nodeChanged, s.nodeChanged)); err != nil {
+	if _, err := nodes.AddEventHandler(OnChange(s.nodeChanged, s.nodeChanged)); err != nil {
 		return err
 	}
 
@@ -79,7 +79,8 @@ func (c *Cluster) startSimulator(startCtx context.Context) error {
 	return nil
 }
 
-func onChange[T any](changed, deleted func(T)) cache.ResourceEventHandler {
+// OnChange adapts two typed functions to an informer.
+func OnChange[T any](changed, deleted func(T)) cache.ResourceEventHandler {
 	return cache.ResourceEventHandlerFuncs{
 		AddFunc:    func(object any) { changed(object.(T)) },
 		UpdateFunc: func(_, object any) { changed(object.(T)) },
