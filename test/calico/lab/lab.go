@@ -150,3 +150,18 @@ func (n *Node) remove() {
 	n.network().remove()
 	_ = os.RemoveAll(n.path("/")) // it is in memory, and goes with the isolated process
 }
+
+// RoutePodCIDRs makes the fabric route each node's podCIDR to that node, as a cloud's route controller does.
+func (l *Lab) RoutePodCIDRs() error {
+	const forwarding = "/proc/sys/net/ipv4/ip_forward"
+	l.cleanups = append(l.cleanups, func() {
+		// The next lab starts without them, and the last one's go with the isolated process.
+		_, _ = writeFile(forwarding, []byte("0")), netns("").ip("route flush proto static")
+	})
+	for _, node := range l.Nodes {
+		if err := netns("").ip("route add " + node.PodCIDR + " via " + node.IP + " proto static"); err != nil {
+			return err
+		}
+	}
+	return writeFile(forwarding, []byte("1"))
+}

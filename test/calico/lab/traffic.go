@@ -130,13 +130,26 @@ func (s *Stream) receive(conn *net.UDPConn) {
 	}
 }
 
-// Flowing says whether all the packets of the last half second have arrived, bar those that may be on their way.
+// Flowing says whether all of the last half second's packets have arrived.
 func (s *Stream) Flowing() bool {
+	recent := s.recent()
+	return recent.Sent > 0 && recent.Lost == 0
+}
+
+// Cut says whether none of the last half second's packets has arrived.
+func (s *Stream) Cut() bool {
+	recent := s.recent()
+	return recent.Sent > 0 && recent.Lost == recent.Sent
+}
+
+func (s *Stream) recent() Loss {
 	const window, inFlight = 50, 5
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	last := len(s.sent) - inFlight
-	return last >= window && s.loss(last-window, last).Lost == 0
+	if last := len(s.sent) - inFlight; last >= window {
+		return s.loss(last-window, last)
+	}
+	return Loss{}
 }
 
 // Stop ends streams and returns what each has lost.
@@ -171,4 +184,8 @@ func (s *Stream) loss(from, to int) Loss {
 		}
 	}
 	return loss
+}
+
+func (s *Stream) String() string {
+	return fmt.Sprintf("%s on %s to %s on %s", s.From.IP, s.From.Node, s.To.IP, s.To.Node)
 }

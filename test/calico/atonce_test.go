@@ -1,0 +1,60 @@
+//go:build linux
+
+package calico_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/render"
+)
+
+// atOnce deploys the same objects as a tool that does not know Calico: CRDs, then everything else, then a prune.
+type atOnce struct {
+	*site
+	applied manifest.Set
+}
+
+// deploy reports whether the workloads finished rolling out.
+func (a *atOnce) deploy(config settings) bool {
+	GinkgoHelper()
+	dir := GinkgoT().TempDir()
+	Expect(os.WriteFile(filepath.Join(dir, "networkconfig.yaml"), []byte(config.file()), 0o600)).To(Succeed())
+	tree, err := repo.OpenDir(dir)
+	Expect(err).NotTo(HaveOccurred())
+	rendered, err := render.Cluster(tree, ".")
+	Expect(err).NotTo(HaveOccurred())
+
+	crds := a.file(rendered.Objects.OfKind(manifest.CRD))
+	apply := []string{"apply", "--server-side", "--force-conflicts", "--validate=false", "--filename"}
+	a.Log.Print("applying everything")
+	a.kubectl(append(apply, crds)...)
+	a.kubectl("wait", "--for=condition=Established", "--filename", crds)
+	a.kubectl(append(apply, a.file(rendered.Objects))...)
+	if stale := a.applied.Filter(func(o manifest.Object) bool { return !rendered.Objects.Has(o.ID) }); len(stale) > 0 {
+		a.kubectl("delete", "--wait=false", "--filename", a.file(stale))
+	}
+	a.applied = rendered.Objects
+
+	_, err = a.Kubectl(a.ctx, "rollout", "status", "--timeout=2m", "--namespace=kube-system", "daemonsets,deployments")
+	if err != nil && strings.Contains(err.Error(), "timed out") {
+		return false
+	}
+	Expect(err).NotTo(HaveOccurred())
+	return true
+}
+
+func (a *atOnce) file(objects manifest.Set) string {
+	GinkgoHelper()
+	text, err := objects.YAML()
+	Expect(err).NotTo(HaveOccurred())
+	path := filepath.Join(GinkgoT().TempDir(), "objects.yaml")
+	Expect(os.WriteFile(path, text, 0o600)).To(Succeed())
+	return path
+}

@@ -1,0 +1,132 @@
+//go:build linux
+
+package calico_test
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/test/calico/lab"
+)
+
+// afterglow is how long the streams go on after a change seems done.
+const afterglow = 10 * time.Second
+
+// change is one commit.
+type change struct {
+	name string
+	to   settings
+}
+
+const (
+	firstPool  = "{name: first, cidr: 10.244.0.0/16}"
+	secondPool = "{name: second, cidr: 10.245.0.0/16}"
+	moreCPU    = "{resources: {node: {cpu: 300m}}, mode: static}"
+)
+
+var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings, changes ...change) {
+	configs := []settings{from}
+	for _, c := range changes {
+		configs = append(configs, c.to)
+	}
+
+	It("in stages keeps packets flowing", Label("staged"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
+		g := newSite(ctx, configs...).startController()
+		g.deploy(from)
+		old := g.startPods("old")
+		for i, c := range changes {
+			var approvals []string
+			loss := g.measure(c.name+", in stages", old, func() string {
+				approvals = g.deploy(c.to)
+				return strings.Join(approvals, " ")
+			})
+			if len(approvals) == 0 {
+				Expect(loss.Lost).To(BeZero(), "a change that needs no approval lost packets")
+			}
+			fresh := g.startPods(fmt.Sprint("new-", i))
+			for _, pod := range fresh {
+				Expect(old).NotTo(ContainElement(HaveField("IP", pod.IP)), "an address was given out twice")
+			}
+			g.expectTraffic(old, fresh)
+			g.expectTraffic(fresh, old)
+		}
+		g.expectUntroubled()
+	})
+
+	It("all at once, for comparison", Label("at-once"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
+		a := &atOnce{site: newSite(ctx, configs...)}
+		Expect(a.deploy(from)).To(BeTrue())
+		old := a.startPods("old")
+		for _, c := range changes {
+			finished := false
+			a.measure(c.name+", all at once", old, func() string {
+				if finished = a.deploy(c.to); !finished {
+					return "the rollout is stuck"
+				}
+				return ""
+			})
+			if !finished {
+				return // the next change would not start from where it should
+			}
+		}
+	})
+},
+	Entry("typha", vxlan,
+		change{"typha off", vxlan.with("typha", "{enabled: false}")},
+		change{"typha on", vxlan}),
+	Entry("a restart under VXLAN", vxlan, change{"restart, VXLAN", vxlan.with("autoScaling", moreCPU)}),
+	Entry("a restart under BGP", bgp, change{"restart, BGP", bgp.with("autoScaling", moreCPU)}),
+	Entry("to a new pool", vxlan,
+		change{"add a pool", vxlan.pools(firstPool, secondPool)},
+		change{"disable the old pool", vxlan.pools("{name: first, cidr: 10.244.0.0/16, disabled: true}", secondPool)}),
+	Entry("the MTU", vxlan,
+		change{"lower the MTU", vxlan.with("mtu", "1400")},
+		change{"raise the MTU", vxlan.with("mtu", "1450")}),
+	Entry("CrossSubnet", vxlan,
+		change{"VXLAN to CrossSubnet", vxlan.encapsulation("VXLANCrossSubnet")},
+		change{"CrossSubnet to VXLAN", vxlan}),
+	Entry("the overlay off", vxlan, change{"VXLAN to plain BGP", bgp}),
+	Entry("the overlay on", bgp, change{"plain BGP to VXLAN", vxlan}),
+	Entry("to the network's own routes", hostLocal,
+		change{"BGP to cloud routes", cloud},
+		change{"cloud routes to BGP", hostLocal}),
+	Entry("IPAM", hostLocal, change{"host-local to calico-ipam", bgp}),
+	Entry("the BGP mesh", bgp,
+		change{"mesh to route reflectors", reflected},
+		change{"route reflectors to mesh", bgp}),
+	Entry("the dataplane", vxlan,
+		change{"iptables to nftables", vxlan.with("dataplane", "nftables")},
+		change{"nftables to iptables", vxlan}),
+	Entry("the minor version", vxlan, change{"v3.31 to v3.32", vxlan.with("version", v332)}),
+	Entry("IPIP", vxlan.encapsulation("IPIP"),
+		change{"IPIP to VXLAN", vxlan},
+		change{"VXLAN to IPIP", vxlan.encapsulation("IPIP")}),
+)
+
+// measure streams packets between all nodes while apply runs, and reports and returns the loss of the stream with the longest gap.
+func (s *site) measure(name string, pods []lab.Endpoint, apply func() (remark string)) lab.Loss {
+	GinkgoHelper()
+	s.expectTraffic(pods, pods)
+	all := streams(pods, pods)
+	began := time.Now()
+	s.Log.Print("beginning: ", name)
+	remark := apply()
+	took := time.Since(began)
+	time.Sleep(afterglow)
+	if still := broken(all); len(still) > 0 {
+		remark += fmt.Sprintf("; %d of %d streams are still cut", len(still), len(all))
+	}
+	losses := lab.Stop(all...)
+	for i, loss := range losses {
+		s.Log.Printf("%s: lost %d of %d, longest gap %s at %s", all[i], loss.Lost, loss.Sent, loss.Gap, loss.GapAt.UTC().Format(time.StampMilli))
+	}
+	worst := slices.MaxFunc(losses, func(a, b lab.Loss) int { return cmp.Compare(a.Gap, b.Gap) })
+	AddReportEntry(name, fmt.Sprintf("longest gap %s, took %s; %s", worst.Gap.Round(lab.Interval), took.Round(time.Second), remark))
+	return worst
+}

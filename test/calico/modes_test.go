@@ -1,0 +1,110 @@
+//go:build linux
+
+package calico_test
+
+import (
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/calico-gitops/calico-gitops/test/calico/lab"
+	"github.com/calico-gitops/calico-gitops/test/testbed"
+)
+
+const ipv6Pool = "{name: six, cidr: 'fd00:244::/56'}"
+
+var _ = DescribeTable("a fresh install carries packets and enforces policy", Label("mode"),
+	func(ctx SpecContext, config settings, device string) {
+		g := newSite(ctx, config).startController()
+		Expect(g.deploy(config)).To(BeEmpty(), "an install needs no approval")
+		pods := g.startPods("web")
+		Expect(pods).To(HaveEach(HaveField("IP", Satisfy(func(ip netip.Addr) bool {
+			return netip.MustParsePrefix("10.244.0.0/16").Contains(ip) || netip.MustParsePrefix("fd00:244::/56").Contains(ip)
+		}))))
+		g.expectTraffic(pods, pods)
+		Expect(g.Nodes[0].Run("ip", "route", "get", pods[len(pods)-1].IP.String())).To(ContainSubstring(" dev " + device + " "))
+		g.expectPolicyEnforced(pods)
+		g.expectUntroubled()
+	},
+	mode("VXLAN with typha", vxlan, "vxlan.calico"),
+	mode("VXLAN without typha", vxlan.with("typha", "{enabled: false}"), "vxlan.calico"),
+	mode("VXLAN on v3.32", vxlan.with("version", v332), "vxlan.calico"),
+	mode("VXLAN across subnets only", vxlan.encapsulation("VXLANCrossSubnet"), "eth0"),
+	mode("VXLAN beside BIRD", vxlan.with("backend", "bird"), "vxlan.calico"),
+	mode("VXLAN in dual stack", vxlan.pools(firstPool, ipv6Pool), "vxlan-v6.calico"),
+	mode("nftables", vxlan.with("dataplane", "nftables"), "vxlan.calico"),
+	mode("a BGP mesh", bgp, "eth0"),
+	mode("a BGP mesh on v3.32", bgp.with("version", v332), "eth0"),
+	mode("BGP route reflectors", reflected, "eth0"),
+	mode("BGP with host-local addresses", hostLocal, "eth0"),
+	mode("the network's own routes", cloud, "eth0"),
+	mode("IPIP", vxlan.encapsulation("IPIP"), "tunl0"),
+	mode("WireGuard", vxlan.with("wireguard", "{ipv4: true}"), "wireguard.cali"),
+)
+
+// mode names the device through which packets for another node's pod must leave.
+func mode(name string, config settings, device string) TableEntry {
+	return Entry(name, SpecTimeout(10*time.Minute), config, device)
+}
+
+// expectPolicyEnforced shuts the pod on the first node off, and then lets the second node's pod in.
+func (s *site) expectPolicyEnforced(pods []lab.Endpoint) {
+	GinkgoHelper()
+	on := func(node int) []lab.Endpoint {
+		return slices.DeleteFunc(slices.Clone(pods), func(e lab.Endpoint) bool { return e.Node != s.Nodes[node].Name })
+	}
+	selector := func(node int) metav1.LabelSelector {
+		return metav1.LabelSelector{MatchLabels: map[string]string{"node": s.Nodes[node].Name}}
+	}
+	friend, stranger, bystander := streams(on(1), on(0)), streams(on(2), on(0)), streams(on(1), on(2))
+	flowing, cut := HaveEach(Satisfy((*lab.Stream).Flowing)), HaveEach(Satisfy((*lab.Stream).Cut))
+	Eventually(s.ctx, slices.Concat(friend, stranger, bystander)).Should(flowing)
+
+	policy := &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "guard"},
+		Spec:       networkingv1.NetworkPolicySpec{PodSelector: selector(0)},
+	}
+	Expect(s.Client.Create(s.ctx, policy)).To(Succeed())
+	Eventually(s.ctx, slices.Concat(friend, stranger)).Should(cut)
+	Expect(bystander).To(flowing)
+
+	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: new(selector(1))}}}}
+	Expect(s.Client.Update(s.ctx, policy)).To(Succeed())
+	Eventually(s.ctx, friend).Should(flowing)
+	Expect(stranger).To(cut)
+}
+
+var _ = DescribeTable("Calico's own writes are not drift", Label("drift"),
+	func(ctx SpecContext, version string) {
+		// These settings render every object that Calico is known to rewrite.
+		config := vxlan.with("version", version).with("bgp", "{asNumber: 64513}").
+			with("kubeControllers", "{autoHostEndpoints: true}").with("ipamConfig", "{strictAffinity: true}")
+		g := newSite(ctx, config).startController()
+		g.deploy(config)
+		installed := time.Now()
+		pods := g.startPods("web")
+
+		// Most of those writes happen at start-up.
+		g.kubectl("delete", "pods", "--namespace=kube-system", "--selector=k8s-app in (calico-node, calico-typha, calico-kube-controllers)")
+		Consistently(ctx, g.status).WithTimeout(3 * time.Minute).WithPolling(5 * time.Second).Should(HaveField("Drift", BeEmpty()))
+
+		Expect(ready(g.status()).Status).To(Equal(metav1.ConditionTrue))
+		Expect(g.kubectl("get", "hostendpoints", "--output=name")).To(ContainSubstring("node-1-auto-hep"))
+		g.expectTraffic(pods, pods)
+		requests, err := g.Requests(testbed.ControllerUser)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(slices.DeleteFunc(requests, func(r testbed.Request) bool {
+			return r.Time.Before(installed) || !strings.Contains(r.URI, "projectcalico.org") || strings.Contains(r.URI, "dryRun") ||
+				slices.Contains([]string{"get", "list", "watch"}, r.Verb)
+		})).To(BeEmpty(), "the controller wrote Calico's objects again")
+		g.expectUntroubled()
+	},
+	Entry(v331, SpecTimeout(15*time.Minute), v331),
+	Entry(v332, SpecTimeout(15*time.Minute), v332),
+)

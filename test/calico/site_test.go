@@ -1,0 +1,144 @@
+//go:build linux
+
+package calico_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"slices"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/calico-gitops/calico-gitops/test/calico/lab"
+	"github.com/calico-gitops/calico-gitops/test/testbed"
+)
+
+// site is one spec's lab.
+type site struct {
+	*lab.Lab
+	ctx context.Context
+}
+
+// newSite prepares the nodes and the fabric for each of the configurations that the spec will deploy.
+func newSite(ctx context.Context, configs ...settings) *site {
+	GinkgoHelper()
+	for _, config := range configs {
+		config.skipUnlessPossible()
+	}
+	logs, err := os.MkdirTemp("", "calico-logs-")
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(func() {
+		if CurrentSpecReport().Failed() || os.Getenv("CALICO_KEEP_LOGS") != "" {
+			AddReportEntry("logs", logs)
+		} else {
+			Expect(os.RemoveAll(logs)).To(Succeed())
+		}
+	})
+	l, err := lab.Start(ctx, logs)
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(l.Stop)
+	s := &site{Lab: l, ctx: ctx}
+	DeferCleanup(s.logNetwork)
+
+	if slices.ContainsFunc(configs, func(c settings) bool { return c["backend"] == "none" }) {
+		Expect(l.RoutePodCIDRs()).To(Succeed())
+	}
+	if slices.ContainsFunc(configs, func(c settings) bool { return c["bgp"] == reflected["bgp"] }) {
+		for i, node := range l.Nodes[:2] {
+			s.kubectl("label", "node", node.Name, "reflector=true")
+			s.kubectl("annotate", "node", node.Name, fmt.Sprint("projectcalico.org/RouteReflectorClusterID=244.0.0.", i+1))
+		}
+	}
+	return s
+}
+
+func (s *site) kubectl(args ...string) string {
+	GinkgoHelper()
+	out, err := s.Kubectl(s.ctx, args...)
+	Expect(err).NotTo(HaveOccurred())
+	return out
+}
+
+func (s *site) logNetwork() {
+	for _, node := range s.Nodes {
+		routes, err := node.Run("ip", "route")
+		Expect(err).NotTo(HaveOccurred())
+		s.Log.Printf("%s ends with these routes:\n%s", node.Name, routes)
+	}
+}
+
+// startPods starts a pod on each node and returns their addresses.
+func (s *site) startPods(app string) (endpoints []lab.Endpoint) {
+	GinkgoHelper()
+	var pods []*corev1.Pod
+	for _, node := range s.Nodes {
+		pod := &corev1.Pod{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: app + "-" + node.Name, Labels: map[string]string{"app": app, "node": node.Name}},
+			Spec:       corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "main", Image: "pause"}}},
+		}
+		Expect(s.Client.Create(s.ctx, pod)).To(Succeed())
+		pods = append(pods, pod)
+	}
+	for _, pod := range pods {
+		Eventually(s.ctx, func(g Gomega) {
+			g.Expect(s.Client.Get(s.ctx, client.ObjectKeyFromObject(pod), pod)).To(Succeed())
+			found, err := s.Endpoints(pod)
+			g.Expect(err).NotTo(HaveOccurred())
+			endpoints = append(endpoints, found...)
+		}).WithTimeout(installTimeout).Should(Succeed())
+	}
+	return endpoints
+}
+
+// streams connects each source with every target of its family on another node.
+func streams(sources, targets []lab.Endpoint) (all []*lab.Stream) {
+	GinkgoHelper()
+	for _, from := range sources {
+		for _, to := range targets {
+			if from.Node != to.Node && from.IP.Is4() == to.IP.Is4() {
+				stream, err := lab.StartStream(from, to)
+				Expect(err).NotTo(HaveOccurred())
+				all = append(all, stream)
+			}
+		}
+	}
+	Expect(all).NotTo(BeEmpty())
+	DeferCleanup(func() { lab.Stop(all...) })
+	return all
+}
+
+// broken names the streams whose packets are not arriving.
+func broken(all []*lab.Stream) (names []string) {
+	for _, stream := range all {
+		if !stream.Flowing() {
+			names = append(names, stream.String())
+		}
+	}
+	return names
+}
+
+func (s *site) expectTraffic(sources, targets []lab.Endpoint) {
+	GinkgoHelper()
+	all := streams(sources, targets)
+	Eventually(s.ctx, broken).WithArguments(all).Should(BeEmpty())
+	lab.Stop(all...)
+}
+
+// expectNoDenials fails if the API server has refused anything to Calico or to the controller.
+func (s *site) expectNoDenials() {
+	GinkgoHelper()
+	const account = "system:serviceaccount:kube-system:"
+	Expect(s.Requests(account + "calico-node")).NotTo(BeEmpty())
+	for _, user := range []string{account + "calico-node", account + "calico-cni-plugin", account + "calico-kube-controllers", testbed.ControllerUser} {
+		requests, err := s.Requests(user)
+		Expect(err).NotTo(HaveOccurred())
+		denied := slices.DeleteFunc(requests, func(r testbed.Request) bool { return r.Code != http.StatusForbidden })
+		Expect(denied).To(BeEmpty(), user)
+	}
+}

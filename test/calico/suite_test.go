@@ -1,0 +1,35 @@
+//go:build linux
+
+// Package calico_test runs real Calico, as the controller installs it, and sends packets through it.
+// It needs root and CALICO_BIN_DIR; see docs/testing.md.
+package calico_test
+
+import (
+	"fmt"
+	"os"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/test/calico/lab"
+)
+
+func TestMain(m *testing.M) {
+	code, err := lab.Main(m.Run)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+	}
+	os.Exit(code)
+}
+
+func TestCalico(t *testing.T) {
+	if why := lab.Unavailable(); why != "" {
+		t.Skip(why)
+	}
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(2 * time.Minute)
+	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
+	RunSpecs(t, "Real Calico")
+}
