@@ -26,9 +26,7 @@ func (a *atOnce) deploy(config settings) bool {
 	GinkgoHelper()
 	dir := GinkgoT().TempDir()
 	Expect(os.WriteFile(filepath.Join(dir, "networkconfig.yaml"), []byte(config.file()), 0o600)).To(Succeed())
-	tree, err := repo.OpenDir(dir)
-	Expect(err).NotTo(HaveOccurred())
-	rendered, err := render.Cluster(tree, ".")
+	rendered, err := render.Cluster(repo.FS(os.DirFS(dir)), ".")
 	Expect(err).NotTo(HaveOccurred())
 
 	crds := a.file(rendered.Objects.OfKind(manifest.CRD))
@@ -52,9 +50,7 @@ func (a *atOnce) deploy(config settings) bool {
 
 func (a *atOnce) file(objects manifest.Set) string {
 	GinkgoHelper()
-	text, err := objects.YAML()
-	Expect(err).NotTo(HaveOccurred())
 	path := filepath.Join(GinkgoT().TempDir(), "objects.yaml")
-	Expect(os.WriteFile(path, text, 0o600)).To(Succeed())
+	Expect(os.WriteFile(path, objects.YAML(), 0o600)).To(Succeed())
 	return path
 }

@@ -12,6 +12,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/format"
 
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
@@ -31,5 +32,6 @@ func TestCalico(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
+	format.UseStringerRepresentation = true
 	RunSpecs(t, "Real Calico")
 }
