@@ -45,7 +45,7 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("BGP with host-local addresses", hostLocal, "eth0"),
 	mode("the network's own routes", cloud, "eth0"),
 	mode("IPIP", vxlan.encapsulation("IPIP"), "tunl0"),
-	mode("WireGuard", vxlan.with("wireguard", "{ipv4: true}"), "wireguard.cali"),
+	mode("WireGuard", vxlan.with("wireguard", "{enabled: true}"), "wireguard.cali"),
 )
 
 // mode names the device through which packets for another node's pod must leave.

@@ -41,10 +41,9 @@ func Supports(linkType string) bool {
 		return false
 	}
 	defer probe.remove()
-	if linkType == "ipip" {
-		linkType += " local 192.0.2.1" // without endpoints it would clash with the kernel's own tunl0
-	}
-	return probe.ip("link add probe type "+linkType) == nil
+	// VXLAN needs an ID, and IPIP without an endpoint would clash with the kernel's own tunl0.
+	options := map[string]string{"vxlan": " id 1", "ipip": " local " + fabricIP}
+	return probe.ip("link add probe type "+linkType+options[linkType]) == nil
 }
 
 // netns names a network namespace. The empty name is the fabric.
