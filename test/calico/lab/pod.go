@@ -72,7 +72,7 @@ func (p *pod) live() {
 func (p *pod) persist(name string, step func() error) {
 	for p.ctx.Err() == nil {
 		err := step()
-		if err == nil {
+		if err == nil || p.ctx.Err() != nil {
 			return
 		}
 		p.logf("%s: %v", name, err)
