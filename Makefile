@@ -29,7 +29,7 @@ build: ## Build bin/calico-gitops
 	go build -ldflags "-X github.com/calico-gitops/calico-gitops/internal/version.release=$(VERSION)" -o "$(BIN)" ./cmd/calico-gitops
 
 test: build ## Run every test, and fetch what they need
-	hack/install-tools.sh "$(TOOLS)" actionlint gitea kubectl kustomize promtool
+	hack/install-tools.sh "$(TOOLS)" actionlint ansible-inventory gitea kubectl kustomize promtool shellcheck
 	go run ./hack/prepare-testbed
 	$(WITH_BIN) go test -vet=off -timeout 30m ./...
 

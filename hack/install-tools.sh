@@ -38,6 +38,7 @@ present() {
 fetch() {
 	case $1 in
 	actionlint) from_conda "$1" actionlint=1.7.12 || from_go github.com/rhysd/actionlint/cmd/actionlint@v1.7.12 ;;
+	ansible-inventory) from_conda "$1" ansible-core ;;
 	gitea) from_conda "$1" gitea=1.25.5 ;;
 	golangci-lint) from_conda "$1" golangci-lint=2.12.2 || from_go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
 	kubectl) from_conda "$1" kubernetes-client=1.34.3 ;;

@@ -40,11 +40,7 @@ Without --url, only the controller is installed.`,
 			if err := options.Validate(); err != nil {
 				return err
 			}
-			config, err := kube.config()
-			if err != nil {
-				return err
-			}
-			cluster, err := operate.Connect(config, install.Namespace)
+			cluster, err := (&operateFlags{kube, install.Namespace}).connect()
 			if err != nil {
 				return err
 			}

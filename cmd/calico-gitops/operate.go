@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/spf13/cobra"
+	"k8s.io/client-go/rest"
 
 	"github.com/calico-gitops/calico-gitops/internal/install"
 	"github.com/calico-gitops/calico-gitops/internal/operate"
@@ -27,6 +29,7 @@ func (f *operateFlags) connect() (*operate.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
 	return operate.Connect(config, f.namespace)
 }
 

@@ -75,6 +75,7 @@ rules:
       - calico-node
       - calico-node-cpva
       - calico-tier-getter
+      - canal-calico
       - canal-flannel
       - multus
       - typha-cpha

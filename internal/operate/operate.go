@@ -64,10 +64,19 @@ func (c *Cluster) Find(ctx context.Context) (*v1alpha1.NetworkSync, error) {
 	if len(list.Items) == 0 {
 		return nil, fmt.Errorf("%w in namespace %s; create one with `calico-gitops install --url URL --path DIR`", ErrNotFound, c.Namespace)
 	}
-	oldest := slices.MinFunc(list.Items, func(a, b v1alpha1.NetworkSync) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
-	})
-	return &oldest, nil
+	return new(slices.MinFunc(list.Items, Precedence)), nil
+}
+
+// Precedence orders NetworkSyncs so that the one in force comes first.
+func Precedence(a, b v1alpha1.NetworkSync) int {
+	// Creation times are whole seconds, so in a tie the one at work stays.
+	idle := func(s v1alpha1.NetworkSync) int {
+		if s.Status.LastAttemptedRevision == "" {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(idle(a), idle(b)), cmp.Compare(a.Name, b.Name))
 }
 
 // SetSuspend sets spec.suspend, and reports whether that was a change.

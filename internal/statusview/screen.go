@@ -172,10 +172,22 @@ func (p *page) held(sync *v1alpha1.NetworkSync) {
 		p.line(1, "A forbidden change cannot be approved; revert it in Git.")
 		return
 	}
-	p.line(1, "To go ahead, commit this to %s:", path.Join(sync.Spec.Source.Path, "networkconfig.yaml"))
+	file := path.Join(sync.Spec.Source.Path, "networkconfig.yaml")
+	var missing []string
+	for _, change := range plan.Held {
+		if change.Outdated {
+			p.line(1, "Remove the outdated approval %q from %s.", change.ID, file)
+		} else {
+			missing = append(missing, change.ID)
+		}
+	}
+	if len(missing) == 0 {
+		return
+	}
+	p.line(1, "To go ahead, commit this to %s:", file)
 	p.line(2, "spec:")
 	p.line(3, "approvals:")
-	for _, change := range plan.Held {
-		p.line(4, "- %q", change.ID)
+	for _, id := range missing {
+		p.line(4, "- %q", id)
 	}
 }

@@ -57,6 +57,7 @@ var _ = Describe("the screen", func() {
 		Entry("before the controller has run", "new"),
 		Entry("when all is well", "ready"),
 		Entry("with a change that awaits approval", "held"),
+		Entry("with an approval that is outdated", "outdated"),
 		Entry("with a forbidden change", "forbidden"),
 		Entry("in a migration that is stuck", "migrating"),
 		Entry("while suspended, with drift and Git down", "suspended"),
