@@ -16,6 +16,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/notify"
+	"github.com/calico-gitops/calico-gitops/internal/operate"
 	"github.com/calico-gitops/calico-gitops/internal/poll"
 	"github.com/calico-gitops/calico-gitops/internal/source"
 )
@@ -38,16 +39,7 @@ func (in inputs) syncs(ctx context.Context) ([]v1alpha1.NetworkSync, error) {
 	var list v1alpha1.NetworkSyncList
 	err := in.client.List(ctx, &list, client.InNamespace(in.namespace))
 	syncs := slices.DeleteFunc(list.Items, func(s v1alpha1.NetworkSync) bool { return s.DeletionTimestamp != nil })
-	// Creation times are whole seconds, so in a tie the one at work stays.
-	idle := func(s v1alpha1.NetworkSync) int {
-		if s.Status.LastAttemptedRevision == "" {
-			return 1
-		}
-		return 0
-	}
-	slices.SortFunc(syncs, func(a, b v1alpha1.NetworkSync) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(idle(a), idle(b)), cmp.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(syncs, operate.Precedence)
 	return syncs, err
 }
 

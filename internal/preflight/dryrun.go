@@ -145,7 +145,7 @@ func explain(err error) error {
 	case noKind != nil:
 		return refuse("%v; install the CRD of %s first", err, noKind.GroupKind)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
-		return refuse("%v; grant the controller that right, as docs/install.md describes", err)
+		return refuse("%v; grant the controller that right, as docs/security.md describes", err)
 	case outsideSchema(err) && strings.Contains(err.Error(), manifest.CalicoGroup):
 		return refuse("%v; mend the field or, if this Calico version has it, run calico-gitops vendor-crds and commit the result", err)
 	case apierrors.IsInvalid(err) && (strings.Contains(err.Error(), "immutable") || strings.Contains(err.Error(), "cannot change")):

@@ -126,12 +126,12 @@ var _ = Describe("operating a running controller", Ordered, func() {
 		exits(0, "sync", "--wait")
 	})
 
-	It("sync --wait fails, and names the object, for a commit that needs more rights", func() {
+	It("sync --wait fails, and names the right, for a commit that needs more rights", func() {
 		must(git.Commit("Add an object elsewhere", map[string]string{
 			"prod/kustomization.yaml": "resources: [extra.yaml]\n",
 			"prod/extra.yaml":         "{apiVersion: v1, kind: ConfigMap, metadata: {name: extra, namespace: default}}\n",
 		}))
-		Expect(exits(1, "sync", "--wait")).To(And(ContainSubstring("PreflightFailed"), ContainSubstring("ConfigMap/default/extra")))
+		Expect(exits(1, "sync", "--wait")).To(And(ContainSubstring("PreflightFailed"), MatchRegexp(`"configmaps".*namespace "default".*docs/security.md`)))
 		must(git.Commit("Take it back", nil, "prod/kustomization.yaml", "prod/extra.yaml"))
 		exits(0, "sync", "--wait")
 	})
