@@ -3,37 +3,12 @@ package repo
 import (
 	"errors"
 	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // FS returns the tree of a file system, such as os.DirFS or fstest.MapFS.
 func FS(fsys fs.FS) Tree { return NewTree(fsStore{fsys}) }
-
-// Locate finds the repository that holds a path on this machine, and returns its
-// root and the path's name in it. Outside Git, the working directory is the root
-// of the paths below it, and any other path has the file system's.
-func Locate(osPath string) (root, name string, err error) {
-	abs, err := filepath.Abs(osPath)
-	if err != nil {
-		return "", "", err
-	}
-	for root = abs; ; root = filepath.Dir(root) {
-		if _, err := os.Lstat(filepath.Join(root, ".git")); err == nil {
-			break
-		}
-		if root == filepath.Dir(root) {
-			if wd, err := os.Getwd(); err == nil && filepath.IsLocal(osPath) && filepath.Clean(osPath) != "." {
-				root = wd
-			}
-			break
-		}
-	}
-	name, err = filepath.Rel(root, abs)
-	return root, filepath.ToSlash(name), err
-}
 
 type fsStore struct{ fsys fs.FS }
 

@@ -14,6 +14,8 @@ const (
 	// MaxFileSize is the largest file that is read.
 	MaxFileSize = 8 << 20
 	maxSymlinks = 40
+	// maxLinkTarget is Linux's limit. Git would store a longer one.
+	maxLinkTarget = 4096
 )
 
 // Errors for paths that cannot be read. A missing one gives fs.ErrNotExist.
@@ -97,6 +99,10 @@ func (t Tree) resolve(name string) (string, Kind, error) {
 		if err != nil {
 			return "", 0, err
 		}
+		// A commit has no .git, and a working directory's may hold credentials.
+		if strings.EqualFold(rest[0], ".git") {
+			return "", 0, fs.ErrNotExist
+		}
 		rest = rest[1:]
 		if kind, err = t.kind(next); err != nil {
 			return "", 0, err
@@ -109,7 +115,7 @@ func (t Tree) resolve(name string) (string, Kind, error) {
 			if err != nil {
 				return "", 0, err
 			}
-			if links++; links > maxSymlinks {
+			if links++; links > maxSymlinks || len(target) > maxLinkTarget {
 				return "", 0, ErrLinkLoop
 			}
 			if path.IsAbs(string(target)) {
