@@ -59,7 +59,7 @@ func (l List) Sorted() List {
 	sorted := slices.Clone(l)
 	slices.SortFunc(sorted, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line),
-			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message))
+			cmp.Compare(a.Field, b.Field), cmp.Compare(a.Message, b.Message), cmp.Compare(a.Fix, b.Fix))
 	})
 	return slices.Compact(sorted)
 }
@@ -76,6 +76,14 @@ func (l List) Err() error {
 func From(err error) List {
 	if err == nil {
 		return nil
+	}
+	// A join is split, or all but its first problem would be lost.
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && err.Error() == errors.Join(joined.Unwrap()...).Error() {
+		var all List
+		for _, part := range joined.Unwrap() {
+			all = append(all, From(part)...)
+		}
+		return all
 	}
 	if list, ok := errors.AsType[List](err); ok {
 		return list
@@ -106,7 +114,10 @@ func Truncate(s string, limit int) string {
 	if len(s) <= limit {
 		return s
 	}
-	return strings.ToValidUTF8(s[:max(0, limit-len(mark))], "") + mark
+	if limit < len(mark) {
+		return ""
+	}
+	return strings.ToValidUTF8(s[:limit-len(mark)], "") + mark
 }
 
 // Enumerate joins the first limit names and counts the rest.

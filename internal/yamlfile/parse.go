@@ -20,7 +20,7 @@ const (
 	// MaxDepth is how deeply maps and lists may nest.
 	MaxDepth = 100
 	// MaxEntries bounds lines, commas and brackets together, and so the parser's memory.
-	MaxEntries = 400_000
+	MaxEntries = 250_000
 	// MaxAliasValues is how many values aliases may expand to.
 	MaxAliasValues = 100_000
 	// MaxAliasBytes is how much text aliases may expand to.
@@ -86,8 +86,20 @@ func Lookup(node *yaml.Node, name string) (key, value *yaml.Node) {
 // countEntries counts the marks that can start a value, before any is allocated.
 func countEntries(data []byte) int {
 	count := 0
-	for _, mark := range []string{"\n", ",", "[", "{", "- -", "? ", "\u0085", "\u2028", "\u2029"} {
+	for _, mark := range []string{"\n", ",", "[", "{", "\u0085", "\u2028", "\u2029"} {
 		count += bytes.Count(data, []byte(mark))
+	}
+	// Blocks also nest within a line, as in "- - - a".
+	afterIndicator := false
+	for i, b := range data {
+		if b == ' ' || b == '\t' {
+			continue
+		}
+		indicator := (b == '-' || b == '?' || b == ':') && i+1 < len(data) && (data[i+1] == ' ' || data[i+1] == '\t')
+		if indicator && afterIndicator {
+			count++
+		}
+		afterIndicator = indicator
 	}
 	return count
 }
