@@ -49,7 +49,8 @@ func defaultPool(pool *v1alpha1.IPPool, given *value, canal bool) {
 	ipv6 := isIPv6(pool.CIDR)
 	orDefault(&pool.BlockSize, given, ".blockSize", calico.DefaultBlockSize(ipv6))
 	orDefault(&pool.NATOutgoing, given, ".natOutgoing", !ipv6)
-	switch {
+	// A use that was refused is empty.
+	switch pool.AllowedUses = slices.DeleteFunc(pool.AllowedUses, func(use v1alpha1.AllowedUse) bool { return use == "" }); {
 	case len(pool.AllowedUses) > 0:
 	case pool.NamespaceSelector != "":
 		pool.AllowedUses = []v1alpha1.AllowedUse{v1alpha1.UseWorkload}

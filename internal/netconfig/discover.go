@@ -1,6 +1,7 @@
 package netconfig
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path"
@@ -24,6 +25,9 @@ func isClusterFile(name string) bool { return name == FileName || name == otherF
 // clusterFile asks for the two names and does not list dir, so that a new file
 // beside them does not count as a change of the cluster's inputs.
 func clusterFile(tree repo.Tree, dir string) (string, error) {
+	if _, kind, err := tree.Resolve(dir); err != nil || kind != repo.Directory {
+		return "", noClusterFile(tree, dir)
+	}
 	var found []string
 	for _, name := range []string{FileName, otherFileName} {
 		if _, _, err := tree.Resolve(path.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
@@ -50,7 +54,7 @@ func noClusterFile(tree repo.Tree, dir string) error {
 			problem.Fix = "did you mean " + path.Join(path.Dir(dir), meant) + "? If not, " + problem.Fix
 		}
 	case err != nil:
-		problem.Message, problem.Fix = "is not a directory", "name the directory that holds "+FileName
+		problem.Message, problem.Fix = cmp.Or(errors.Unwrap(err), err).Error(), "name a directory in the repository that holds "+FileName
 	default:
 		if meant := nearestEntry(FileName, entries); meant == FileName {
 			problem.File, problem.Message, problem.Fix = path.Join(dir, meant), "is a link to nothing", "restore its target"
@@ -84,11 +88,8 @@ func Discover(tree repo.Tree, dir string) ([]string, error) {
 func discover(tree repo.Tree, dir string, depth int, clusters *[]string) error {
 	entries, err := tree.ReadDir(dir)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return noClusterFile(tree, dir)
 	case err != nil:
-		message, _ := describePathError(err)
-		return diag.Problem{Message: message, Fix: "name a readable directory in the repository"}
+		return noClusterFile(tree, dir)
 	case depth > maxDirDepth:
 		return diag.Problem{Position: diag.Position{File: dir}, Message: "is nested too deeply", Fix: "flatten the directories"}
 	case holdsCluster(entries):

@@ -43,7 +43,7 @@ var formats = map[string]func(text string) (string, error){
 	"hostPath":          matching(`/[\w./@+-]+`, "is not an absolute path", "start it with /, and use no spaces"),
 	"word":              matching(`[\w.:@-]+`, "is not an interface's name", "write one name, such as eth1"),
 	"budget":            matching(`[1-9]\d{0,5}|([1-9]\d?|100)%`, "is not a number of nodes", "write 1 or more, or 1% to 100%"),
-	"image":             matching(`[a-zA-Z0-9\[][\w.:/@\[\]-]*`, "is not an image's name", "write it as registry.example.com/path, without a scheme"),
+	"image":             matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`, "is not an image's name", "write it as registry.example.com/path, without a scheme"),
 	"digest":            matching(`sha256:[0-9a-f]{64}`, "is not a digest", "write sha256: and 64 hex digits"),
 	"overrides":         matching(`(\w+=(true|false|),)*\w+=(true|false|)`, "is not a list of overrides", "write Name=true,Other=false without spaces"),
 }
@@ -158,8 +158,12 @@ func checkRegexp(text string) (string, error) {
 // canonicalDuration spells a duration as Calico does when it rewrites an object, or that would be drift.
 func canonicalDuration(text string) (string, error) {
 	duration, err := time.ParseDuration(text)
-	if err != nil || duration < 0 {
-		return "", wrong(text, "is not a duration", "write a number and a unit, such as 90s")
+	if err != nil || duration < 0 || duration%time.Millisecond != 0 {
+		return "", wrong(text, "is not a duration in whole milliseconds", "write a number and a unit, such as 90s")
+	}
+	// Calico's CRDs refuse a decimal point.
+	if duration%time.Second != 0 {
+		return strconv.FormatInt(duration.Milliseconds(), 10) + "ms", nil
 	}
 	return duration.String(), nil
 }

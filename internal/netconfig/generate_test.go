@@ -235,3 +235,13 @@ func typeInWords(s *shape) string {
 	}
 	return cmp.Or(map[string]string{"cidr": "CIDR", "url": "URL", "path": "path", "selector": "selector", "duration": "duration", "quantity": "quantity"}[s.format], "text")
 }
+
+func TestGardenerGuideHasEveryField(t *testing.T) {
+	g := gomega.NewWithT(t)
+	guide, err := os.ReadFile("../../docs/gardener.md")
+	g.Expect(err).NotTo(gomega.HaveOccurred())
+	firstColumn := strings.Join(regexp.MustCompile(`(?m)^\|[^|]*`).FindAllString(string(guide), -1), "")
+	for _, path := range providerConfigShape.paths("") {
+		g.Expect(firstColumn).To(gomega.MatchRegexp("`%s[`.]", regexp.QuoteMeta(path)))
+	}
+}

@@ -3,6 +3,7 @@
 package netconfig
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -101,10 +102,9 @@ type loader struct {
 func (l *loader) load(file string, from *value) {
 	real, data, err := l.read(file)
 	if err != nil {
-		if from == nil {
-			from = &value{at: diag.Position{File: file}}
-		}
-		l.unreadable(from, err)
+		l.incomplete = true
+		message, fix := describePathError(err)
+		l.fail(cmp.Or(from, &value{at: diag.Position{File: file}}), message, fix)
 		return
 	}
 	layer := readFile(&l.report, file, path.Dir(real), data)
@@ -162,12 +162,6 @@ func (l *loader) read(file string) (real string, data []byte, err error) {
 		err = &fs.PathError{Op: "read", Path: file, Err: errTooLarge}
 	}
 	return real, data, err
-}
-
-func (l *loader) unreadable(at *value, err error) {
-	l.incomplete = true
-	message, fix := describePathError(err)
-	l.fail(at, message, fix)
 }
 
 func describePathError(err error) (message, fix string) {

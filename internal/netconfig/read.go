@@ -147,7 +147,7 @@ func (r *reader) readNamed(s *shape, node *yaml.Node, v *value) {
 		v.invalid = true
 	case v.drop && len(v.children) > 1:
 		r.fail(v, "has both remove: true and settings", "keep only name and remove, or delete remove")
-		fallthrough
+		v.key, v.drop = name.text, false
 	default:
 		v.key = name.text
 	}

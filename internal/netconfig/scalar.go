@@ -3,6 +3,7 @@ package netconfig
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,9 +41,11 @@ func (r *reader) readScalar(s *shape, text string, v *value) {
 	}
 }
 
-// wrong describes a value that cannot be used.
+var userInfo = regexp.MustCompile(`://[^/]*@`)
+
+// wrong describes a value that cannot be used, without the credentials of a URL.
 func wrong(text, what, fix string) error {
-	return diag.Problem{Message: diag.Quote(text) + " " + what, Fix: fix}
+	return diag.Problem{Message: diag.Quote(userInfo.ReplaceAllString(text, "://…@")) + " " + what, Fix: fix}
 }
 
 func canonicalBool(text string) (string, error) {

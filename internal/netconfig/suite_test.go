@@ -30,12 +30,14 @@ func native(lines ...string) string {
 
 type files map[string]string
 
-func (f files) tree() repo.Tree {
+func (f files) tree() repo.Tree { return repo.FS(f.fs()) }
+
+func (f files) fs() fstest.MapFS {
 	fsys := fstest.MapFS{}
 	for name, content := range f {
 		fsys[name] = &fstest.MapFile{Data: []byte(content)}
 	}
-	return repo.FS(fsys)
+	return fsys
 }
 
 func (f files) load() (*netconfig.Config, error) { return netconfig.Load(f.tree(), "overlays/a") }

@@ -1,6 +1,7 @@
 package netconfig
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
@@ -84,6 +85,9 @@ func (r *report) merge(s *shape, base, over *value) *value {
 		case child.drop && s.kind == kindNamedList:
 			r.warn(child, "removes "+diag.Quote(child.key)+", which no extended file has", "correct the name, or delete this entry")
 		case child.drop:
+		case i < 0 && len(merged.children) >= MaxEntries:
+			r.reject(merged, fmt.Sprintf("has more than %d entries, with those of extended files", MaxEntries), "shorten it")
+			return merged
 		case i >= 0:
 			merged.children[i] = r.merge(s.child(child.key), merged.children[i], child)
 		default:
