@@ -1,11 +1,17 @@
 package render
 
 import (
+	"bytes"
+	"fmt"
+	"math"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 )
 
 // bgpSpec is the spec of BGPConfiguration.
@@ -83,4 +89,30 @@ func (g generator) grantPasswords(secrets []string) {
 		"roleRef":  rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
 		"subjects": []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: g.agent(), Namespace: kubeSystem}},
 	})
+}
+
+// wideASNumbers warns of valid AS numbers that Calico's own CRDs, which call the
+// field an int32, have no room for. Kubernetes 1.34 ignores that format; the
+// validation code of 1.37 does not.
+func wideASNumbers(config *netconfig.Config, crds manifest.Set) diag.List {
+	bgp := config.Spec.BGP
+	if bgp == nil {
+		return nil
+	}
+	var warnings diag.List
+	check := func(field, plural string, number int64) {
+		crd, _ := crds.Get(manifest.ID{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: plural + "." + manifest.CalicoGroup})
+		if number > math.MaxInt32 && bytes.Contains(crd.JSON, []byte(`"asNumber":{"format":"int32"`)) {
+			warnings = append(warnings, diag.Problem{
+				Position: origin(config, field), Field: field,
+				Message: fmt.Sprintf("Calico's own CRD types this field as int32, so Kubernetes after 1.34 may refuse %d", number),
+				Fix:     "if it does, change the format of asNumber to int64 in the file under spec.crds",
+			})
+		}
+	}
+	check("spec.bgp.asNumber", "bgpconfigurations", bgp.ASNumber)
+	for i, peer := range bgp.Peers {
+		check(fmt.Sprintf("spec.bgp.peers[%d].asNumber", i), "bgppeers", peer.ASNumber)
+	}
+	return warnings
 }

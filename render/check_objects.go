@@ -82,10 +82,7 @@ func suggestKind(name string) string {
 	for _, kind := range crds.Kinds() {
 		names = append(names, kind.Name)
 	}
-	if nearest := diag.Nearest(name, names); nearest != "" {
-		return "did you mean " + nearest + "?"
-	}
-	return "remove it"
+	return didYouMean(name, names)
 }
 
 // verdict is what strict decoding says of an object.

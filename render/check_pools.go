@@ -29,9 +29,7 @@ func (f *finisher) checkPools() {
 		return
 	}
 	if len(objects) == 0 {
-		f.problems = append(f.problems, diag.Problem{
-			Position: diag.Position{File: f.config.File}, Message: "a patch deletes every IPPool, so no pod could get an address", Fix: "remove that patch",
-		})
+		f.fail(f.ours.OfKind(manifest.IPPool)[0].ID, "remove the patch", "a patch deletes every IPPool, so no pod could get an address")
 		return
 	}
 	pools := make([]v1alpha1.IPPool, len(objects))

@@ -46,7 +46,6 @@ func (w *workload) container(name string) *corev1.Container {
 }
 
 func (f *finisher) checkWorkloads() {
-	f.checkAgent()
 	for i, object := range f.objects {
 		if !object.ID.IsWorkload() {
 			continue
@@ -65,7 +64,8 @@ func (f *finisher) checkWorkloads() {
 	}
 }
 
-func (f *finisher) checkAgent() {
+// checkAgent reports whether calico-node is still there.
+func (f *finisher) checkAgent() bool {
 	agent, ok := f.objects.Get(f.agentID())
 	var node *corev1.Container
 	if ok {
@@ -73,21 +73,31 @@ func (f *finisher) checkAgent() {
 	}
 	if node == nil {
 		f.fail(f.agentID(), "remove the patch that deletes it; Calico is never uninstalled by a commit", "the render has no calico-node")
-		return
+		return false
 	}
+	if f.touched(agent) || f.Node.Env != nil {
+		f.checkNode(agent.ID, node)
+	}
+	config, _ := f.objects.ConfigMapData(kubeSystem, f.configID().Name)
+	for _, id := range []manifest.ID{service("calico-typha"), deployment(f.Typha.Name)} {
+		if config["typha_service_name"] == "calico-typha" && f.ours.Has(id) && !f.objects.Has(id) {
+			f.fail(id, "set spec.typha.enabled to false instead", "is deleted, and calico-node would wait for it for ever")
+		}
+	}
+	return true
+}
+
+func (f *finisher) checkNode(id manifest.ID, node *corev1.Container) {
 	env := map[string]string{}
 	for _, variable := range node.Env {
 		env[variable.Name] = variable.Value
 	}
 	if env["NO_DEFAULT_POOLS"] == "true" && env["CALICO_IPV4POOL_CIDR"]+env["CALICO_IPV6POOL_CIDR"] != "" {
-		f.fail(agent.ID, "set spec.ipPools instead", "calico-node exits when given a pool's CIDR as a variable beside NO_DEFAULT_POOLS")
+		f.fail(id, "set spec.ipPools instead", "calico-node exits when given a pool's CIDR as a variable beside NO_DEFAULT_POOLS")
 	}
-	if !f.touched(agent) {
-		return
-	}
-	before, _ := f.ours.Get(agent.ID)
-	if ours := workloadOf(before).container("calico-node"); !node.Resources.Limits.Cpu().Equal(*ours.Resources.Limits.Cpu()) && !node.Resources.Limits.Cpu().IsZero() {
-		f.warn(agent.ID, "remove the limit", "a CPU limit throttles calico-node until its probes fail, on a large cluster")
+	// A limit in the settings has its own warning.
+	if f.AutoScaling.Limits.Node.CPU == "" && !node.Resources.Limits.Cpu().IsZero() {
+		f.warn(id, "remove the limit", "a CPU limit throttles calico-node until its probes fail, on a large cluster")
 	}
 }
 
@@ -96,7 +106,7 @@ func (f *finisher) checkReferences(id manifest.ID, w *workload, refs []manifest.
 	const fixDeleted = "remove the patch that deletes it, or turn the component off with its setting"
 	account := manifest.ID{Kind: "ServiceAccount", Namespace: id.Namespace, Name: w.pod().ServiceAccountName}
 	if f.ours.Has(account) && !f.objects.Has(account) {
-		f.fail(id, fixDeleted, "runs as %s, which is no longer rendered", account)
+		f.fail(account, fixDeleted, "is no longer rendered, but %s runs as it", id)
 	}
 	data := map[string]map[string]string{}
 	for _, ref := range refs {
@@ -105,7 +115,7 @@ func (f *finisher) checkReferences(id manifest.ID, w *workload, refs []manifest.
 		switch {
 		case ref.Optional:
 		case !rendered && f.ours.Has(configMap):
-			f.fail(id, fixDeleted, "reads %s, which is no longer rendered", configMap)
+			f.fail(configMap, fixDeleted, "is no longer rendered, but %s reads it", id)
 		case rendered && ref.Key != "" && (f.touched(object) || f.touched(f.items[id].Object)):
 			if data[ref.Name] == nil {
 				data[ref.Name], _ = f.objects.ConfigMapData(id.Namespace, ref.Name)

@@ -77,6 +77,10 @@ func (e *editor) write(files kustomize.Files, dir string) {
 		files[path.Join(dir, name)] = manifest.EncodeYAML(plain(p.ops))
 		// A target is made of regular expressions.
 		target := resid.ResId{Gvk: resid.Gvk{Group: p.target.Group, Kind: p.target.Kind}, Namespace: p.target.Namespace, Name: regexp.QuoteMeta(p.target.Name)}
+		if namespaced, known := scopeOf(p.target.GroupKind(), nil); known && !namespaced {
+			// Kustomize ignores the namespace of those that it knows to have none.
+			target.Namespace = ""
+		}
 		k.Patches = append(k.Patches, types.Patch{Path: name, Target: &types.Selector{ResId: target}})
 	}
 	files.Put(dir, component(k))

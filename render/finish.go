@@ -18,25 +18,32 @@ type finisher struct {
 	*editor
 	config *netconfig.Config
 	// ours is the render before the user's layers.
-	ours  manifest.Set
+	ours manifest.Set
+	// items holds the history of each object, deleted ones included.
 	items map[manifest.ID]kustomize.Item
 
 	problems, warnings diag.List
 }
 
-func finish(config *netconfig.Config, ours manifest.Set, items []kustomize.Item) *finisher {
+func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result) *finisher {
 	f := &finisher{settings: settings{&config.Spec}, config: config, ours: ours, items: map[manifest.ID]kustomize.Item{}}
-	objects := make([]manifest.Object, len(items))
-	for i, item := range items {
+	objects := make([]manifest.Object, len(user.Items))
+	for i, item := range user.Items {
 		item.Own = !ours.Has(item.ID)
 		objects[i], f.items[item.ID] = item.Object, item
+	}
+	for id, position := range user.Deleted {
+		if _, back := f.items[id]; !back {
+			f.items[id] = kustomize.Item{Patched: position}
+		}
 	}
 	f.editor = newEditor(manifest.NewSet(objects...))
 
 	f.checkObjects()
-	if len(f.problems) == 0 {
-		// These read fields whose types are only now known to be right.
+	// The other checks read fields whose types are only now known to be right.
+	if len(f.problems) == 0 && f.checkAgent() {
 		f.checkPools()
+		f.checkFelix()
 		f.checkWorkloads()
 	}
 	return f

@@ -67,12 +67,12 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 	if b.user, err = kustomize.Apply(ours, layers...); err != nil {
 		return nil, err
 	}
-	f := finish(config, ours, b.user.Items)
+	f := finish(config, ours, b.user)
 	if err := f.problems.Err(); err != nil {
 		return nil, err
 	}
 	b.finished, b.objects = f.editor, f.result().With(b.crds...)
-	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings).Sorted()
+	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings, wideASNumbers(config, b.crds)).Sorted()
 	return b, nil
 }
 

@@ -3,11 +3,14 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"runtime"
+	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 )
 
@@ -15,6 +18,22 @@ import (
 func openPath(osPath string) (tree repo.Tree, root, name string, err error) {
 	root, name, err = repo.Locate(osPath)
 	return repo.FS(os.DirFS(root)), root, name, err
+}
+
+// located returns problems with file names that a person can follow. Outside Git
+// the root may be the file system's, so those start at the working directory.
+func located(root string, problems diag.List) diag.List {
+	wd, err := os.Getwd()
+	if err != nil || root != filepath.Dir(root) {
+		return problems
+	}
+	problems = slices.Clone(problems)
+	for i, problem := range problems {
+		if name, err := filepath.Rel(wd, filepath.Join(root, problem.File)); err == nil && problem.File != "" {
+			problems[i].File = filepath.ToSlash(name)
+		}
+	}
+	return problems
 }
 
 // forEachCluster calls work for the clusters 0 to count-1, on every core.

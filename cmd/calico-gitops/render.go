@@ -51,14 +51,14 @@ func newRenderCommand() *cobra.Command {
 }
 
 func (f renderFlags) run(cmd *cobra.Command, osPath string) error {
-	tree, _, dir, err := openPath(osPath)
+	tree, root, dir, err := openPath(osPath)
 	if err != nil {
 		return err
 	}
 	dirs := []string{clusterDir(tree, dir)}
 	if f.all {
 		if dirs, err = findClusters(tree, dir); err != nil {
-			return err
+			return located(root, diag.From(err))
 		}
 	}
 	if entries, _ := os.ReadDir(f.out); f.asKustomize && len(entries) > 0 {
@@ -75,7 +75,7 @@ func (f renderFlags) run(cmd *cobra.Command, osPath string) error {
 		return f.write(cmd, files)
 	})
 	failed := slices.Concat(problems...)
-	printProblems(cmd.ErrOrStderr(), slices.Concat(warnings...), failed)
+	printProblems(cmd.ErrOrStderr(), located(root, slices.Concat(warnings...)), located(root, failed))
 	if err == nil && len(failed) > 0 {
 		return exitCode(1)
 	}

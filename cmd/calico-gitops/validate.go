@@ -37,9 +37,10 @@ func validate(cmd *cobra.Command, paths []string) error {
 	clusters, trees, failed := collectClusters(paths)
 	warnings, problems := make([]diag.List, len(clusters)), make([]diag.List, len(clusters))
 	err := forEachCluster(cmd.Context(), len(clusters), newProgress(cmd.ErrOrStderr(), "Validating"), func(i int) error {
-		rendered, err := render.Cluster(trees[clusters[i].root], clusters[i].dir)
-		if problems[i] = diag.From(err); err == nil {
-			warnings[i] = rendered.Warnings
+		c := clusters[i]
+		rendered, err := render.Cluster(trees[c.root], c.dir)
+		if problems[i] = located(c.root, diag.From(err)); err == nil {
+			warnings[i] = located(c.root, rendered.Warnings)
 		}
 		return nil
 	})
@@ -70,7 +71,7 @@ func collectClusters(paths []string) (clusters []cluster, trees map[string]repo.
 			trees[root] = tree
 			dirs, err = findClusters(tree, name)
 		}
-		problems = append(problems, diag.From(err)...)
+		problems = append(problems, located(root, diag.From(err))...)
 		for _, dir := range dirs {
 			if c := (cluster{root, dir}); !seen[c] {
 				seen[c], clusters = true, append(clusters, c)

@@ -18,6 +18,8 @@ import (
 type Result struct {
 	Items    []Item
 	Warnings diag.List
+	// Deleted holds the entry that deleted each object.
+	Deleted map[manifest.ID]diag.Position
 
 	layers []*Layer
 	// unmatched holds the steps that selected nothing.
@@ -39,7 +41,7 @@ func (r *Result) Write(files Files, dir string) []string {
 
 // Apply runs layers over input, each as a component. Errors are a diag.List.
 func Apply(input manifest.Set, layers ...*Layer) (*Result, error) {
-	b := &build{Result: Result{layers: layers, unmatched: map[*step]bool{}}, input: input}
+	b := &build{Result: Result{Deleted: map[manifest.ID]diag.Position{}, layers: layers, unmatched: map[*step]bool{}}, input: input}
 	items := make([]Item, len(input))
 	for i, object := range input {
 		items[i].Object = object
@@ -99,13 +101,13 @@ func (b *build) addResources(l *Layer, items []Item) []Item {
 		sources[item.ID] = item.Source
 	}
 	for _, r := range l.resources {
+		if len(b.input) > 0 && r.holdsCalico() {
+			b.problems = append(b.problems, r.at.problem(fixListedBase, "%s holds Calico itself, which is always included", r.name))
+			continue
+		}
 		added := r.items
 		if r.nested != nil {
 			added = b.layer(r.nested, nil)
-		}
-		if len(b.input) > 0 && slices.ContainsFunc(added, func(item Item) bool { return item.ID.IsNodeAgent() }) {
-			b.problems = append(b.problems, r.at.problem(fixListedBase, "%s holds Calico itself, which is always included", r.name))
-			continue
 		}
 		for _, item := range added {
 			if first, ok := sources[item.ID]; ok {
@@ -148,7 +150,7 @@ func (b *build) step(s *step, items []Item) []Item {
 	}
 	for n, i := range places {
 		if len(outcomes[n]) == 0 {
-			items[i] = Item{}
+			b.Deleted[items[i].ID], items[i] = s.at.Position, Item{}
 			continue
 		}
 		if after := outcomes[n][0]; after.Hash != items[i].Hash {

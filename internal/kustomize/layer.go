@@ -12,6 +12,7 @@ import (
 	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/types"
@@ -41,6 +42,11 @@ type resource struct {
 	name   string
 	items  []Item
 	nested *Layer
+}
+
+func (r resource) holdsCalico() bool {
+	return slices.ContainsFunc(r.items, func(item Item) bool { return item.ID.IsNodeAgent() }) ||
+		r.nested != nil && slices.ContainsFunc(r.nested.resources, resource.holdsCalico)
 }
 
 // Item is an object with its history.

@@ -1,0 +1,58 @@
+package render
+
+import (
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+)
+
+// checkFelix finds fields from patches and resources that an open CRD would
+// store although Felix ignores them, or cannot read the object for them.
+func (f *finisher) checkFelix() {
+	for _, object := range f.objects {
+		if object.ID.Group != manifest.CalicoGroup || object.ID.Kind != "FelixConfiguration" || !f.touched(object) {
+			continue
+		}
+		spec, _ := object.Unstructured().Object["spec"].(map[string]any)
+		for _, name := range sortedKeys(spec) {
+			field, known := calico.LookupFelix(f.Version, name)
+			switch {
+			case !known:
+				f.fail(object.ID, f.suggestFelixField(name), "Calico %s has no field spec.%s", f.Version, name)
+			case !fits(field.Kind, spec[name]):
+				f.fail(object.ID, "set it under spec.felix in networkconfig.yaml, which says what it takes", "spec.%s cannot be %s", name, mustJSON(spec[name]))
+			}
+		}
+	}
+}
+
+func (f *finisher) suggestFelixField(name string) string {
+	var names []string
+	for _, field := range calico.FelixFields(f.Version) {
+		names = append(names, field.Name)
+	}
+	return didYouMean(name, names)
+}
+
+func didYouMean(name string, candidates []string) string {
+	if nearest := diag.Nearest(name, candidates); nearest != "" {
+		return "did you mean " + nearest + "?"
+	}
+	return "remove it"
+}
+
+func fits(kind calico.FelixKind, value any) bool {
+	switch value.(type) {
+	case bool:
+		return kind == calico.FelixBool
+	case int64:
+		return kind == calico.FelixNumber || kind == calico.FelixNumberOrText
+	case string:
+		return kind == calico.FelixText || kind == calico.FelixDuration || kind == calico.FelixNumberOrText
+	case []any:
+		return kind == calico.FelixList
+	case map[string]any:
+		return kind == calico.FelixObject
+	}
+	return value == nil
+}
