@@ -39,9 +39,11 @@ func Load(path string, extraVars []string) (*Inventory, error) {
 	}
 	inv := newInventory(dir)
 	for _, file := range files {
-		if text, ok := inv.read(file); ok {
-			inv.parse(file, text)
+		text, ok := inv.read(file)
+		if ok && !info.IsDir() && strings.TrimSpace(text) == "" {
+			inv.fail(diag.Position{File: file}, "is empty", "restore the inventory")
 		}
+		inv.parse(file, text)
 	}
 	for _, arg := range extraVars {
 		inv.addExtra(arg)

@@ -130,6 +130,7 @@ var _ = DescribeTable("a faulty inventory is refused with its line, and without 
 	Expect(err).To(MatchError(ContainSubstring(want)))
 	Expect(err.Error()).NotTo(ContainSubstring("hunter2"))
 },
+	Entry("an empty file", files{"hosts": "\n"}, "hosts: is empty"),
 	Entry("an open quote", files{"hosts": "[g]\nh password='hunter2"}, "hosts:2: a quotation is left open"),
 	Entry("a word that sets nothing", files{"hosts": "h password= hunter2"}, "hosts:1: the line is not a host"),
 	Entry("a variable without a value", files{"hosts": "[g:vars]\nhunter2"}, "hosts:2: the line sets no variable"),

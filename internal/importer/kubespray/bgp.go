@@ -99,7 +99,7 @@ func (h host) peer(f fields, global bool) v1alpha1.BGPPeer {
 		read = append(read, "sourceaddress", "filters", "numallowedlocalasnumbers")
 		peer.Name, peer.Node = h.name+"-"+name, h.name
 		peer.SourceAddress = cmp.Or(f["sourceaddress"].text(), "UseNodeIP")
-		peer.NumAllowedLocalASNumbers = int32(f["numallowedlocalasnumbers"].number())
+		peer.NumAllowedLocalASNumbers = f["numallowedlocalasnumbers"].smallNumber()
 		for _, filter := range f["filters"].items() {
 			peer.Filters = append(peer.Filters, filter.text())
 		}

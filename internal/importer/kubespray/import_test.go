@@ -177,6 +177,8 @@ var _ = DescribeTable("a faulty inventory is refused at its own line", func(vari
 	Entry("an unknown mode", "calico_vxlan_mode: Sometimes", `:1: calico_vxlan_mode: "Sometimes" is not a valid value`),
 	Entry("no boolean", "typha_enabled: maybe", `:1: typha_enabled: "maybe" is not a boolean`),
 	Entry("Jinja without quotes, which Ansible refuses too", "typha_enabled: {{ big }}", ":1: a key is a map or a list; if this is a {{ template }}"),
+	Entry("a pool without a name", "calico_pool_name:", ":1: calico_pool_name: is empty"),
+	Entry("a number that would wrap around", "calico_pool_blocksize: 4294967322", `:1: calico_pool_blocksize: "4294967322" is out of range`),
 	Entry("no number", "calico_mtu: big", `:1: calico_mtu: "big" is not a whole number`),
 	Entry("a range with host bits", "\nkube_pods_subnet: 10.1.0.1/16", ":2: kube_pods_subnet (as spec.ipPools[0].cidr): "),
 	Entry("a pod range that would be a guess", "kube_pods_subnet: '{{ nets.pods }}'", ":1: kube_pods_subnet: cannot be read, and a pod range is never guessed"),

@@ -63,12 +63,12 @@ func (c *cluster) pool(f family) {
 	if cidr.unknown {
 		c.Fail(cidr.Origin, "cannot be read, and a pod range is never guessed", "give it as --extra-vars "+cidr.Name+"=CIDR")
 	}
-	pool := v1alpha1.IPPool{Name: name.text(), CIDR: cidr.cidr(), NATOutgoing: c.of(f, "nat_outgoing").bool()}
+	pool := v1alpha1.IPPool{Name: name.text(), CIDR: cidr.cidr(), BlockSize: size.smallNumber(), NATOutgoing: c.of(f, "nat_outgoing").bool()}
+	if pool.Name == "" {
+		c.Fail(name.Origin, "is empty", "name the pool, or remove the variable")
+	}
 	if f == ipv6 {
 		pool.Name += "-ipv6"
-	}
-	if pool.BlockSize = int32(size.number()); int64(pool.BlockSize) != size.number() {
-		c.Fail(size.Origin, "is not a prefix length", "")
 	}
 	ipip, vxlan := c.of(f, "calico_ipip_mode"), c.of(f, "calico_vxlan_mode")
 	modes, mode := []string{"Always", "CrossSubnet", "Never"}, vxlan

@@ -1,6 +1,7 @@
 package kubespray
 
 import (
+	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -131,6 +132,15 @@ func (v value) number() int64 {
 		v.host.Fail(v.Origin, diag.Quote(v.text())+" is not a whole number", "")
 	}
 	return n
+}
+
+func (v value) smallNumber() int32 {
+	n := v.number()
+	if n < 0 || n > math.MaxInt32 {
+		v.host.Fail(v.Origin, diag.Quote(v.text())+" is out of range", "")
+		return 0
+	}
+	return int32(n)
 }
 
 // oneOf returns the choice that the value spells, in any letter case.

@@ -110,7 +110,7 @@ func (c *cluster) readResources(baseline manifest.Set) {
 func (c *cluster) leastAllowed(baseline manifest.Set, container string) corev1.ResourceList {
 	v, _ := vpaOf(c.objects, container)
 	for _, policy := range v.Spec.ResourcePolicy.ContainerPolicies {
-		if policy.ContainerName == container && baseline.Has(idOf(vpaKind, namespace, container)) {
+		if (policy.ContainerName == container || policy.ContainerName == "*") && len(policy.MinAllowed) > 0 && baseline.Has(idOf(vpaKind, namespace, container)) {
 			return policy.MinAllowed
 		}
 	}

@@ -1,0 +1,212 @@
+// Package importer_test runs import cluster against a real API server.
+package importer_test
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig/netconfigtest"
+	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/render"
+	"github.com/calico-gitops/calico-gitops/test/testbed"
+)
+
+func TestImporter(t *testing.T) {
+	RegisterFailHandler(Fail)
+	SetDefaultEventuallyTimeout(2 * time.Minute)
+	SetDefaultEventuallyPollingInterval(50 * time.Millisecond)
+	RunSpecs(t, "import cluster")
+}
+
+var (
+	cluster *testbed.Cluster
+	binary  string
+)
+
+var _ = BeforeSuite(func() {
+	var err error
+	binary, err = testbed.Binary()
+	Expect(err).NotTo(HaveOccurred())
+	cluster, err = testbed.Start(context.Background(), testbed.Options{Audit: true, Progress: GinkgoWriter})
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(cluster.Stop)
+})
+
+var _ = BeforeEach(func(ctx SpecContext) { Expect(cluster.Reset(ctx)).To(Succeed()) })
+
+// importCluster returns the file, and what the binary said on standard error.
+func importCluster(kubeconfig string) (file []byte, stderr string, err error) {
+	var messages bytes.Buffer
+	cmd := exec.Command(binary, "import", "cluster", "--kubeconfig", kubeconfig)
+	cmd.Stderr = &messages
+	file, err = cmd.Output()
+	return file, messages.String(), err
+}
+
+func renderOf(file []byte) manifest.Set {
+	GinkgoHelper()
+	dir := GinkgoT().TempDir()
+	Expect(localfile.Write(dir, netconfig.FileName, file)).To(BeTrue())
+	rendered, err := render.Cluster(repo.FS(os.DirFS(dir)), ".")
+	Expect(err).NotTo(HaveOccurred())
+	return rendered.Objects
+}
+
+// apply retries, as a kind is served only a moment after its CRD is created.
+func apply(ctx context.Context, objects manifest.Set) {
+	GinkgoHelper()
+	for _, object := range objects {
+		Eventually(func() error {
+			return cluster.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object.Unstructured()), client.FieldOwner("calico-gitops"))
+		}).Should(Succeed())
+	}
+}
+
+// kubectl gives a verb the objects of a YAML text.
+func kubectl(ctx context.Context, verb, objects string) {
+	GinkgoHelper()
+	dir := GinkgoT().TempDir()
+	Expect(localfile.Write(dir, "objects.yaml", []byte(objects))).To(BeTrue())
+	Eventually(func() (string, error) { return cluster.Kubectl(ctx, verb, "-f", dir) }).ShouldNot(BeEmpty())
+}
+
+const (
+	vpaCRD = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: verticalpodautoscalers.autoscaling.k8s.io
+  annotations: {api-approved.kubernetes.io: "unapproved, for a test"}
+spec:
+  group: autoscaling.k8s.io
+  scope: Namespaced
+  names: {kind: VerticalPodAutoscaler, plural: verticalpodautoscalers}
+  versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`
+	plain = `{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {version: v3.32.1, backend: bird, ipPools: [{name: pods, cidr: 10.244.0.0/16}]}}`
+)
+
+func expectRender(want manifest.Set) {
+	GinkgoHelper()
+	file, stderr, err := importCluster(cluster.Kubeconfig)
+	Expect(err).NotTo(HaveOccurred(), stderr)
+	Expect(stderr).NotTo(ContainSubstring("not carried over"))
+	got := renderOf(file)
+	for _, object := range want.With(got...) {
+		before, _ := want.Get(object.ID)
+		after, _ := got.Get(object.ID)
+		Expect(string(after.JSON)).To(Equal(string(before.JSON)), "%s, imported as\n%s", object.ID, file)
+	}
+}
+
+var _ = Describe("import cluster", func() {
+	for _, version := range calico.Versions() {
+		for seed := range uint64(4) {
+			It(fmt.Sprintf("gives an applied render of %s back (seed %d)", version, seed), func(ctx SpecContext) {
+				var file []byte
+				for r := rand.New(rand.NewPCG(seed, 1)); !bytes.Contains(file, []byte(version)); {
+					file = netconfigtest.Random(r)
+				}
+				want := renderOf(file)
+				kubectl(ctx, "apply", vpaCRD)
+				apply(ctx, want)
+				expectRender(want)
+			})
+		}
+	}
+
+	It("does not mistake what Calico and the autoscalers write for settings", func(ctx SpecContext) {
+		want := renderOf([]byte(plain))
+		apply(ctx, want)
+		kubectl(ctx, "create", `
+{apiVersion: crd.projectcalico.org/v1, kind: BGPConfiguration, metadata: {name: default}, spec: {}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: IPAMConfig, metadata: {name: default}, spec: {strictAffinity: false, autoAllocateBlocks: true}}
+`)
+		for _, args := range [][]string{
+			{"patch", "felixconfiguration", "default", "--type", "merge", "-p", `{"spec": {"floatingIPs": "Disabled", "bpfConnectTimeLoadBalancing": "TCP"}}`},
+			{"-n", "kube-system", "scale", "deployment", "calico-typha", "--replicas", "3"},
+			{"-n", "kube-system", "set", "resources", "daemonset", "calico-node", "-c", "calico-node", "--requests", "memory=350Mi"},
+		} {
+			Expect(cluster.Kubectl(ctx, args...)).NotTo(BeEmpty())
+		}
+		expectRender(want)
+	})
+
+	It("carries all of upstream's manifest over", func(ctx SpecContext) {
+		upstream := os.Getenv("CALICO_UPSTREAM_DATA")
+		if upstream == "" {
+			Skip("CALICO_UPSTREAM_DATA is not set")
+		}
+		Expect(cluster.Kubectl(ctx, "apply", "-f", filepath.Join(upstream, "calico-v3.31.7", "calico-typha.yaml"))).NotTo(BeEmpty())
+		kubectl(ctx, "create", `{apiVersion: crd.projectcalico.org/v1, kind: IPPool, metadata: {name: default-ipv4-ippool}, spec: {cidr: 192.168.0.0/16, ipipMode: Always, natOutgoing: true}}`)
+		file, stderr, err := importCluster(cluster.Kubeconfig)
+		Expect(err).NotTo(HaveOccurred(), stderr)
+		Expect(stderr).To(BeEmpty())
+		Expect(file).To(MatchYAML(`
+apiVersion: calico-gitops.io/v1alpha1
+kind: NetworkConfig
+spec:
+  version: v3.31.7
+  cluster: {serviceCIDRs: [10.96.0.0/12]}
+  ipPools: [{name: default-ipv4-ippool, cidr: 192.168.0.0/16, encapsulation: IPIP}]
+  felix: {usageReportingEnabled: true}
+  typha: {replicas: 1}
+  autoScaling: {mode: static}
+`))
+	})
+
+	It("only lists, never Secrets, and stops where it may not", func(ctx SpecContext) {
+		apply(ctx, renderOf([]byte(plain)))
+		kubectl(ctx, "create", `{apiVersion: v1, kind: ServiceAccount, metadata: {name: reader, namespace: default}}`)
+		kubeconfig, err := cluster.ServiceAccountKubeconfig(ctx, "default", "reader")
+		Expect(err).NotTo(HaveOccurred())
+		_, stderr, err := importCluster(kubeconfig)
+		Expect(err).To(HaveOccurred())
+		Expect(stderr).To(ContainSubstring("use an account that may list it"))
+
+		Expect(cluster.Kubectl(ctx, "create", "clusterrolebinding", "reader", "--clusterrole", "cluster-admin", "--serviceaccount", "default:reader")).NotTo(BeEmpty())
+		Eventually(func() error {
+			_, _, err := importCluster(kubeconfig)
+			return err
+		}).Should(Succeed())
+		Eventually(cluster.Requests).WithArguments("system:serviceaccount:default:reader").Should(And(
+			ContainElement(HaveField("Resource", "servicecidrs")),
+			HaveEach(And(HaveField("Verb", "list"), Not(HaveField("Resource", "secrets"))))))
+	})
+
+	It("tells an empty cluster from one that the Tigera operator runs", func(ctx SpecContext) {
+		_, stderr, err := importCluster(cluster.Kubeconfig)
+		Expect(err).To(HaveOccurred())
+		Expect(stderr).To(ContainSubstring("use init"))
+
+		kubectl(ctx, "apply", `
+{apiVersion: v1, kind: Namespace, metadata: {name: calico-system}}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {name: calico-node, namespace: calico-system}
+spec:
+  selector: {matchLabels: {k8s-app: calico-node}}
+  template: {metadata: {labels: {k8s-app: calico-node}}, spec: {containers: [{name: calico-node, image: node}]}}
+`)
+		_, stderr, err = importCluster(cluster.Kubeconfig)
+		Expect(err).To(HaveOccurred())
+		Expect(stderr).To(ContainSubstring("the Tigera operator runs this cluster's Calico"))
+	})
+})
