@@ -57,7 +57,7 @@ func (d *difference) prerequisites() []string {
 		need(d.from == "ebpf", "kube-proxy must run on every node first.")
 		need(d.to == "nftables", "kube-proxy must run in nftables mode.")
 	case "bgpMesh":
-		need(d.to == "off" && !noBGP(d), "Every node needs an established session with a route reflector or a router; check with calicoctl node status.")
+		need(d.to == "off" && d.new.runsBIRD(), "Every node needs an established session with a route reflector or a router; check with calicoctl node status.")
 	case "version":
 		need(d.dropsAdminPolicies(), "Replace every AdminNetworkPolicy and BaselineAdminNetworkPolicy, which "+d.to+" does not enforce.")
 	case "cni":
@@ -131,7 +131,7 @@ func (d *difference) templateDetail() string {
 	if slices.ContainsFunc(before.containers(), func(c corev1.Container) bool { return after.container(c.Name).Name == "" }) {
 		parts = append(parts, "fewer containers")
 	}
-	if before.reads(d.old.config) != before.reads(d.new.config) {
+	if before.reads(d.old.set) != before.reads(d.new.set) {
 		parts = append(parts, "new configuration")
 	}
 	slices.Sort(parts)

@@ -76,6 +76,9 @@ func (c *comparison) changes() []Change {
 		add(c.setting("adoption", "unmanaged", "managed"))
 	}
 	explained := maps.Clone(topics)
+	if before, after := crdsValue(c.old.set), crdsValue(c.new.set); before != after {
+		add(c.setting("crds", before, after))
+	}
 	var pruned []string
 	for _, d := range c.objectDifferences() {
 		if d.before.Own && d.removed() {
@@ -142,7 +145,7 @@ func (d *difference) standsAlone() bool {
 	if _, ofPool := poolFields[d.topic]; ofPool {
 		_, before := d.old.pool(d.name)
 		_, after := d.new.pool(d.name)
-		return (before && after) != (d.topic == "pool") && (after || d.old.set.Has(poolID(d.name)) || !d.Adopting)
+		return (before && after) != (d.topic == "pool") && (after || d.old.set.Has(manifest.PoolID(d.name)) || !d.Adopting)
 	}
 	return d.topic != "pod" && d.topic != "container" || !d.live[d.old.agent.ID]
 }
@@ -156,26 +159,26 @@ func (c *comparison) objectDifferences() []*difference {
 		})
 	}
 	for _, after := range c.new.set {
-		if before, _ := c.old.set.Get(after.ID); before.Hash != after.Hash {
+		if before, _ := c.old.set.Get(after.ID); before.Hash != after.Hash && !after.ID.Is(manifest.CRD) {
 			add(after.ID, before, after)
 		}
 	}
 	for _, before := range c.old.set {
-		if !c.new.set.Has(before.ID) && !c.live[before.ID] {
+		if !c.new.set.Has(before.ID) && !c.live[before.ID] && !before.ID.Is(manifest.CRD) {
 			add(before.ID, before, manifest.Object{})
 		}
 	}
 	return found
 }
 
+// crdsValue stands for all the CRDs, which are too large to read and change together.
+func crdsValue(set manifest.Set) string { return digest(set.OfKind(manifest.CRD).Digest()) }
+
 // objectValue identifies an object's content. Labels and annotations are left
 // out, so that editing them does not outdate an approval.
 func objectValue(o manifest.Object) string {
-	switch {
-	case o.JSON == nil:
+	if o.JSON == nil {
 		return none
-	case o.ID.Is(manifest.CRD):
-		return digest(o.Hash)
 	}
 	u := o.Unstructured()
 	labels := u.GetLabels()
@@ -226,8 +229,11 @@ func (v *view) value(subject string) string {
 	if value, ok := v.settings[subject]; ok {
 		return token(cmp.Or(value, none))
 	}
-	if subject == "adoption" {
+	switch subject {
+	case "adoption":
 		return "managed"
+	case "crds":
+		return crdsValue(v.set)
 	}
 	topic, _, _ := strings.Cut(subject, "/")
 	for _, o := range v.set {

@@ -68,6 +68,9 @@ func etcd(d *difference) bool { return d.new.Datastore == v1alpha1.DatastoreEtcd
 
 func noBGP(d *difference) bool { return !d.old.runsBIRD() && !d.new.runsBIRD() }
 
+// endsWithoutBGP relies on the stages, which change BGP's objects only once BIRD has stopped.
+func endsWithoutBGP(d *difference) bool { return !d.new.runsBIRD() }
+
 func noEBPF(d *difference) bool { return !d.old.runsEBPF() && !d.new.runsEBPF() }
 
 func sameTunnel(d *difference) bool { return tunnelOf(d.from) == tunnelOf(d.to) }
@@ -95,7 +98,7 @@ func inUse(d *difference) bool {
 
 // revertsUnusedPool holds for a pool that an unfinished migration added and nothing took to.
 func revertsUnusedPool(d *difference) bool {
-	return d.origin != nil && !d.Origin.Has(poolID(d.name)) && !inUse(d)
+	return d.origin != nil && !d.Origin.Has(manifest.PoolID(d.name)) && !inUse(d)
 }
 
 func leavesNoPool(d *difference) bool {

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
@@ -148,28 +149,27 @@ func withTwoAtOnce(set manifest.Set, facts *Facts) manifest.Set {
 	})
 }
 
-// restamp makes each config hash say what its pods read in this set. It takes
-// the hash of a set in which they read the same, so that no pod restarts for nothing.
-func restamp(set manifest.Set, sources ...*view) manifest.Set {
-	config := configMapsOf(set)
+// restamp makes each config hash say what its pods read in this set. A workload
+// of old that reads what it did keeps its hash, so that no pod restarts for nothing.
+func restamp(set, old manifest.Set) manifest.Set {
 	for _, o := range set {
 		if !o.ID.IsWorkload() {
 			continue
 		}
 		w := workloadOf(o)
-		reads := w.reads(config)
-		hashes := []string{}
-		for _, source := range sources {
-			if same, ok := source.set.Get(o.ID); ok && w.reads(source.config) == reads {
-				hashes = append(hashes, workloadOf(same).hash())
-			}
-		}
-		if w.hash() == "" || slices.Contains(hashes, w.hash()) {
+		hash := w.reads(set)
+		if was, _ := old.Get(o.ID); hash == w.hash() || was.Hash == o.Hash && (w.hash() == "" || hash == w.reads(old)) {
 			continue
 		}
-		hash := append(slices.DeleteFunc(hashes, func(h string) bool { return h == "" }), reads)[0]
 		set = set.With(edit(o, func(u *unstructured.Unstructured) {
-			setField(u, hash, "spec", "template", "metadata", "annotations", manifest.ConfigHashAnnotation)
+			annotations := w.Spec.Template.Annotations
+			if delete(annotations, manifest.ConfigHashAnnotation); hash != "" {
+				annotations = labels.Merge(annotations, labels.Set{manifest.ConfigHashAnnotation: hash})
+			}
+			if len(annotations) == 0 {
+				annotations = nil
+			}
+			setField(u, annotations, "spec", "template", "metadata", "annotations")
 		}))
 	}
 	return set

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
 
 // felixDefaults lets a setting that one installer spells out equal one that another leaves out.
@@ -21,26 +23,24 @@ var felixDefaults = map[string]string{
 	"prometheusMetricsEnabled": "false", "prometheusMetricsPort": "9091", "serviceLoopPrevention": "Drop",
 	"usageReportingEnabled": "true", "vxlanMTU": "0", "vxlanMTUV6": "0", "vxlanPort": "4789", "vxlanVNI": "4096",
 	"wireguardEnabled": "false", "wireguardEnabledV6": "false", "wireguardMTU": "0", "wireguardMTUV6": "0",
-	"featureDetectOverride": "", "ipipEnabled": "", "mtuIfacePattern": "", "natPortRange": "", "nftablesMode": "", "vxlanEnabled": "",
 }
 
 // felixFields finds a field by its variable's name, without the prefix.
-var felixFields = func() map[string]string {
-	fields := map[string]string{
-		"IPINIPENABLED": "ipipEnabled", "IPINIPMTU": "ipipMTU", "EXTERNALNODESCIDRLIST": "externalNodesList",
-		"BPFCONNTRACKCLEANUPMODE": "bpfConntrackMode", "WIREGUARDPERSISTENTKEEPALIVE": "wireguardKeepAlive",
-	}
+var felixFields = sync.OnceValue(func() map[string]string {
+	fields := map[string]string{}
 	for field := range felixDefaults {
 		fields[strings.ToUpper(field)] = field
 	}
+	for _, version := range calico.Versions() {
+		for _, field := range calico.FelixFields(version) {
+			fields[strings.TrimPrefix(field.Env, "FELIX_")] = field.Name
+		}
+	}
 	return fields
-}()
+})
 
-// felixField gives a variable and the field that it masks one name.
-func felixField(name string) string {
-	name = strings.TrimSuffix(strings.ToUpper(name), "SECS")
-	return cmp.Or(felixFields[name], strings.ToLower(name))
-}
+// felixField gives a variable the name of the field that it masks.
+func felixField(name string) string { return cmp.Or(felixFields()[strings.ToUpper(name)], name) }
 
 // felixWords are the values that variables spell in any case.
 var felixWords = []string{
@@ -64,7 +64,7 @@ func (v *view) readFelix(env map[string]string) {
 	felix := maps.Clone(felixDefaults)
 	for field, value := range v.spec(felixID) {
 		if value != "" {
-			felix[felixField(field)] = felixValue(text(value))
+			felix[field] = felixValue(text(value))
 		}
 	}
 	v.readTypha(env)

@@ -19,8 +19,13 @@ func isLive(o manifest.Object) bool {
 	return u.GetUID() != "" || u.GetResourceVersion() != ""
 }
 
-// comparable returns Old without what the server and others added to live
-// objects, and the IDs of those that still differ from New.
+// Comparable returns Old without what the server and others added to live objects.
+func (in Input) Comparable() manifest.Set {
+	old, _ := in.comparable()
+	return old
+}
+
+// comparable also marks the live objects that still differ from New.
 func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 	if !in.Live && !in.Adopting {
 		return in.Old, nil
@@ -33,9 +38,6 @@ func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 			old = append(old, o)
 		case !wanted && !o.ID.Is(manifest.ConfigMap) && !o.ID.IsNodeAgent():
 			// It is someone else's, and stays as it is.
-		case wanted && o.ID.Is(manifest.CRD):
-			live[o.ID] = true
-			old = append(old, o)
 		default:
 			o = declared(o, want)
 			if live[o.ID] = o.Hash != want.Hash; live[o.ID] && o.ID.IsWorkload() {
@@ -123,7 +125,7 @@ func (v *view) learnPools(facts *Facts, target *view) {
 		}
 		pool, known := v.pool(live.Name)
 		switch {
-		case known && v.set.Has(poolID(live.Name)):
+		case known && v.set.Has(manifest.PoolID(live.Name)):
 			pool.CIDR, pool.BlockSize = live.CIDR, live.BlockSize
 		case live.NodeSelector != "":
 			pool = live
@@ -133,8 +135,4 @@ func (v *view) learnPools(facts *Facts, target *view) {
 		}
 		v.setPool(pool)
 	}
-}
-
-func poolID(name string) manifest.ID {
-	return manifest.ID{Group: manifest.IPPool.Group, Kind: manifest.IPPool.Kind, Name: name}
 }

@@ -47,7 +47,7 @@ func newMigration(c *comparison) *migration {
 	}
 	m.movesTunnels = slices.ContainsFunc(next.Pools, func(p Pool) bool {
 		was, existed := old.pool(p.Name)
-		return existed && was.tunnel() != p.tunnel() && next.set.Has(poolID(p.Name))
+		return existed && was.tunnel() != p.tunnel() && next.set.Has(manifest.PoolID(p.Name))
 	})
 	m.startsBIRD = next.runsBIRD() && (!old.runsBIRD() || !origin.runsBIRD())
 	m.startsTypha = next.Typha && !old.Typha
@@ -142,7 +142,7 @@ func (m *migration) prepare() step {
 	}
 	for _, pool := range m.new.Pools {
 		if was, existed := m.old.pool(pool.Name); existed && was.Encapsulation != pool.Encapsulation {
-			set = withSpec(set, poolID(pool.Name), poolModes(was.Encapsulation))
+			set = withSpec(set, manifest.PoolID(pool.Name), poolModes(was.Encapsulation))
 		}
 	}
 	felix := m.heldFelix()
@@ -188,11 +188,14 @@ func (m *migration) goesFirst(o manifest.Object) bool {
 		pool, _ := m.new.pool(id.Name)
 		// A pool is disabled only once the one that replaces it is there.
 		return !m.waitsForBackend(o) && (!existed || was.Disabled == pool.Disabled || !pool.Disabled)
+	case strings.HasPrefix(id.Kind, "BGP"):
+		// While BIRD is on its way out, it keeps the sessions that it has.
+		return m.new.runsBIRD()
 	case id.Kind == "NetworkPolicy":
 		return !o.Own
 	}
 	return o.ID.Group == "" || isRBAC(o) || matches(o.ID.Kind, []string{
-		"CustomResourceDefinition", "PriorityClass", "PodDisruptionBudget", "FelixConfiguration", "IPAMConfig", "BGP*",
+		"CustomResourceDefinition", "PriorityClass", "PodDisruptionBudget", "FelixConfiguration", "IPAMConfig",
 	})
 }
 
@@ -275,7 +278,9 @@ func (m *migration) firstRoll(set manifest.Set) step {
 }
 
 func (m *migration) switchTraffic(set manifest.Set) step {
-	set = m.advance(set, func(o manifest.Object) bool { return o.ID.Is(manifest.IPPool) || o.ID == felixID || o.ID == bgpID })
+	set = m.advance(set, func(o manifest.Object) bool {
+		return o.ID.Is(manifest.IPPool) || o.ID == felixID || o.ID == bgpID && m.new.runsBIRD()
+	})
 	s := Stage{Name: "switch-traffic", Summary: "Moves traffic to its new path, on all nodes at once.", Objects: withSpec(set, felixID, m.pins())}
 	if m.movesTunnels {
 		s.Requires = m.routes()
@@ -288,11 +293,11 @@ func (m *migration) switchTraffic(set manifest.Set) step {
 
 func (m *migration) lastRoll(set manifest.Set) step {
 	before, _ := set.NodeAgent()
-	reads := m.new.agent.reads(configMapsOf(set))
+	reads := m.new.agent.reads(set)
 	set = m.advance(m.withNodes(set), func(o manifest.Object) bool { return o.ID == felixID })
 	s := Stage{Name: "roll-nodes", Summary: "Restarts calico-node in its final form.", Objects: set}
 	after, _ := set.NodeAgent()
-	if !restarts(before, after) && m.new.agent.reads(configMapsOf(set)) == reads {
+	if !restarts(before, after) && m.new.agent.reads(set) == reads {
 		s.Name, s.Summary = "clean-up", "Removes what only the migration needed."
 	}
 	switch {

@@ -16,7 +16,9 @@ import (
 // Network is what a set of objects means, however it was written.
 type Network struct {
 	// Version is that of calico-node's image, or empty if its tag does not say.
-	Version   string
+	Version string
+	// Images gives the same for each of Calico's components: node, cni, typha, kube-controllers and apiserver.
+	Images    map[string]string
 	Provider  v1alpha1.Provider
 	Datastore v1alpha1.DatastoreType
 	IPAM      v1alpha1.IPAM
@@ -99,7 +101,9 @@ func (v *view) readBGP() {
 
 // readComponents reads what the workloads beside calico-node add to the meaning.
 func (v *view) readComponents() {
-	v.noteSkew(v.agent.container("install-cni").Image, "cni")
+	v.Images = map[string]string{}
+	v.noteImage(v.agent.container(nodeContainer).Image, "node")
+	v.noteImage(v.agent.container("install-cni").Image, "cni")
 	served := false
 	var controllers struct {
 		Spec struct {
@@ -116,14 +120,14 @@ func (v *view) readComponents() {
 		switch {
 		case isTypha(o):
 			w := workloadOf(o)
-			v.noteSkew(w.container(typhaName).Image, "typha")
+			v.noteImage(w.container(typhaName).Image, "typha")
 			served = served || w.Spec.Replicas == nil || *w.Spec.Replicas > 0
 		case o.ID == controllersID:
 			w := workloadOf(o)
-			v.noteSkew(w.container(o.ID.Name).Image, "kube-controllers")
+			v.noteImage(w.container(o.ID.Name).Image, "kube-controllers")
 			autoCreate = cmp.Or(w.env(w.container(o.ID.Name), v.config)["AUTO_HOST_ENDPOINTS"], autoCreate)
 		case o.ID.Name == "calico-apiserver":
-			v.noteSkew(workloadOf(o).container(o.ID.Name).Image, "apiserver")
+			v.noteImage(workloadOf(o).container(o.ID.Name).Image, "apiserver")
 		}
 	}
 	v.settings["autoHostEndpoints"] = onOff(strings.EqualFold(autoCreate, "enabled"))
@@ -133,10 +137,14 @@ func (v *view) readComponents() {
 	}
 }
 
-// noteSkew records a component whose minor version is not calico-node's.
-func (v *view) noteSkew(image, component string) {
-	if step, known := minorStep(v.Version, imageVersion(image)); known && step != 0 {
-		v.settings["skew/"+component] = imageVersion(image)
+// noteImage records a component's version, as a setting too if its minor is not calico-node's.
+func (v *view) noteImage(image, component string) {
+	if image == "" {
+		return
+	}
+	v.Images[component] = imageVersion(image)
+	if changesMinor(v.Version, v.Images[component]) {
+		v.settings["skew/"+component] = v.Images[component]
 	}
 }
 

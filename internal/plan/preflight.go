@@ -41,7 +41,7 @@ func Preflight(set manifest.Set, facts *Facts) (problems, warnings diag.List) {
 func (n Network) checkPool(pool Pool, facts *Facts) diag.List {
 	var problems diag.List
 	report := func(fix, format string, args ...any) {
-		problems = append(problems, diag.Problem{Field: poolID(pool.Name).String(), Message: fmt.Sprintf(format, args...), Fix: fix})
+		problems = append(problems, diag.Problem{Field: manifest.PoolID(pool.Name).String(), Message: fmt.Sprintf(format, args...), Fix: fix})
 	}
 	for _, live := range facts.Pools {
 		_, inGit := n.pool(live.Name)

@@ -81,10 +81,10 @@ var rules = []rule{
 	{"typhaTLS", with("typha"), implied, ""},
 	{"typhaTLS", nil, Disruptive, "Changes TLS between Felix and typha. A node gets no updates until both have restarted."},
 
-	{"bgpMesh", noBGP, Safe, "Turns the BGP mesh {to}, which has no effect where no BGP runs."},
+	{"bgpMesh", endsWithoutBGP, Safe, "Turns the BGP mesh {to}, which has no effect where no BGP runs."},
 	{"bgpMesh", to("off"), Disruptive, "Turns the BGP mesh off. Every route that no other peer gives is withdrawn."},
 	{"bgpMesh", nil, Disruptive, "Turns the BGP mesh on, so every node peers with every other and routes can move."},
-	{"bgp", noBGP, Safe, "Sets BGP's {name} to {to}, which has no effect where no BGP runs."},
+	{"bgp", endsWithoutBGP, Safe, "Sets BGP's {name} to {to}, which has no effect where no BGP runs."},
 	{"bgp", named("logSeverityScreen"), Safe, "Sets BGP's {name} to {to}."},
 	{"bgp", nil, Disruptive, "Changes BGP's {name} from {from} to {to} on all nodes at once. Sessions can reset, and routes change."},
 
@@ -113,7 +113,8 @@ var rules = []rule{
 	{"pod", named("nodeSelector", "affinity", "tolerations"), Disruptive, "Changes the node agent's {name}. A node that it leaves gets no more routes or policy, and cannot start pods."},
 	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
 
-	{"object", kind("CustomResourceDefinition", "Namespace"), Safe, "{verb} {name}."},
+	{"crds", nil, Safe, "Updates the CRDs. None is ever deleted."},
+	{"object", kind("Namespace"), Safe, "{verb} {name}."},
 	{"object", sameContent, Safe, "Changes the labels or annotations of {name}."},
 	{"object", all(nodeAgent, removed), Forbidden, "Removes {name}, so nothing runs the network. To uninstall Calico, remove the controller first and then Calico by hand."},
 	{"object", all(kind("DaemonSet"), not(modified)), Disruptive, "{verb} {name}, which runs on every node and can change its network."},
@@ -133,7 +134,7 @@ var rules = []rule{
 	{"object", all(kind("GlobalNetworkPolicy"), selectsEverything), Disruptive, "{verb} {name}, which can select every pod or the nodes themselves. What it does not allow is dropped."},
 	{"object", kind("GlobalNetworkPolicy"), Safe, "{verb} {name}, which reaches only what its selector names."},
 	{"object", all(kind("Tier", "GlobalNetworkSet"), from(none)), Safe, "Adds {name}."},
-	{"object", all(kind("BGPPeer", "BGPFilter"), noBGP), Safe, "{verb} {name}, which has no effect where no BGP runs."},
+	{"object", all(kind("BGPPeer", "BGPFilter"), endsWithoutBGP), Safe, "{verb} {name}, which has no effect where no BGP runs."},
 	{"object", kind("BGPPeer", "BGPFilter"), Disruptive, "{verb} {name}. Sessions can reset, and routes change."},
 	{"object", nil, Disruptive, "{verb} {name}, which is not known to be harmless."},
 }

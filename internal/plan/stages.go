@@ -48,7 +48,7 @@ func (c *comparison) merge(steps []step) []Stage {
 	for i, s := range steps {
 		last := i == len(steps)-1
 		if !last {
-			s.Objects = restamp(s.Objects, c.new, c.old)
+			s.Objects = restamp(s.Objects, c.old.set)
 		}
 		// A stage is named for the last step that does something, and the closing steps for what they close.
 		if next.Name == "" || !s.Objects.Equal(previous) && (!last || next.Objects.Equal(inForce)) {

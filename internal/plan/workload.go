@@ -84,33 +84,15 @@ func (w *workload) env(c corev1.Container, set *configMaps) map[string]string {
 	return env
 }
 
-// reads identifies everything that the workload's pods take from set's ConfigMaps.
-func (w *workload) reads(set *configMaps) string {
-	var read []map[string]string
-	for _, c := range w.containers() {
-		read = append(read, w.env(c, set))
-	}
-	for _, volume := range w.pod().Volumes {
-		if volume.ConfigMap != nil {
-			read = append(read, set.data(w.ID.Namespace, volume.ConfigMap.Name))
-		}
-	}
-	return digest(read)
+// reads identifies everything that the workload's pods take from a set's ConfigMaps.
+func (w *workload) reads(set manifest.Set) string {
+	return set.ConfigHash(w.ID.Namespace, manifest.ConfigRefs(w.pod()))
 }
 
 // uses reports whether the workload refers to a ConfigMap.
 func (w *workload) uses(id manifest.ID) bool {
-	if !id.Is(manifest.ConfigMap) || id.Namespace != w.ID.Namespace {
-		return false
-	}
-	byKey := func(v corev1.EnvVar) bool {
-		return v.ValueFrom != nil && v.ValueFrom.ConfigMapKeyRef != nil && v.ValueFrom.ConfigMapKeyRef.Name == id.Name
-	}
-	whole := func(e corev1.EnvFromSource) bool { return e.ConfigMapRef != nil && e.ConfigMapRef.Name == id.Name }
-	mounted := func(v corev1.Volume) bool { return v.ConfigMap != nil && v.ConfigMap.Name == id.Name }
-	return slices.ContainsFunc(w.pod().Volumes, mounted) || slices.ContainsFunc(w.containers(), func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.Env, byKey) || slices.ContainsFunc(c.EnvFrom, whole)
-	})
+	return id.Is(manifest.ConfigMap) && id.Namespace == w.ID.Namespace &&
+		slices.ContainsFunc(manifest.ConfigRefs(w.pod()), func(ref manifest.ConfigRef) bool { return ref.Name == id.Name })
 }
 
 // configMaps decodes a set's ConfigMaps once each.

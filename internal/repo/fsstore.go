@@ -8,7 +8,10 @@ import (
 )
 
 // FS returns the tree of a file system, such as os.DirFS or fstest.MapFS.
-func FS(fsys fs.FS) Tree { return NewTree(fsStore{fsys}) }
+func FS(fsys fs.FS) Tree { return NewTree(FSStore(fsys)) }
+
+// FSStore returns the store behind FS, for callers that wrap it.
+func FSStore(fsys fs.FS) Store { return fsStore{fsys} }
 
 type fsStore struct{ fsys fs.FS }
 

@@ -1,0 +1,241 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/calico-gitops/calico-gitops/internal/checkout"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/review"
+	"github.com/calico-gitops/calico-gitops/render"
+)
+
+func init() { commands = append(commands, newPlanCommand) }
+
+// mendDepth is how many commits are searched for the last render of a cluster that is invalid in the base.
+const mendDepth = 50
+
+type planFlags struct {
+	operateFlags
+	base, head, output, color string
+	diff, approve, live       bool
+}
+
+func newPlanCommand() *cobra.Command {
+	var f planFlags
+	cmd := &cobra.Command{
+		Use:   "plan (--base REV | --live) [PATH...]",
+		Short: "Show what a change does to each cluster's network, and how risky it is",
+		Long: `Compares the working tree, or --head, with its merge base with --base, for every
+cluster that the change reaches. It needs no cluster and no credentials. With
+--live it compares one cluster's directory with what runs there, and only reads.
+PATH limits the plan to the clusters at or below it.
+
+Exit codes: 0 nothing is held; 1 invalid input or failure; 2 a change is
+forbidden, or disruptive and not approved.`,
+		Example: `  calico-gitops plan --base origin/main
+  calico-gitops plan --base origin/main --approve
+  calico-gitops plan --live overlays/prod-eu`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
+			err := f.run(cmd, args)
+			if problems, ok := errors.AsType[diag.List](err); ok {
+				printProblems(cmd.ErrOrStderr(), nil, problems)
+				return exitCode(1)
+			}
+			return err
+		},
+	}
+	f.register(cmd)
+	cmd.ValidArgsFunction = nil
+	flags := cmd.Flags()
+	flags.StringVar(&f.base, "base", "", "the branch, tag or commit that the change will be merged into")
+	flags.StringVar(&f.head, "head", "", "the commit that holds the change (default: the working tree)")
+	flags.StringVarP(&f.output, "output", "o", "text", "text, markdown or json")
+	flags.StringVar(&f.color, "color", "auto", "colour the text: auto, always or never")
+	flags.BoolVar(&f.diff, "diff", false, "show how each object changes (Markdown always does, folded)")
+	flags.BoolVar(&f.approve, "approve", false, "write the IDs of the disruptive changes into each cluster's file, and remove outdated ones")
+	flags.BoolVar(&f.live, "live", false, "compare with a running cluster in place of a commit")
+	return cmd
+}
+
+func (f *planFlags) check() error {
+	switch {
+	case f.base == "" && !f.live:
+		return errors.New("plan needs something to compare with; pass --base, such as --base origin/main, or --live")
+	case f.approve && f.head != "":
+		return errors.New("--approve edits the working tree, so it cannot be used with --head; check that commit out")
+	case !f.live && (f.kubeconfig != "" || f.context != ""):
+		return errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
+	case !slices.Contains([]string{"text", "markdown", "json"}, f.output):
+		return fmt.Errorf("--output %q is unknown; use text, markdown or json", f.output)
+	case !slices.Contains([]string{"auto", "always", "never"}, f.color):
+		return fmt.Errorf("--color %q is unknown; use auto, always or never", f.color)
+	}
+	return nil
+}
+
+func (f *planFlags) run(cmd *cobra.Command, args []string) error {
+	root, paths, err := locateAll(args)
+	if err != nil {
+		return err
+	}
+	report, err := f.plan(cmd, root, paths)
+	if err == nil && f.approve && len(report.Problems) == 0 {
+		var approvals []review.Approval
+		approvals, err = report.Approve(root)
+		printApprovals(cmd.ErrOrStderr(), approvals)
+		if err == nil && len(approvals) > 0 {
+			report, err = f.plan(cmd, root, paths)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	printProblems(cmd.ErrOrStderr(), report.Warnings(), report.Problems)
+	switch err := f.print(cmd.OutOrStdout(), report); {
+	case err != nil:
+		return err
+	case len(report.Problems) > 0:
+		return exitCode(1)
+	case report.Held():
+		return exitCode(2)
+	}
+	return nil
+}
+
+// locateAll returns the one repository that holds the paths, or else the working directory, and their names in it.
+func locateAll(osPaths []string) (root string, names []string, err error) {
+	if len(osPaths) == 0 {
+		root, _, err = repo.Locate(netconfig.FileName)
+	}
+	for i, osPath := range osPaths {
+		found, name, err := repo.Locate(osPath)
+		if err != nil {
+			return "", nil, err
+		}
+		if i > 0 && found != root {
+			return "", nil, fmt.Errorf("%s and %s are in different repositories; plan them one at a time", osPaths[0], osPath)
+		}
+		root, names = found, append(names, name)
+	}
+	return root, names, err
+}
+
+func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (review.Report, error) {
+	comparison := review.Comparison{Head: checkout.WorkingTree(root), Paths: paths, Diff: f.diff || f.output == "markdown"}
+	if f.live && f.head == "" {
+		return f.planLive(cmd.Context(), comparison)
+	}
+	git, err := checkout.Open(root)
+	if err != nil {
+		return review.Report{}, err
+	}
+	defer git.Close()
+	head, err := git.Resolve(cmp.Or(f.head, "HEAD"))
+	if err != nil {
+		return review.Report{}, err
+	}
+	if f.head != "" {
+		comparison.Head = head.Tree()
+	}
+	if f.live {
+		return f.planLive(cmd.Context(), comparison)
+	}
+	base, err := git.Resolve(f.base)
+	if err == nil {
+		base, err = git.MergeBase(base, head)
+	}
+	if err != nil {
+		return review.Report{}, err
+	}
+	bar := newProgress(cmd.ErrOrStderr(), "Planning")
+	defer bar.clear()
+	comparison.Base, comparison.Progress = base.Tree(), bar.report
+	comparison.Earlier = sync.OnceValue(func() []repo.Tree { return base.Ancestors(mendDepth) })
+	report, err := comparison.Compare(cmd.Context())
+	return report, cmp.Or(git.Err(), err)
+}
+
+func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.Report, error) {
+	config, err := f.config()
+	if err != nil {
+		return review.Report{}, err
+	}
+	observed := review.Observed{Tree: c.Head}
+	if observed.Dir, err = f.liveDir(ctx, c); err != nil {
+		return review.Report{}, err
+	}
+	if observed.Render, err = render.Cluster(c.Head, observed.Dir); err != nil {
+		return review.Report{}, err
+	}
+	if observed.Input, observed.Drift, err = preflight.Live(ctx, config, f.namespace, observed.Render); err != nil {
+		return review.Report{}, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
+	}
+	return observed.Compare(c.Diff), nil
+}
+
+// liveDir picks the one cluster that the paths hold, or of several the one that the NetworkSync follows.
+func (f *planFlags) liveDir(ctx context.Context, c review.Comparison) (string, error) {
+	dirs, err := c.Clusters()
+	if err != nil {
+		return "", err
+	}
+	if len(dirs) == 1 {
+		return dirs[0], nil
+	}
+	if cluster, err := f.connect(); err == nil {
+		if sync, err := cluster.Find(ctx); err == nil && slices.Contains(dirs, path.Clean(sync.Spec.Source.Path)) {
+			return path.Clean(sync.Spec.Source.Path), nil
+		}
+	}
+	return "", fmt.Errorf("--live compares one cluster, and there are %d here; name its directory", len(dirs))
+}
+
+func printApprovals(w io.Writer, approvals []review.Approval) {
+	for _, a := range approvals {
+		say := func(what string) { fmt.Fprintln(w, diag.OneLine(a.File+": "+what)) }
+		if a.MovedTo != "" {
+			say("now extends " + a.MovedTo + ", which holds the Gardener resource; commit both")
+		}
+		for _, id := range a.Added {
+			say("approved " + id)
+		}
+		for _, id := range a.Removed {
+			say("removed the outdated " + id)
+		}
+	}
+}
+
+func (f *planFlags) print(w io.Writer, report review.Report) error {
+	var err error
+	switch f.output {
+	case "json":
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		err = encoder.Encode(report)
+	case "markdown":
+		_, err = io.WriteString(w, report.Markdown())
+	default:
+		terminal := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+		_, err = io.WriteString(w, report.Text(f.color == "always" || f.color == "auto" && terminal))
+	}
+	return err
+}
