@@ -53,7 +53,8 @@ func (d *difference) prerequisites() []string {
 		need(!d.old.runsBIRD(), "New pods get addresses outside their node's podCIDR, which cloud routes do not reach.")
 	case "dataplane":
 		need(d.to == "ebpf", "Nodes need Linux 5.10 or later; on an older one Felix stays on iptables.", d.openTunnel(v1alpha1.EncapsulationVXLAN))
-		need(d.to == "ebpf" && d.Cluster.KubeProxy == v1alpha1.KubeProxyNone, "Remove kube-proxy only once eBPF is on.")
+		need(d.to == "ebpf" && d.new.setting("felix/bpfKubeProxyIptablesCleanupEnabled") == "true", "Remove kube-proxy only once eBPF is on.")
+		need(d.to == "ebpf" && d.Cluster.KubeProxy == v1alpha1.KubeProxyIPVS, "Take kube-proxy out of IPVS mode first.")
 		need(d.from == "ebpf", "kube-proxy must run on every node first.")
 		need(d.to == "nftables", "kube-proxy must run in nftables mode.")
 	case "bgpMesh":

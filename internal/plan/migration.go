@@ -117,10 +117,12 @@ func (m *migration) steps() []step {
 	}
 	traffic := m.switchTraffic(set)
 	nodes := m.lastRoll(traffic.Objects)
-	components := m.advance(nodes.Objects, func(o manifest.Object) bool { return !isRBAC(o) })
-	return append(steps, traffic, nodes,
-		step{Stage{Name: "roll-components", Summary: "Updates the remaining components.", Objects: components}, m.upgrades},
-		step{Stage: Stage{Name: "finish", Summary: "Removes what only the old configuration or the migration needed.", Objects: m.New}})
+	steps = append(steps, traffic, nodes)
+	if m.upgrades {
+		components := m.advance(nodes.Objects, func(o manifest.Object) bool { return !isRBAC(o) })
+		steps = append(steps, step{Stage{Name: "roll-components", Summary: "Updates the remaining components.", Objects: components}, true})
+	}
+	return append(steps, step{Stage: Stage{Name: "finish", Summary: "Applies the rest, and removes what is no longer needed.", Objects: m.New}})
 }
 
 func isRBAC(o manifest.Object) bool { return o.ID.Group == "rbac.authorization.k8s.io" }
@@ -297,8 +299,8 @@ func (m *migration) lastRoll(set manifest.Set) step {
 	set = m.advance(m.withNodes(set), func(o manifest.Object) bool { return o.ID == felixID })
 	s := Stage{Name: "roll-nodes", Summary: "Restarts calico-node in its final form.", Objects: set}
 	after, _ := set.NodeAgent()
-	if !restarts(before, after) && m.new.agent.reads(set) == reads {
-		s.Name, s.Summary = "clean-up", "Removes what only the migration needed."
+	if m.rollsFirst() && !restarts(before, after) && m.new.agent.reads(set) == reads {
+		return step{Stage: Stage{Objects: set}}
 	}
 	switch {
 	case m.stopsBIRD() && m.new.Backend == v1alpha1.BackendVXLAN && m.new.tunnels(v1alpha1.EncapsulationVXLAN) && m.new.set.Has(felixID):

@@ -50,8 +50,8 @@ func (c *comparison) merge(steps []step) []Stage {
 		if !last {
 			s.Objects = restamp(s.Objects, c.old.set)
 		}
-		// A stage is named for the last step that does something, and the closing steps for what they close.
-		if next.Name == "" || !s.Objects.Equal(previous) && (!last || next.Objects.Equal(inForce)) {
+		// A stage is named for its last step that does something, and for the closing one only if there is no other.
+		if s.Name != "" && !s.Objects.Equal(previous) && (!last || next.Name == "") {
 			next.Name, next.Summary = s.Name, s.Summary
 		}
 		next.Objects, previous = s.Objects, s.Objects
@@ -59,17 +59,13 @@ func (c *comparison) merge(steps []step) []Stage {
 		if !s.gate && !last {
 			continue
 		}
-		switch {
-		case !next.Objects.Equal(inForce), last && len(stages) == 0:
-			stages = append(stages, next)
-		case c.origin != nil && len(stages) == 0:
-			// In mid-migration the stage in force may not be healthy yet, so it is waited for.
-			next.Name, next.Summary = s.Name, s.Summary
-			stages = append(stages, next)
-		default:
+		// In mid-migration the stage in force may not be healthy yet, so it is waited for.
+		if waits := len(stages) == 0 && (last || c.origin != nil); next.Objects.Equal(inForce) && !waits {
 			next = Stage{Requires: next.Requires}
 			continue
 		}
+		next.Name, next.Summary = cmp.Or(next.Name, s.Name), cmp.Or(next.Summary, s.Summary)
+		stages = append(stages, next)
 		if inForce, next = next.Objects, (Stage{}); inForce.Equal(c.New) {
 			break
 		}
