@@ -23,6 +23,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -119,7 +120,7 @@ func (c *Cluster) connect(context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Client, err = client.New(c.Config, client.Options{Scheme: scheme}); err != nil {
+	if c.Client, err = client.New(c.Config, client.Options{Scheme: scheme, Log: klog.Background()}); err != nil {
 		return err
 	}
 	config := rest.CopyConfig(c.Config)
