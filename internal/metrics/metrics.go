@@ -29,7 +29,7 @@ func New(registerer prometheus.Registerer) *Metrics {
 	m := &Metrics{
 		syncs: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "calico_gitops_syncs_total",
-			Help: "Syncs, by outcome.",
+			Help: "New commits, by the reason of Ready after their first pass.",
 		}, []string{"outcome"}),
 		syncDuration: factory.NewHistogram(prometheus.HistogramOpts{
 			Name:    "calico_gitops_sync_duration_seconds",

@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"time"
 
@@ -229,6 +231,19 @@ var _ = Describe("operating without a controller", Ordered, ContinueOnFailure, f
 		applyYAML(`{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkSync, metadata: {name: another, namespace: calico-gitops},
   spec: {source: {url: "` + fleetURL + `", path: prod}}}`)
 		Expect(exits(0, "status")).To(HavePrefix("NetworkSync calico "))
+	})
+
+	It("redraws a terminal, with the warning on the screen", func() {
+		if _, err := exec.LookPath("script"); err != nil || runtime.GOOS != "linux" {
+			Skip("this needs script, from util-linux, for a terminal")
+		}
+		command := fmt.Sprintf("exec %q status --watch --kubeconfig %q", binary, cluster.Kubeconfig)
+		terminal := must(gexec.Start(exec.Command("script", "--quiet", "--flush", "--command", command, os.DevNull), nil, GinkgoWriter))
+		defer func() { terminal.Terminate().Wait() }()
+		Eventually(terminal).Should(gbytes.Say(`\x1b\[2JNo controller has led`))
+		exits(0, "suspend")
+		Eventually(terminal).Should(gbytes.Say(`(?s)\x1b\[2J.*SUSPENDED`))
+		exits(0, "resume")
 	})
 
 	It("keeps watching through a restart of the API server", func() {

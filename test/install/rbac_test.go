@@ -93,7 +93,9 @@ var _ = Describe("the controller's rights", Ordered, ContinueOnFailure, func() {
 	})
 
 	DescribeTable("do not let it",
-		func(verb, resource, namespace, name string) { Expect(may(verb, resource, namespace, name)).To(BeFalse()) },
+		func(verb, resource, namespace, name string) {
+			Expect(may(verb, resource, namespace, name)).To(BeFalse())
+		},
 		Entry("delete a CRD", "delete", "customresourcedefinitions.apiextensions.k8s.io", "", "ippools.crd.projectcalico.org"),
 		Entry("delete a namespace", "delete", "namespaces", "", "calico-apiserver"),
 		Entry("delete an IPAM block", "delete", "ipamblocks.crd.projectcalico.org", "", ""),
