@@ -68,7 +68,7 @@ func expectSameType(path string, ours *calico.FelixType, theirs openAPI) {
 	case theirs.Pattern != "" && ours.Kind == calico.FelixDuration:
 		Expect("1h2m3s1500ms").To(MatchRegexp(theirs.Pattern), path)
 	default:
-		Expect(ours.Pattern != "").To(Equal(theirs.Pattern != ""), path)
+		Expect(min(len(ours.Pattern), 1)).To(Equal(min(len(theirs.Pattern), 1)), "%s has a pattern on one side only", path)
 	}
 	Expect(ours.Enum).To(ConsistOf(theirs.Enum), path)
 	Expect(ours.Required).To(ConsistOf(theirs.Required), path)

@@ -35,7 +35,7 @@ type Problem struct {
 
 // Error gives one line: "file:line: field: what is wrong; what to do".
 func (p Problem) Error() string {
-	parts := slices.DeleteFunc([]string{p.Position.String(), p.Field, p.Message}, func(s string) bool { return s == "" })
+	parts := slices.DeleteFunc([]string{p.String(), p.Field, p.Message}, func(s string) bool { return s == "" })
 	line := strings.Join(parts, ": ")
 	if p.Fix != "" {
 		line += "; " + p.Fix

@@ -86,14 +86,14 @@ func shapeOfDocument(root *yaml.Node) *shape {
 		}
 		return ""
 	}
-	switch kind := text("kind"); {
-	case kind == "network" && text("apiVersion") != nativeAPIVersion:
+	switch kind, version := text("kind"), text("apiVersion"); {
+	case kind == "network" && version != nativeAPIVersion, kind == "" && strings.HasPrefix(version, "extensions.gardener"):
 		return networkShape
-	case kind == "shoot":
+	case kind == "shoot", kind == "" && strings.HasPrefix(version, "core.gardener"):
 		return shootShape
 	case kind != "" && diag.Nearest(kind, []string{nativeKind}) == "":
 		return nil
-	case strings.Contains(text("apiVersion"), "gardener"):
+	case strings.Contains(version, "gardener"):
 		return providerConfigShape
 	}
 	return nativeShape

@@ -169,6 +169,7 @@ var _ = Describe("a Gardener file", func() {
 		Entry("for pods over services", networkWith("podCIDR: 100.64.0.0/11\n  serviceCIDR: 100.64.0.0/13"), "spec.podCIDR: 100.64.0.0/11 overlaps", "spec.serviceCIDR"),
 		Entry("for two different pod ranges", networkWith("podCIDR: 10.1.0.0/16\n  clusterCIDR: 10.2.0.0/16"), "differs from spec.podCIDR"),
 		Entry("for another network type", strings.Replace(network(""), "calico", "cilium", 1), `spec.type: "cilium" is not allowed`),
+		Entry("without a kind", strings.Replace(network(""), "kind: Network", "", 1), "add kind: Network"),
 		Entry("without a type", strings.Replace(network(""), "type: calico", "", 1), "spec.type: is required"),
 		Entry("for ipv6 without that family", network("ipv6: {sourceNATEnabled: true}"), "needs IPv6 in spec.ipFamilies"),
 		Entry("for ipip without IPv4", shoot{families: "IPv6", config: "ipip: Always"}, "needs IPv4"),

@@ -7,7 +7,7 @@ import "reflect"
 
 type gardenerNetwork struct {
 	APIVersion string `json:"apiVersion" enum:"extensions.gardener.cloud/v1alpha1" required:"true"`
-	Kind       string `json:"kind"`
+	Kind       string `json:"kind" enum:"Network" required:"true"`
 	Metadata   unread `json:"metadata" open:"true"`
 	Status     unread `json:"status" open:"true"`
 	Spec       struct {
@@ -25,7 +25,7 @@ type unread struct{}
 
 type gardenerShoot struct {
 	APIVersion string `json:"apiVersion" enum:"core.gardener.cloud/v1beta1" required:"true"`
-	Kind       string `json:"kind"`
+	Kind       string `json:"kind" enum:"Shoot" required:"true"`
 	Metadata   unread `json:"metadata" open:"true"`
 	Spec       struct {
 		Networking struct {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -157,6 +158,9 @@ func (r *reader) readNamed(s *shape, node *yaml.Node, v *value) {
 // suggestField returns the sibling that an unknown key stands for, if any, and what to do.
 func (r *reader) suggestField(s *shape, key string) (meant, fix string) {
 	meant = diag.Nearest(key, s.fieldNames())
+	if strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return meant, "retype it, since it holds an invisible character: " + diag.Quote(key)
+	}
 	if !strings.EqualFold(meant, key) {
 		var homes []string
 		for _, path := range r.root.paths("") {

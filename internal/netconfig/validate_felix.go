@@ -30,7 +30,7 @@ var felixHomes = map[string]string{
 	"healthEnabled": fixed, "nodeSelector": fixed,
 }
 
-// FelixHome returns the setting that decides a field of FelixConfiguration, and
+// FelixHome returns the setting that decides a field of FelixConfiguration ("-" if none may), and
 // false if the field is free for spec.felix.extra.
 func FelixHome(name string) (string, bool) {
 	if name != "extra" && specShape.field("felix").field(name) != nil {
@@ -51,8 +51,8 @@ var envHomes = [][2]string{
 	{"NODENAME", fixed}, {"CALICO_K8S_NODE_REF", fixed}, {"CALICO_MANAGE_CNI", fixed}, {"CALICO_CNI_SERVICE_ACCOUNT", fixed}, {"CALICO_API_GROUP", fixed},
 }
 
-// EnvHome returns the setting that decides a variable of calico-node, and false
-// if the variable is free for spec.node.env.
+// EnvHome returns the setting that decides a variable of calico-node ("-" if none may), and
+// false if the variable is free for spec.node.env.
 func EnvHome(version, name string) (string, bool) {
 	if field, ok := calico.FelixFieldByEnv(version, name); ok {
 		return FelixHome(field.Name)

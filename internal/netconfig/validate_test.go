@@ -38,6 +38,7 @@ var _ = Describe("validation", func() {
 		Entry(nil, "encapsulation: IPIP", "did you mean spec.ipPools[].encapsulation?"),
 		Entry(nil, "ipPools: [{name: b, cdir: 10.1.0.0/16}]", "spec.ipPools[0].cdir", "did you mean cidr?"),
 		Entry(nil, "typha: {enabled: true, enabled: false}", "duplicate key"),
+		Entry(nil, "\u00a0\u00a0mtu: 1400", "invisible character"),
 		Entry(nil, "typha: false", "is a single value, not a map", "enabled"),
 		Entry(nil, "version: v3.30.0", "not a supported Calico version", "v3.31.7, v3.32.1"),
 		Entry(nil, "mtu: 1.4k", "write a whole number"),

@@ -109,9 +109,7 @@ var _ = DescribeTableSubtree("a tree",
 			)
 
 			It("reads a file of the largest size", func() {
-				data, err := tree.ReadFile("largest")
-				Expect(err).NotTo(HaveOccurred())
-				Expect(len(data) == repo.MaxFileSize).To(BeTrue())
+				Expect(tree.ReadFile("largest")).To(HaveLen(repo.MaxFileSize))
 			})
 
 			It("lists a directory in order, without .git", func() {

@@ -104,24 +104,32 @@ func countEntries(data []byte) int {
 	return count
 }
 
-var (
-	errorLine    = regexp.MustCompile(`^line (\d+): `)
-	conflictMark = regexp.MustCompile(`(?m)^<{7} `)
-	tabIndent    = regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`)
-)
+var errorLine = regexp.MustCompile(`^line (\d+): `)
+
+// syntaxCauses are common slips that the parser's own message does not name. Each
+// applies when the message contains its symptom.
+var syntaxCauses = []struct {
+	pattern             *regexp.Regexp
+	symptom, cause, fix string
+}{
+	{regexp.MustCompile(`(?m)^<{7} `), "", "an unresolved merge conflict", "keep one side of it"},
+	{regexp.MustCompile("(?m)^```"), "", "a Markdown code fence", "delete that line"},
+	{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), "character", "a tab in the indentation", "indent with spaces"},
+	{regexp.MustCompile(`(?m)^ *(-|[\w.-]+:)?\x{a0}`), "", "a no-break space", "type an ordinary space"},
+}
 
 func syntaxProblem(file string, data []byte, err error) diag.Problem {
-	problem := diag.Problem{Position: diag.Position{File: file, Line: 1}, Fix: "check the indentation, quotes and brackets from here on"}
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if match := errorLine.FindStringSubmatch(message); match != nil {
-		problem.Line, _ = strconv.Atoi(match[1])
+		line, _ = strconv.Atoi(match[1])
 		message = message[len(match[0]):]
 	}
-	problem.Message = "invalid YAML: " + diag.Truncate(message, 200)
-	if at := conflictMark.FindIndex(data); at != nil {
-		problem.Line, problem.Message, problem.Fix = lineAt(data, at[0]), "invalid YAML: an unresolved merge conflict", "keep one side of it"
-	} else if at := tabIndent.FindIndex(data); at != nil && strings.Contains(message, "character") {
-		problem.Line, problem.Message, problem.Fix = lineAt(data, at[0]), "invalid YAML: a tab in the indentation", "indent with spaces"
+	fix := "check the indentation, quotes and brackets from here on"
+	for _, known := range syntaxCauses {
+		if at := known.pattern.FindIndex(data); at != nil && strings.Contains(message, known.symptom) {
+			line, message, fix = lineAt(data, at[0]), known.cause, known.fix
+			break
+		}
 	}
-	return problem
+	return diag.Problem{Position: diag.Position{File: file, Line: line}, Message: "invalid YAML: " + diag.Truncate(message, 200), Fix: fix}
 }

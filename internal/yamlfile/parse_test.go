@@ -91,6 +91,8 @@ var _ = Describe("parsing", func() {
 		Entry("a tab", "a:\n  b: 1\n\tc: 2\n", "f.yaml:3: invalid YAML: a tab in the indentation"),
 		Entry("a merge conflict", "a: 1\n<<<<<<< HEAD\nb: 1\n=======\nb: 2\n>>>>>>> x\n", "f.yaml:2: invalid YAML: an unresolved merge conflict"),
 		Entry("every duplicate key", "a: 1\n'a': 2\nb: {c: 1, c: 2}\n", "f.yaml:2: a: duplicate key, first set on line 1; keep one of them\nf.yaml:3: c: duplicate"),
+		Entry("a pasted code fence", "```yaml\na: 1\n```\n", "f.yaml:1: invalid YAML: a Markdown code fence"),
+		Entry("a pasted no-break space", "a:\u00a01\nb: 2\n", "f.yaml:1: invalid YAML: a no-break space"),
 		Entry("a template", "a: {{ b }}\n", "template"),
 		Entry("a merge of a text", "<<: a\n", "not a map"),
 		Entry("Latin-1", "a: 1\n# caf\xe9\n", "f.yaml:2: is not UTF-8"),
