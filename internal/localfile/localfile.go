@@ -75,7 +75,7 @@ func write(dir, name string, data []byte) (bool, error) {
 		return false, err
 	}
 	temporary := name + "." + rand.Text()
-	defer root.Remove(temporary)
+	defer func() { _ = root.Remove(temporary) }()
 	if err := root.WriteFile(temporary, data, 0o666); err != nil {
 		return false, err
 	}

@@ -4,6 +4,7 @@ package importer_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -148,7 +149,7 @@ var _ = Describe("import cluster", func() {
 		expectRender(want)
 	})
 
-	It("carries all of upstream's manifest over", func(ctx SpecContext) {
+	It("carries all of upstream's manifest over, so that only the adoption itself needs approval", func(ctx SpecContext) {
 		upstream := os.Getenv("CALICO_UPSTREAM_DATA")
 		if upstream == "" {
 			Skip("CALICO_UPSTREAM_DATA is not set")
@@ -169,6 +170,25 @@ spec:
   typha: {replicas: 1}
   autoScaling: {mode: static}
 `))
+
+		dir := GinkgoT().TempDir()
+		Expect(localfile.Write(dir, netconfig.FileName, file)).To(BeTrue())
+		Expect(os.Mkdir(filepath.Join(dir, ".git"), 0o750)).To(Succeed())
+		preview := exec.Command(binary, "plan", "--live", "--kubeconfig", cluster.Kubeconfig, "-o", "json", dir)
+		preview.Stderr = GinkgoWriter
+		out, _ := preview.Output()
+		var plan struct {
+			Clusters []struct{ Changes []struct{ ID, Risk string } }
+		}
+		Expect(json.Unmarshal(out, &plan)).To(Succeed())
+		Expect(plan.Clusters).To(HaveLen(1))
+		var held []string
+		for _, change := range plan.Clusters[0].Changes {
+			if change.Risk != "safe" && change.Risk != "rolling" {
+				held = append(held, change.ID)
+			}
+		}
+		Expect(held).To(ConsistOf(HavePrefix("adopt")), string(out))
 	})
 
 	It("only lists, never Secrets, and stops where it may not", func(ctx SpecContext) {
