@@ -13,15 +13,10 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
 
-// Defaults gives every empty, zero or false field of spec its default.
-func Defaults(spec v1alpha1.NetworkConfigSpec) v1alpha1.NetworkConfigSpec {
-	return effective(valueOfSpec(&spec, false))
-}
-
 // Minimal returns a file with only what differs from the defaults. An empty text
 // or a zero stands for the default, but false is false. Paths are written as given.
 func Minimal(spec v1alpha1.NetworkConfigSpec) ([]byte, error) {
-	root := valueOfSpec(&spec, true)
+	root := valueOfSpec(&spec)
 	want := effective(root)
 	prune(specShape, root, func() bool { return reflect.DeepEqual(effective(root), want) })
 	body, err := nodeOf(specShape, root)
@@ -61,30 +56,30 @@ func hasConstantDefault(s *shape, v *value) bool {
 	return !s.optional && len(v.children) == 0 && v.text == s.fallback
 }
 
-// valueOfSpec is the reverse of fill. It leaves out zero values, except false if withFalse.
-func valueOfSpec(spec *v1alpha1.NetworkConfigSpec, withFalse bool) *value {
-	return valueOf(specShape, "spec", reflect.ValueOf(spec).Elem(), withFalse)
+// valueOfSpec is the reverse of fill. It leaves out zero values, except false.
+func valueOfSpec(spec *v1alpha1.NetworkConfigSpec) *value {
+	return valueOf(specShape, "spec", reflect.ValueOf(spec).Elem())
 }
 
-func valueOf(s *shape, key string, in reflect.Value, withFalse bool) *value {
+func valueOf(s *shape, key string, in reflect.Value) *value {
 	in = reflect.Indirect(in)
 	v := &value{key: key}
 	switch s.kind {
 	case kindStruct:
 		for _, field := range s.fields {
 			content := in.Field(field.index)
-			if !content.IsZero() || withFalse && !field.optional && (field.kind == kindBool || field.kind == kindStruct) {
-				v.children = append(v.children, valueOf(field, field.name, content, withFalse))
+			if !content.IsZero() || !field.optional && (field.kind == kindBool || field.kind == kindStruct) {
+				v.children = append(v.children, valueOf(field, field.name, content))
 			}
 		}
 	case kindMap:
 		for key, element := range in.Seq2() {
-			v.children = append(v.children, valueOf(s.element, key.String(), element, withFalse))
+			v.children = append(v.children, valueOf(s.element, key.String(), element))
 		}
 		slices.SortFunc(v.children, func(a, b *value) int { return strings.Compare(a.key, b.key) })
 	case kindList, kindNamedList:
 		for _, element := range in.Seq2() {
-			v.children = append(v.children, valueOf(s.element, "", element, withFalse))
+			v.children = append(v.children, valueOf(s.element, "", element))
 		}
 	case kindBool:
 		v.text = strconv.FormatBool(in.Bool())

@@ -40,8 +40,9 @@ var _ = Describe("a minimal file", func() {
 		Expect(files{clusterFile: string(data)}.mustLoad().Spec).To(Equal(spec))
 	})
 
-	It("can start from a partial spec with the defaults filled in", func() {
-		partial := v1alpha1.NetworkConfigSpec{Version: "v3.31.7", IPPools: []v1alpha1.IPPool{{Name: "pods", CIDR: "10.244.0.0/16"}}}
-		Expect(netconfig.Defaults(partial)).To(Equal(with().mustLoad().Spec))
+	It("takes an empty text or a zero for the default", func() {
+		spec := with().mustLoad().Spec
+		spec.Backend, spec.IPPools[0].BlockSize, spec.CNI = "", 0, v1alpha1.CNI{}
+		Expect(netconfig.Minimal(spec)).To(BeEquivalentTo(native("version: v3.31.7", "ipPools:", "  - name: pods", "    cidr: 10.244.0.0/16")))
 	})
 })

@@ -121,7 +121,7 @@ func (c *checker) conflict(broken bool, field, other, reason, fix string) {
 // text returns a field's effective value, or "" for a block.
 func (c *checker) text(field string) string {
 	if c.values == nil {
-		c.values = valueOfSpec(c.NetworkConfigSpec, true)
+		c.values = valueOfSpec(c.NetworkConfigSpec)
 	}
 	v, found := c.values.find(strings.TrimPrefix(field, "spec"))
 	// The values of variables are never shown, in case one is a secret.
