@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/apimachinery/pkg/api/validate/content"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/api/validation/path"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -127,7 +127,7 @@ func decodeStrictly(object manifest.Object) []string {
 	if err := object.Decode(&common); err != nil {
 		return []string{manifest.TypeError(errors.Unwrap(err)).Error()}
 	}
-	problems := checkMetadata(common.Metadata)
+	problems := checkMetadata(object.ID.Group, common.Metadata)
 	var typed any
 	switch gvk := object.GVK(); {
 	case object.ID.Is(manifest.CRD):
@@ -151,10 +151,14 @@ func decodeStrictly(object manifest.Object) []string {
 	return problems
 }
 
-func checkMetadata(metadata metav1.ObjectMeta) []string {
+func checkMetadata(group string, metadata metav1.ObjectMeta) []string {
+	checkName := content.IsPathSegmentName
+	if group == "" || group == "apps" || group == manifest.CalicoGroup {
+		checkName = content.IsDNS1123Subdomain
+	}
 	var problems []string
-	for _, problem := range path.IsValidPathSegmentName(metadata.Name) {
-		problems = append(problems, "metadata.name "+problem)
+	for _, problem := range checkName(metadata.Name) {
+		problems = append(problems, "metadata.name: "+problem)
 	}
 	root := field.NewPath("metadata")
 	for _, err := range slices.Concat(

@@ -6,11 +6,13 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
+	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/base"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
@@ -52,7 +54,8 @@ var _ = Describe("a cluster's kustomization", func() {
 	It("never reaches the CRDs", func() {
 		r := cluster("").kustomized("labels: [{pairs: {team: network}}]").render()
 		for _, object := range r.Objects {
-			Expect(object.Unstructured().GetLabels()["team"] == "").To(Equal(object.ID.Is(manifest.CRD)), object.ID.String())
+			_, labelled := object.Unstructured().GetLabels()["team"]
+			Expect(labelled).NotTo(Equal(object.ID.Is(manifest.CRD)), object.ID.String())
 		}
 		Expect(cluster("").render().restarted(r)).To(BeEmpty())
 	})
@@ -163,6 +166,7 @@ var _ = Describe("a cluster's kustomization", func() {
 		Entry("a target that matches nothing", jsonPatch("DaemonSet/calico-nod", "{op: remove, path: /spec}"), "{kind: DaemonSet, name: calico-nod} matches nothing"),
 		Entry("a merge patch without the namespace", "patches: [{patch: '{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: calico-node}}'}]",
 			"matches nothing", "DaemonSet/kube-system/calico-node (apps/v1)"),
+		Entry("an empty patch", "patches: [{patch: '# To do.'}]", "an empty patch matches nothing"),
 		Entry("a patch of a CRD", jsonPatch("CustomResourceDefinition/ippools.*", "{op: remove, path: /spec}"), "spec.crds"),
 		Entry("a JSON patch without a target", "patches: [{patch: '[{op: remove, path: /spec}]'}]", "give it a target"),
 		Entry("a patch that fails", jsonPatch(node, "{op: remove, path: /spec/nothing}"), "patches[0]: cannot be applied to DaemonSet/kube-system/calico-node"),
@@ -212,6 +216,7 @@ var _ = Describe("a cluster's kustomization", func() {
 		Entry("a built-in object without its namespace", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}", "set metadata.namespace"),
 		Entry("a Calico object without its namespace", "{apiVersion: crd.projectcalico.org/v1, kind: NetworkPolicy, metadata: {name: a}}", "set metadata.namespace"),
 		Entry("an object without a name", "{apiVersion: v1, kind: ConfigMap}", "metadata.name"),
+		Entry("an invalid name", strings.Replace(networkSet, "office", "Head Office", 1), "metadata.name"),
 		Entry("an invalid label", "{apiVersion: v1, kind: Namespace, metadata: {name: a, labels: {a: b c}}}", "metadata.labels"),
 		Entry("an object twice", networkSet+"---\n"+networkSet, "already defined at prod/own.yaml:1"),
 		Entry("an object that is rendered", "{apiVersion: v1, kind: ConfigMap, metadata: {name: calico-config, namespace: kube-system}}", "a setting or a patch"),
@@ -261,3 +266,22 @@ var _ = Describe("paths in the settings", func() {
 		Expect(cluster("crds: ../crds").refusal()).To(And(ContainSubstring("spec.crds: crds/v3.31.7/crds.yaml does not exist"), ContainSubstring("vendor-crds")))
 	})
 })
+
+func FuzzOwnObjects(f *testing.F) {
+	for _, object := range []string{
+		networkSet, ownPool("{cidr: 10.1.0.0/16, vxlanMode: Always}"), ownPool("null"), ownPool("[]"),
+		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: a, namespace: kube-system}}",
+		"{apiVersion: apps/v2, kind: DaemonSet, metadata: {name: a, namespace: 1}, spec: 1}",
+		"{apiVersion: crd.projectcalico.org/v1, kind: FelixConfiguration, metadata: {name: a}, spec: {bpfEnabled: null}}",
+	} {
+		f.Add(object)
+	}
+	f.Fuzz(func(t *testing.T, object string) {
+		_, err := render.Cluster(withResource(object).tree(), "prod")
+		for _, problem := range diag.From(err) {
+			if !strings.HasPrefix(problem.File, "prod/") {
+				t.Errorf("a problem that blames none of the user's files: %v", problem)
+			}
+		}
+	})
+}

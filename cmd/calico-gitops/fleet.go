@@ -5,11 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/calico-gitops/calico-gitops/internal/checkout"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 )
@@ -17,7 +19,7 @@ import (
 // openPath returns the repository that holds a path on this machine, and the path's name in it.
 func openPath(osPath string) (tree repo.Tree, root, name string, err error) {
 	root, name, err = repo.Locate(osPath)
-	return repo.FS(os.DirFS(root)), root, name, err
+	return checkout.WorkingTree(root), root, name, err
 }
 
 // located returns problems with file names that a person can follow. Outside Git
@@ -39,6 +41,10 @@ func located(root string, problems diag.List) diag.List {
 // forEachCluster calls work for the clusters 0 to count-1, on every core.
 func forEachCluster(ctx context.Context, count int, bar *progress, work func(i int) error) error {
 	defer bar.clear()
+	if os.Getenv("GOGC") == "" {
+		// Renders leave much garbage on a small heap, so collecting less often is cheap.
+		defer debug.SetGCPercent(debug.SetGCPercent(300))
+	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	var done atomic.Int64

@@ -3,11 +3,14 @@ package main
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/review"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -35,20 +38,12 @@ type cluster struct {
 
 func validate(cmd *cobra.Command, paths []string) error {
 	clusters, trees, failed := collectClusters(paths)
-	warnings, problems := make([]diag.List, len(clusters)), make([]diag.List, len(clusters))
-	err := forEachCluster(cmd.Context(), len(clusters), newProgress(cmd.ErrOrStderr(), "Validating"), func(i int) error {
-		c := clusters[i]
-		rendered, err := render.Cluster(trees[c.root], c.dir)
-		if problems[i] = located(c.root, diag.From(err)); err == nil {
-			warnings[i] = located(c.root, rendered.Warnings)
-		}
-		return nil
-	})
+	warnings, problems, err := checkClusters(cmd, clusters, trees)
 	if err != nil {
 		return err
 	}
-	failed = append(failed, slices.Concat(problems...)...)
-	printProblems(cmd.ErrOrStderr(), slices.Concat(warnings...), failed)
+	failed = append(failed, problems...)
+	printProblems(cmd.ErrOrStderr(), warnings, failed)
 	switch {
 	case len(failed) > 0:
 		return exitCode(1)
@@ -58,6 +53,34 @@ func validate(cmd *cobra.Command, paths []string) error {
 		fmt.Fprintf(cmd.OutOrStdout(), "%d clusters are valid.\n", len(clusters))
 	}
 	return nil
+}
+
+// checkClusters checks each cluster, and then those of each repository against each other.
+func checkClusters(cmd *cobra.Command, clusters []cluster, trees map[string]repo.Tree) (warnings, problems diag.List, err error) {
+	var mu sync.Mutex
+	fleets := map[string]map[string]v1alpha1.NetworkConfigSpec{}
+	for root := range trees {
+		fleets[root] = map[string]v1alpha1.NetworkConfigSpec{}
+	}
+	err = forEachCluster(cmd.Context(), len(clusters), newProgress(cmd.ErrOrStderr(), "Validating"), func(i int) error {
+		root, dir := clusters[i].root, clusters[i].dir
+		rendered, err := render.Cluster(trees[root], dir)
+		var advice diag.List
+		if err == nil {
+			advice = slices.Concat(rendered.Warnings, review.Check(trees[root], dir, rendered))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		warnings, problems = append(warnings, located(root, advice)...), append(problems, located(root, diag.From(err))...)
+		if err == nil {
+			fleets[root][dir] = rendered.Settings
+		}
+		return nil
+	})
+	for root, fleet := range fleets {
+		problems = append(problems, located(root, review.Overlaps(trees[root], fleet))...)
+	}
+	return warnings, problems, err
 }
 
 // collectClusters finds the clusters at or below paths, each once, and their repositories by root.

@@ -73,8 +73,9 @@ func (r *reader) patchDocuments(at entry, patch types.Patch) []*yaml.Node {
 		r.fail(at, "", "needs either path or patch")
 		return nil
 	}
-	file, text, ok := r.File, []byte(patch.Patch), true
+	file, text := r.File, []byte(patch.Patch)
 	if patch.Path != "" {
+		var ok bool
 		if file, text, ok = r.readFile(at, patch.Path); !ok {
 			return nil
 		}
@@ -86,7 +87,10 @@ func (r *reader) patchDocuments(at entry, patch types.Patch) []*yaml.Node {
 		}
 		r.problems = append(r.problems, problem)
 	}
-	return flatten(documents)
+	if documents = flatten(documents); len(documents) == 0 && err == nil {
+		r.addStep(step{at: at, target: "an empty patch", unmatched: r.unmatched(r.dir), selects: func(manifest.Object) bool { return false }})
+	}
+	return documents
 }
 
 // selectNamesake selects the object that a strategic merge patch names.

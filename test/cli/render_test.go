@@ -114,6 +114,15 @@ var _ = Describe("render and validate", func() {
 		Expect(strings.Count(out.Stderr, "overlays/profiles/fleet.yaml:6: spec.mtuu")).To(Equal(1))
 	})
 
+	It("checks clusters against each other, and an MTU against its tunnel", func() {
+		writeFiles(dir, map[string]string{
+			"fleet/a/networkconfig.yaml": config("cluster: {routingDomain: eu}"),
+			"fleet/b/networkconfig.yaml": config("cluster: {routingDomain: eu}\n  mtu: 1500"),
+		})
+		Expect(run(dir, "validate", "fleet/b")).To(And(HaveField("Code", 0), HaveField("Stderr", HavePrefix("warning: fleet/b/networkconfig.yaml:7: spec.mtu"))))
+		Expect(run(dir, "validate", "fleet")).To(And(HaveField("Code", 1), HaveField("Stderr", MatchRegexp(`(?m)^fleet/./networkconfig.yaml:5: .*overlaps`))))
+	})
+
 	It("annotates lines in GitHub Actions, and lets no file name or value forge a command", func() {
 		writeFiles(dir, map[string]string{"::a,b/networkconfig.yaml": config(`"100%\n::add-mask::x ##[error]": 1`)})
 		lines := strings.Split(strings.TrimSpace(runWithEnv(dir, []string{"GITHUB_ACTIONS=true"}, "validate").Stderr), "\n")
