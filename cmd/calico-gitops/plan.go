@@ -138,19 +138,19 @@ func locateAll(osPaths []string) (root string, names []string, err error) {
 	return root, names, err
 }
 
-func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (review.Report, error) {
+func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (review.Result, error) {
 	comparison := review.Comparison{Head: checkout.WorkingTree(root), Paths: paths, Diff: f.diff || f.output == "markdown"}
 	if f.live && f.head == "" {
 		return f.planLive(cmd.Context(), comparison)
 	}
 	git, err := checkout.Open(root)
 	if err != nil {
-		return review.Report{}, err
+		return review.Result{}, err
 	}
 	defer git.Close()
 	head, err := git.Resolve(cmp.Or(f.head, "HEAD"))
 	if err != nil {
-		return review.Report{}, err
+		return review.Result{}, err
 	}
 	if f.head != "" {
 		comparison.Head = head.Tree()
@@ -163,7 +163,7 @@ func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (revie
 		base, err = git.MergeBase(base, head)
 	}
 	if err != nil {
-		return review.Report{}, err
+		return review.Result{}, err
 	}
 	bar := newProgress(cmd.ErrOrStderr(), "Planning")
 	defer bar.clear()
@@ -173,20 +173,20 @@ func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (revie
 	return report, cmp.Or(git.Err(), err)
 }
 
-func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.Report, error) {
+func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.Result, error) {
 	config, err := f.config()
 	if err != nil {
-		return review.Report{}, err
+		return review.Result{}, err
 	}
 	observed := review.Observed{Tree: c.Head}
 	if observed.Dir, err = f.liveDir(ctx, c); err != nil {
-		return review.Report{}, err
+		return review.Result{}, err
 	}
 	if observed.Render, err = render.Cluster(c.Head, observed.Dir); err != nil {
-		return review.Report{}, err
+		return review.Result{}, err
 	}
 	if observed.Input, observed.Drift, err = preflight.Live(ctx, config, f.namespace, observed.Render); err != nil {
-		return review.Report{}, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
+		return review.Result{}, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
 	}
 	return observed.Compare(c.Diff), nil
 }
@@ -223,7 +223,7 @@ func printApprovals(w io.Writer, approvals []review.Approval) {
 	}
 }
 
-func (f *planFlags) print(w io.Writer, report review.Report) error {
+func (f *planFlags) print(w io.Writer, report review.Result) error {
 	var err error
 	switch f.output {
 	case "json":

@@ -299,7 +299,9 @@ func (m *migration) lastRoll(set manifest.Set) step {
 	set = m.advance(m.withNodes(set), func(o manifest.Object) bool { return o.ID == felixID })
 	s := Stage{Name: "roll-nodes", Summary: "Restarts calico-node in its final form.", Objects: set}
 	after, _ := set.NodeAgent()
-	if m.rollsFirst() && !restarts(before, after) && m.new.agent.reads(set) == reads {
+	gate := m.stopsTypha || m.upgrades || m.stopsBIRD()
+	// Where nothing restarts, a wait is only for a roll that an earlier commit began.
+	if (m.rollsFirst() || !gate) && !restarts(before, after) && m.new.agent.reads(set) == reads {
 		return step{Stage: Stage{Objects: set}}
 	}
 	switch {
@@ -308,5 +310,5 @@ func (m *migration) lastRoll(set manifest.Set) step {
 	case !m.movesTunnels:
 		s.Requires = m.routes()
 	}
-	return step{s, m.stopsTypha || m.upgrades || m.stopsBIRD()}
+	return step{s, gate}
 }

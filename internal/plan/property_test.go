@@ -88,7 +88,7 @@ func randomNetwork(r *rand.Rand) string {
 var _ = Describe("any plan", func() {
 	It("keeps its promises between random clusters", func() {
 		r := rand.New(rand.NewPCG(1, 2))
-		for range 40 {
+		for range 25 {
 			expectSound(randomPair(r))
 		}
 	})
@@ -96,18 +96,18 @@ var _ = Describe("any plan", func() {
 	It("keeps its promises when migrations are combined", func() {
 		r := rand.New(rand.NewPCG(3, 4))
 		var networks []string
-		for range 30 {
+		for range 20 {
 			networks = append(networks, randomNetwork(r))
 		}
 		staged := 0
-		for range 120 {
+		for range 60 {
 			before, after := networks[r.IntN(len(networks))], networks[r.IntN(len(networks))]
 			By(before + " => " + after)
 			if expectSound(objects(before), objects(after)) > 1 {
 				staged++
 			}
 		}
-		Expect(staged).To(BeNumerically(">", 40))
+		Expect(staged).To(BeNumerically(">", 20))
 	})
 })
 

@@ -73,6 +73,7 @@ var _ = Describe("stages", func() {
 			"prepare:", "switch-traffic: after NodeRoutes pools=None", "roll-nodes: backend=none (rolls)", "finish: kube-controllers="),
 		Entry("IPIP to VXLAN", ipip, "",
 			"prepare:", "switch-traffic: pools=VXLAN", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+		Entry("IPIP to VXLAN under BIRD", ipip, "backend: bird", "prepare:", "switch-traffic: pools=VXLAN", "finish:"),
 		Entry("IPIP to VXLAN lowers the MTU first", ipip+", mtu: 1480", "mtu: 1450",
 			"prepare:", "prepare-nodes: mtu=1450 (rolls)", "switch-traffic: pools=VXLAN", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
 		Entry("IPIP to VXLAN leaves host-local first", ipip+", ipam: host-local", "",

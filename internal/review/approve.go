@@ -35,7 +35,7 @@ type Approval struct {
 // Approve writes the IDs of the held changes into each cluster's file below
 // root, and removes outdated ones. It leaves out a cluster with a forbidden
 // change, and writes nothing unless every file can be edited.
-func (r Report) Approve(root string) ([]Approval, error) {
+func (r Result) Approve(root string) ([]Approval, error) {
 	disk := repo.FSStore(os.DirFS(root))
 	var approvals []Approval
 	var problems diag.List

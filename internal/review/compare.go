@@ -36,16 +36,16 @@ type Comparison struct {
 type move struct{ from, to string }
 
 // Compare plans every cluster that the change reaches.
-func (c Comparison) Compare(ctx context.Context) (Report, error) {
+func (c Comparison) Compare(ctx context.Context) (Result, error) {
 	before, after, err := c.discover()
 	if err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	reach := &reach{base: c.Base, head: c.Head}
 	moves := slices.DeleteFunc(c.pair(before, after), func(m move) bool { return !c.wanted(m.from) && !c.wanted(m.to) })
 	reached := make([]bool, len(moves))
 	if err := forEach(ctx, len(moves), func(i int) { reached[i] = c.reaches(reach, moves[i]) }); err != nil {
-		return Report{}, err
+		return Result{}, err
 	}
 	var todo []move
 	for i, m := range moves {
@@ -100,8 +100,8 @@ func (c Comparison) reaches(r *reach, m move) bool {
 	return errBefore != nil || errAfter != nil || !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(m.to, after.Spec)
 }
 
-func (c Comparison) planAll(ctx context.Context, moves []move) (Report, fleet, error) {
-	report, ranges := Report{Clusters: []Cluster{}}, fleet{}
+func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, error) {
+	report, ranges := Result{Clusters: []Cluster{}}, fleet{}
 	diffs := &differ{}
 	var mu sync.Mutex
 	done := 0

@@ -20,7 +20,7 @@ type Observed struct {
 }
 
 // Compare plans the cluster as its controller would. It is listed even if nothing changes.
-func (o Observed) Compare(withDiff bool) Report {
+func (o Observed) Compare(withDiff bool) Result {
 	status := Changed
 	if len(o.Input.Old) == 0 {
 		status = Added
@@ -42,7 +42,7 @@ func (o Observed) Compare(withDiff bool) Report {
 	if withDiff {
 		cluster.Diff = (&differ{}).between(o.Input.Comparable(), o.Input.New)
 	}
-	return Report{Clusters: []Cluster{cluster}}
+	return Result{Clusters: []Cluster{cluster}}
 }
 
 // refuse shows what the controller's preflight would refuse as forbidden changes.

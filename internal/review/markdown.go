@@ -24,7 +24,7 @@ const (
 )
 
 // Markdown writes the report as one pull-request comment, verdict first.
-func (r Report) Markdown() string {
+func (r Result) Markdown() string {
 	word, sentence := r.verdict()
 	head := fmt.Sprintf("%s\n## Calico plan: %s\n\n%s\n", Marker, word, sentence)
 	if r.approvable() {
@@ -56,13 +56,13 @@ func (r Report) Markdown() string {
 }
 
 // tally counts the clusters of each risk, where there are several.
-func (r Report) tally() string {
+func (r Result) tally() string {
 	if len(r.Clusters) < 2 {
 		return ""
 	}
 	table := "\n| Risk | Clusters | Held |\n|---|--:|--:|\n"
 	for _, risk := range []plan.Risk{plan.Forbidden, plan.Disruptive, plan.Rolling, plan.Safe} {
-		of := Report{Clusters: slices.DeleteFunc(slices.Clone(r.Clusters), func(c Cluster) bool { return c.Risk != risk })}
+		of := Result{Clusters: slices.DeleteFunc(slices.Clone(r.Clusters), func(c Cluster) bool { return c.Risk != risk })}
 		if len(of.Clusters) > 0 {
 			table += fmt.Sprintf("| %s | %d | %d |\n", risk, len(of.Clusters), of.count(plan.Change.Held))
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-// Report is the plan of a fleet. Its JSON form is a promise to users.
-type Report struct {
+// Result is the plan of a fleet. Its JSON form is a promise to users.
+type Result struct {
 	// Clusters holds those that change, riskiest first.
 	Clusters []Cluster `json:"clusters"`
 	// Problems are the errors in the head. A cluster that does not render is not in Clusters.
@@ -70,7 +70,7 @@ type PoolUse struct {
 }
 
 // Held reports whether a change is forbidden, or disruptive and not approved.
-func (r Report) Held() bool { return slices.ContainsFunc(r.Clusters, Cluster.held) }
+func (r Result) Held() bool { return slices.ContainsFunc(r.Clusters, Cluster.held) }
 
 func (c Cluster) held() bool { return slices.ContainsFunc(c.Changes, plan.Change.Held) }
 

@@ -28,7 +28,7 @@ type textWriter struct {
 }
 
 // Text writes the report for a terminal, without its problems and warnings, which go to standard error.
-func (r Report) Text(colour bool) string {
+func (r Result) Text(colour bool) string {
 	w := &textWriter{colour: colour}
 	for _, g := range r.groups() {
 		w.group(g)

@@ -18,7 +18,7 @@ type group struct {
 }
 
 // groups returns the held ones first, then by risk, then the largest.
-func (r Report) groups() []*group {
+func (r Result) groups() []*group {
 	var groups []*group
 	byKey := map[string]*group{}
 	for _, c := range r.Clusters {
@@ -49,7 +49,7 @@ func (r Report) groups() []*group {
 }
 
 // Warnings returns every cluster's, once each.
-func (r Report) Warnings() diag.List {
+func (r Result) Warnings() diag.List {
 	var all diag.List
 	for _, c := range r.Clusters {
 		all = append(all, c.Warnings...)
@@ -57,7 +57,7 @@ func (r Report) Warnings() diag.List {
 	return all.Sorted()
 }
 
-func (r Report) count(test func(plan.Change) bool) int {
+func (r Result) count(test func(plan.Change) bool) int {
 	n := 0
 	for _, c := range r.Clusters {
 		if slices.ContainsFunc(c.Changes, test) {
@@ -68,7 +68,7 @@ func (r Report) count(test func(plan.Change) bool) int {
 }
 
 // verdict says in a word and a sentence whether the change can be merged.
-func (r Report) verdict() (word, sentence string) {
+func (r Result) verdict() (word, sentence string) {
 	changing := r.count(func(plan.Change) bool { return true })
 	of := func(n int) string {
 		if n == changing {
@@ -95,7 +95,7 @@ func (r Report) verdict() (word, sentence string) {
 }
 
 // approvable reports whether `plan --approve` has something to write.
-func (r Report) approvable() bool { return slices.ContainsFunc(r.Clusters, Cluster.approvable) }
+func (r Result) approvable() bool { return slices.ContainsFunc(r.Clusters, Cluster.approvable) }
 
 func (c Cluster) approvable() bool { return c.Risk != plan.Forbidden && c.held() }
 

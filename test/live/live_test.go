@@ -1,0 +1,98 @@
+// Package live_test runs plan --live against a real API server.
+package live_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/test/gitserver"
+	"github.com/calico-gitops/calico-gitops/test/harness"
+	"github.com/calico-gitops/calico-gitops/test/testbed"
+)
+
+func TestLive(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Live plans")
+}
+
+var cluster *testbed.Cluster
+
+var _ = BeforeSuite(func() { cluster = harness.StartCluster() })
+
+const (
+	draining = "ipPools: [{name: pods, cidr: 10.244.0.0/16, disabled: true}, {name: next, cidr: 10.245.0.0/16}]"
+	drained  = "ipPools: [{name: next, cidr: 10.245.0.0/16}]"
+)
+
+var _ = Describe("plan --live", func() {
+	var env *harness.Env
+	BeforeEach(func() { env = harness.New(cluster, 2, gitserver.Options{}) })
+
+	// edit changes the working tree only.
+	edit := func(file string, lines ...string) {
+		GinkgoHelper()
+		path := filepath.Join(env.Repo.Dir, file)
+		Expect(os.MkdirAll(filepath.Dir(path), 0o750)).To(Succeed())
+		Expect(os.WriteFile(path, []byte(harness.Config(lines...)), 0o600)).To(Succeed())
+	}
+	live := func(code int, args ...string) string {
+		GinkgoHelper()
+		out, exit := env.CLI(append([]string{"plan", "--live"}, args...)...)
+		Expect(exit).To(Equal(code), out)
+		return out
+	}
+
+	It("plans a first install, refuses a pool over the nodes, and only reads", func() {
+		edit(harness.File)
+		since := time.Now()
+		Expect(live(0, "--kubeconfig", env.Kubeconfig)).To(And(ContainSubstring("Installs Calico"), ContainSubstring("2 nodes")))
+		Expect(env.RequestsSince(since)).To(HaveEach(HaveField("Verb", BeElementOf("get", "list"))))
+
+		edit(harness.File, "ipPools: [{name: pods, cidr: 10.250.0.0/16}]")
+		Expect(live(2)).To(MatchRegexp(`address\s+of\s+node\s+node-1`))
+	})
+
+	It("asks for the approvals that the controller asks for, and shows drift", func() {
+		env.Install()
+		edit("overlays/other/networkconfig.yaml", "mtu: 1300")
+		Expect(live(0)).To(HavePrefix(harness.Path+": no changes"), "it picks the cluster that the NetworkSync follows")
+		Expect(live(2, "overlays/other", "--diff")).To(And(ContainSubstring("mtu:auto->1300"), ContainSubstring(`+  veth_mtu: "1300"`)))
+
+		env.Configure("mtu: 1400")
+		Eventually(env.Held).Should(ConsistOf("mtu:auto->1400"))
+		Expect(live(2)).To(ContainSubstring("mtu:auto->1400 (needs approval)"))
+
+		env.SetSpec(`{"suspend": true}`)
+		env.Patch(harness.Pool, "someone", `{"spec": {"natOutgoing": false}}`)
+		Eventually(func() string { return live(2) }).Should(ContainSubstring("drift in IPPool/pods: spec.natOutgoing is false, not true"))
+	})
+
+	It("forbids removing a pool that is in use, which a review without the cluster cannot know", func() {
+		env.Install(draining)
+		env.Create(harness.Calico("IPAMBlock", "10-244-0-0-26"),
+			`{"cidr": "10.244.0.0/26", "allocations": [0, null], "unallocated": [1], "attributes": [{"handle_id": "h"}], "strictAffinity": false}`)
+		edit(harness.File, drained)
+		_, offline := env.CLI("plan", "--base", "HEAD")
+		Expect(offline).To(BeZero())
+		Expect(live(2)).To(And(ContainSubstring("while it is in use"), ContainSubstring("pool pods (10.244.0.0/16) is in use: 1 of 1024 blocks")))
+	})
+
+	It("previews an adoption, and writes the approval that lets it through", func() {
+		edit(harness.File)
+		objects, _ := env.CLI("render", harness.Path)
+		crds, _, _ := strings.Cut(objects, "\n---\napiVersion: v1\n")
+		env.KubectlApply(crds)
+		env.Kubectl("wait", "--for=condition=Established", "crd", "--all")
+		env.KubectlApply(objects)
+
+		Expect(live(2)).To(And(ContainSubstring(plan.AdoptionID), MatchRegexp(`Nothing\s+restarts`), Not(ContainSubstring("rolling"))))
+		Expect(live(0, "--approve")).To(ContainSubstring("approved " + plan.AdoptionID))
+	})
+})
