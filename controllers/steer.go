@@ -77,8 +77,10 @@ func (r *reconciler) steer(ctx context.Context, sync *v1alpha1.NetworkSync, s st
 		r.wake(0)
 		return next, o, nil
 	}
-	if err := r.enforcer.Replace(ctx, report.Replace); err != nil {
-		return next, o, err
+	if next.Rollout != nil {
+		if err := r.enforcer.Replace(ctx, report.Replace); err != nil {
+			return next, o, err
+		}
 	}
 	return next, o, r.enforcer.ClearNetworkUnavailable(ctx, s.InForce(), facts.Nodes, report.ReadyAgents)
 }

@@ -28,7 +28,7 @@ type Report struct {
 	Problems  []v1alpha1.PodProblem
 	// Unhealthy lists the workloads that are not fully rolled out and ready.
 	Unhealthy []manifest.ID
-	// Replace lists the pods that must be deleted, because an excused node keeps
+	// Replace lists the pods that a rollout must delete, because an excused node keeps
 	// Kubernetes from doing so.
 	Replace []Pod
 	// ReadyAgents holds the nodes whose calico-node is ready.
@@ -205,10 +205,16 @@ func assessDeployment(w Workload, excused map[string]bool) verdict {
 	for _, pod := range w.Pods {
 		switch {
 		case excused[pod.Node] && pod.Terminating:
-			// No kubelet will finish it, and the Recreate strategy waits for that.
-			v.replace = append(v.replace, pod)
+			// No kubelet will finish it. Any other is left: its host port keeps its successor off that node.
+			if w.Recreate {
+				v.replace = append(v.replace, pod)
+			}
 		case excused[pod.Node] && !pod.Ready:
 			lost++
+			// Eviction takes minutes. One that never started is left, or its successor could follow it there for ever.
+			if pod.Started && w.Available == 0 {
+				v.replace = append(v.replace, pod)
+			}
 		case !pod.Ready:
 			v.blame(pod)
 			if pod.Unschedulable {

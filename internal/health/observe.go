@@ -29,6 +29,8 @@ type Workload struct {
 	Desired, Updated, Total, Available int32
 	// Failure is why pods cannot be created, where its controller says so.
 	Failure string
+	// Recreate marks a Deployment that starts no new pod until the old ones are gone.
+	Recreate bool
 
 	// The rest is known for a DaemonSet only.
 	NodeSelector map[string]string
@@ -49,6 +51,7 @@ type Pod struct {
 	Node            string
 	Template        string
 	Ready           bool
+	Started         bool
 	Terminating     bool
 	// Finished pods, such as evicted ones, linger but count for nothing.
 	Finished      bool
@@ -84,6 +87,7 @@ func OfDeployment(d *appsv1.Deployment) Workload {
 	w := workload(manifest.Deployment, d, d.Spec.Selector, d.Status.ObservedGeneration)
 	w.Desired, w.Updated = ptr.Deref(d.Spec.Replicas, 1), d.Status.UpdatedReplicas
 	w.Total, w.Available = d.Status.Replicas, d.Status.AvailableReplicas
+	w.Recreate = d.Spec.Strategy.Type == appsv1.RecreateDeploymentStrategyType
 	for _, condition := range d.Status.Conditions {
 		if condition.Type == appsv1.DeploymentReplicaFailure && condition.Status == corev1.ConditionTrue {
 			w.Failure = brief(condition.Message)
@@ -97,6 +101,7 @@ func OfPod(p *corev1.Pod) Pod {
 	pod := Pod{
 		Namespace: p.Namespace, Name: p.Name, UID: p.UID, Node: nodeOf(p),
 		Template:    p.Labels[appsv1.DefaultDaemonSetUniqueLabelKey],
+		Started:     p.Status.Phase == corev1.PodRunning,
 		Terminating: p.DeletionTimestamp != nil,
 		Finished:    p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded,
 	}
