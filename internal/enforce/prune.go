@@ -68,7 +68,7 @@ func protection(id manifest.ID, poolsInUse map[string]bool) string {
 
 // remove looks at an object and deletes it if allowed. The sighting is zero once
 // nothing of ours is there.
-func (e *Enforcer) remove(ctx context.Context, entry state.Entry, allowed bool, result *Pruned) (cluster.Sighting, error) {
+func (e *Enforcer) remove(ctx context.Context, entry state.Item, allowed bool, result *Pruned) (cluster.Sighting, error) {
 	live, err := e.applier.Find(ctx, entry.ID, entry.Version)
 	// An object that we only intended to write may be somebody else's.
 	if live == nil || entry.Phase == state.Intended && !apply.Ours(live) {

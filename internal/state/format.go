@@ -36,7 +36,7 @@ type document struct {
 	Target    storedRender   `json:"target"`
 	Healthy   storedRender   `json:"healthy"`
 	Rollout   *storedRollout `json:"rollout,omitempty"`
-	Inventory []Entry        `json:"inventory"`
+	Inventory []Item        `json:"inventory"`
 	Notes
 }
 
@@ -177,7 +177,7 @@ func decode(data map[string][]byte) (State, error) {
 	r.objects, r.crds = r.thaw(doc.Objects), r.thaw(crds)
 	s := State{Target: r.render(doc.Target), Healthy: r.render(doc.Healthy), Inventory: doc.Inventory, Notes: doc.Notes}
 	// The order of kinds may differ between releases.
-	slices.SortFunc(s.Inventory, func(a, b Entry) int { return manifest.Compare(a.ID, b.ID) })
+	slices.SortFunc(s.Inventory, func(a, b Item) int { return manifest.Compare(a.ID, b.ID) })
 	if doc.Rollout != nil {
 		s.Rollout = &Rollout{Origin: r.set(doc.Rollout.Origin), Course: doc.Rollout.Course}
 		for _, stage := range doc.Rollout.Stages {

@@ -18,7 +18,7 @@ type State struct {
 	Healthy Render
 	Rollout *Rollout
 	// Inventory lists, in apply order, every object that we may have written.
-	Inventory []Entry
+	Inventory []Item
 	Notes
 }
 
@@ -80,8 +80,8 @@ const (
 	Written Phase = "written"
 )
 
-// Entry is one object that we own.
-type Entry struct {
+// Item is one object that we own.
+type Item struct {
 	manifest.ID
 	Version string `json:"version"`
 	Phase   Phase  `json:"phase"`
@@ -124,7 +124,7 @@ func (r *Rollout) Last() bool { return r.Current == len(r.Stages)-1 }
 
 // Phase returns an object's phase, or "" if it is not ours.
 func (s State) Phase(id manifest.ID) Phase {
-	i, ok := slices.BinarySearchFunc(s.Inventory, id, func(e Entry, id manifest.ID) int { return manifest.Compare(e.ID, id) })
+	i, ok := slices.BinarySearchFunc(s.Inventory, id, func(e Item, id manifest.ID) int { return manifest.Compare(e.ID, id) })
 	if !ok {
 		return ""
 	}
@@ -137,9 +137,9 @@ func (s State) AllWritten() bool {
 }
 
 // Stale returns what we own but is no longer in force, in apply order.
-func (s State) Stale() []Entry {
+func (s State) Stale() []Item {
 	inForce := s.InForce()
-	return slices.DeleteFunc(slices.Clone(s.Inventory), func(e Entry) bool { return inForce.Has(e.ID) })
+	return slices.DeleteFunc(slices.Clone(s.Inventory), func(e Item) bool { return inForce.Has(e.ID) })
 }
 
 // Repeats reports whether a render has the same inputs or still holds every

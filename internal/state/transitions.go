@@ -92,7 +92,7 @@ func (s State) Retry(request string) State {
 func (s State) enter(rollout *Rollout) State {
 	before := s.InForce()
 	stage := rollout.Stage().Objects
-	inventory := slices.DeleteFunc(slices.Clone(s.Inventory), func(e Entry) bool { return stage.Has(e.ID) })
+	inventory := slices.DeleteFunc(slices.Clone(s.Inventory), func(e Item) bool { return stage.Has(e.ID) })
 	for _, o := range stage {
 		phase := s.Phase(o.ID)
 		if old, _ := before.Get(o.ID); phase == "" {
@@ -100,9 +100,9 @@ func (s State) enter(rollout *Rollout) State {
 		} else if phase == Written && old.Hash != o.Hash {
 			phase = Changing
 		}
-		inventory = append(inventory, Entry{ID: o.ID, Version: o.Version, Phase: phase})
+		inventory = append(inventory, Item{ID: o.ID, Version: o.Version, Phase: phase})
 	}
-	slices.SortFunc(inventory, func(a, b Entry) int { return manifest.Compare(a.ID, b.ID) })
+	slices.SortFunc(inventory, func(a, b Item) int { return manifest.Compare(a.ID, b.ID) })
 	s.Rollout, s.Inventory = rollout, inventory
 	return s
 }
@@ -112,7 +112,7 @@ func (s State) Record(written, gone map[manifest.ID]bool) State {
 	if len(written)+len(gone) == 0 {
 		return s
 	}
-	s.Inventory = slices.DeleteFunc(slices.Clone(s.Inventory), func(e Entry) bool { return gone[e.ID] })
+	s.Inventory = slices.DeleteFunc(slices.Clone(s.Inventory), func(e Item) bool { return gone[e.ID] })
 	for i, e := range s.Inventory {
 		if written[e.ID] {
 			s.Inventory[i].Phase = Written

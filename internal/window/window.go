@@ -43,8 +43,10 @@ func Parse(spec *v1alpha1.Windows) (Schedule, error) {
 	if s.allow, err = parseAll("allow", spec.Allow, zone); err != nil {
 		return Schedule{}, err
 	}
-	s.deny, err = parseAll("deny", spec.Deny, zone)
-	return s, err
+	if s.deny, err = parseAll("deny", spec.Deny, zone); err != nil {
+		return Schedule{}, err
+	}
+	return s, nil
 }
 
 func parseAll(list string, specs []v1alpha1.Window, zone *time.Location) ([]window, error) {
