@@ -47,7 +47,7 @@ bench: build ## Measure the controller on a local control plane
 	$(WITH_BIN) go run ./test/bench $(ARGS)
 
 soak: build ## Commit and drift for 20 minutes, and check that nothing leaks
-	$(WITH_BIN) go run ./test/bench soak $(ARGS)
+	$(WITH_BIN) go run ./test/soak $(ARGS)
 
 lint: ## Run the linters
 	REQUIRE_TOOLS=1 hack/install-tools.sh "$(TOOLS)" golangci-lint
