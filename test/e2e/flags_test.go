@@ -100,7 +100,7 @@ var _ = Describe("The controller's flags", Ordered, ContinueOnFailure, func() {
 		DeferCleanup(process.Kill)
 		e.Push(map[string]string{"large.txt": strings.Repeat("x", 3<<20)})
 		e.Await(v1alpha1.ReasonRepositoryTooLarge)
-		e.Push(nil, "large.txt")
+		e.Push(map[string]string{"large.txt": strings.Repeat("x", 3<<19)})
 		e.AwaitReady()
 		Expect(os.Stat(dir)).To(Satisfy(os.FileInfo.IsDir))
 		Expect(string(log.Contents())).NotTo(ContainSubstring(`"INFO"`))
