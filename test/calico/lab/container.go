@@ -80,12 +80,23 @@ func (c container) run(ctx context.Context, stdin io.Reader, stdout, stderr io.W
 func (c container) exec(ctx context.Context, process *testbed.Process, command []string) error {
 	user := strconv.Itoa(c.User)
 	args := []string{"--target", strconv.Itoa(process.PID()), "--all", "--root", "--wd", "--setuid", user, "--setgid", user, "--"}
-	cmd := exec.CommandContext(ctx, "nsenter", append(args, command...)...)
-	cmd.Env, cmd.WaitDelay = c.Env, 1
-	if out, err := cmd.CombinedOutput(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
-		return fmt.Errorf("%s: %w: %s", strings.Join(command, " "), err, out)
+	cmd := exec.Command("nsenter", append(args, command...)...)
+	cmd.Env = c.Env
+	result := make(chan error, 1)
+	go func() {
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			err = fmt.Errorf("%s: %w: %s", strings.Join(command, " "), err, out)
+		}
+		result <- err
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		// It ends with the container. Killing nsenter would leave a zombie, for which the container's exit would wait.
+		return ctx.Err()
 	}
-	return nil
 }
 
 // becomeContainer returns only if it fails, having told container.start why.

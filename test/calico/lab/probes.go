@@ -53,7 +53,7 @@ func (r running) terminate() {
 	if hooks := r.spec.Lifecycle; hooks != nil && hooks.PreStop != nil && hooks.PreStop.Exec != nil {
 		ctx, cancel := context.WithTimeout(r.pod.lab.shutdown, max(grace, time.Second))
 		defer cancel()
-		if err := r.container.exec(ctx, r.process, hooks.PreStop.Exec.Command); err != nil {
+		if err := r.container.exec(ctx, r.process, hooks.PreStop.Exec.Command); err != nil && !errors.Is(err, context.Canceled) {
 			r.pod.logf("preStop: %v", err)
 		}
 	}
