@@ -58,7 +58,8 @@ func (d *difference) prerequisites() []string {
 		need(d.from == "ebpf", "kube-proxy must run on every node first.")
 		need(d.to == "nftables", "kube-proxy must run in nftables mode.")
 	case "bgpMesh":
-		need(d.to == "off" && d.new.runsBIRD(), "Every node needs an established session with a route reflector or a router; check with calicoctl node status.")
+		need(d.to == "off" && d.new.runsBIRD(), "Every node needs an established session with a route reflector or a router; check with calicoctl node status.",
+			"A node leaves the mesh as soon as it has a route reflector's cluster ID, so make reflectors only of nodes without workloads.")
 	case "version":
 		need(d.dropsAdminPolicies(), "Replace every AdminNetworkPolicy and BaselineAdminNetworkPolicy, which "+d.to+" does not enforce.")
 	case "cni":

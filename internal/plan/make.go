@@ -157,7 +157,7 @@ func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 		return found
 	}
 	kept := current.Filter(func(o manifest.Object) bool {
-		return o.ID.Is(manifest.CRD) || o.ID.Is(manifest.IPPool) && !healthy.Has(o.ID) && exists(o)
+		return o.ID.Is(manifest.CRD) || o.ID.Is(manifest.IPPool) && !healthy.Has(o.ID) && exists(o) && !isLender(o)
 	})
 	target := healthy.Filter(func(o manifest.Object) bool {
 		return !o.ID.Is(manifest.IPPool) || current.Has(o.ID) || exists(o)

@@ -16,7 +16,7 @@ import (
 //
 //	prepare     add what pods of either side need
 //	first roll  bring the nodes to a form that carries the old traffic and the new
-//	switch      move the traffic, everywhere at once
+//	switch      move the traffic, everywhere at once (see tunnels.go for a move to VXLAN)
 //	last roll   bring the nodes to their final form
 //	finish      remove what only the old side needed
 type migration struct {
@@ -27,6 +27,8 @@ type migration struct {
 	switches bool
 	// The node agent of an unfinished migration may be half rolled, or broken.
 	nodesInFlux bool
+	// lenders are the temporary pools that give nodes their VXLAN addresses before the switch.
+	lenders []manifest.Object
 
 	startsBIRD, startsTypha, stopsTypha, upgrades, stopsEBPF, replacesPeers bool
 }
@@ -45,10 +47,7 @@ func newMigration(c *comparison) *migration {
 		origin = c.origin
 		m.nodesInFlux = m.inFlux(old.agent.ID)
 	}
-	m.movesTunnels = slices.ContainsFunc(next.Pools, func(p Pool) bool {
-		was, existed := old.pool(p.Name)
-		return existed && was.tunnel() != p.tunnel() && next.set.Has(manifest.PoolID(p.Name))
-	})
+	m.movesTunnels, m.lenders = slices.ContainsFunc(next.Pools, m.moves), m.lendingPools()
 	m.startsBIRD = next.runsBIRD() && (!old.runsBIRD() || !origin.runsBIRD())
 	m.startsTypha = next.Typha && !old.Typha
 	m.stopsTypha = !next.Typha && (old.Typha || origin.Typha || m.nodesInFlux && slices.ContainsFunc(old.set, isTypha))
@@ -61,6 +60,12 @@ func newMigration(c *comparison) *migration {
 	m.replacesPeers = old.runsBIRD() && next.runsBIRD() && losesPeers && gainsPeers
 	m.switches = m.movesTunnels || len(m.heldFelix()) > 0 || slices.ContainsFunc(next.set, m.waitsForBackend)
 	return m
+}
+
+// moves reports whether a pool of New has another tunnel than it had.
+func (m *migration) moves(p Pool) bool {
+	was, existed := m.old.pool(p.Name)
+	return existed && was.tunnel() != p.tunnel() && m.new.set.Has(manifest.PoolID(p.Name))
 }
 
 // inFlux reports whether an unfinished migration has already touched a workload's pods.
@@ -77,7 +82,8 @@ func (m *migration) inFlux(id manifest.ID) bool {
 }
 
 func (m *migration) staged() bool {
-	return m.switches || m.startsBIRD || m.startsTypha || m.stopsTypha || m.upgrades || m.stopsEBPF || m.replacesPeers || m.stopsBIRD()
+	return m.switches || m.startsBIRD || m.startsTypha || m.stopsTypha || m.upgrades || m.stopsEBPF || m.replacesPeers || m.stopsBIRD() ||
+		lends(m.old.set)
 }
 
 func (m *migration) stopsBIRD() bool {
@@ -115,9 +121,18 @@ func (m *migration) steps() []step {
 		steps = append(steps, m.firstRoll(set))
 		set = steps[1].Objects
 	}
+	if len(m.lenders) > 0 {
+		steps = append(steps, m.lendAddresses(set))
+		set = steps[len(steps)-1].Objects
+	}
 	traffic := m.switchTraffic(set)
-	nodes := m.lastRoll(traffic.Objects)
-	steps = append(steps, traffic, nodes)
+	steps, set = append(steps, traffic), traffic.Objects
+	if lends(set) {
+		steps = append(steps, returnAddresses(set))
+		set = set.Filter(func(o manifest.Object) bool { return !isLender(o) })
+	}
+	nodes := m.lastRoll(set)
+	steps = append(steps, nodes)
 	if m.upgrades {
 		components := m.advance(nodes.Objects, func(o manifest.Object) bool { return !isRBAC(o) })
 		steps = append(steps, step{Stage{Name: "roll-components", Summary: "Updates the remaining components.", Objects: components}, true})
@@ -286,6 +301,9 @@ func (m *migration) switchTraffic(set manifest.Set) step {
 	s := Stage{Name: "switch-traffic", Summary: "Moves traffic to its new path, on all nodes at once.", Objects: withSpec(set, felixID, m.pins())}
 	if m.movesTunnels {
 		s.Requires = m.routes()
+	}
+	if len(m.lenders) > 0 {
+		s.Requires = VXLANTunnels
 	}
 	if m.switches {
 		s.Settle = felixSettle

@@ -57,7 +57,9 @@ var (
 func observe(set manifest.Set) *view {
 	v := &view{set: set, config: configMapsOf(set), settings: map[string]string{}}
 	for _, o := range set.OfKind(manifest.IPPool) {
-		v.readPool(o)
+		if !isLender(o) {
+			v.readPool(o)
+		}
 	}
 	if o, ok := set.NodeAgent(); ok {
 		v.agent = workloadOf(o)

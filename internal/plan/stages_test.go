@@ -72,12 +72,12 @@ var _ = Describe("stages", func() {
 		Entry("overlay off", ipip+", ipam: host-local", routed,
 			"prepare:", "switch-traffic: after NodeRoutes pools=None", "roll-nodes: backend=none (rolls)", "finish: kube-controllers="),
 		Entry("IPIP to VXLAN", ipip, "",
-			"prepare:", "switch-traffic: pools=VXLAN", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
-		Entry("IPIP to VXLAN under BIRD", ipip, "backend: bird", "prepare:", "switch-traffic: pools=VXLAN", "finish:"),
+			"prepare:", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+		Entry("IPIP to VXLAN under BIRD", ipip, "backend: bird", "prepare:", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "finish:"),
 		Entry("IPIP to VXLAN lowers the MTU first", ipip+", mtu: 1480", "mtu: 1450",
-			"prepare:", "prepare-nodes: mtu=1450 (rolls)", "switch-traffic: pools=VXLAN", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+			"prepare:", "prepare-nodes: mtu=1450 (rolls)", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
 		Entry("IPIP to VXLAN leaves host-local first", ipip+", ipam: host-local", "",
-			"prepare:", "prepare-nodes: ipam=calico-ipam (rolls)", "switch-traffic: pools=VXLAN", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+			"prepare:", "prepare-nodes: ipam=calico-ipam (rolls)", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
 		Entry("VXLAN to IPIP", "", ipip, "prepare:", "prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "finish:"),
 		Entry("VXLAN to IPIP raises the MTU last", "mtu: 1450", ipip+", mtu: 1480",
 			"prepare:", "prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "roll-nodes: mtu=1480 (rolls)"),
@@ -96,7 +96,8 @@ var _ = Describe("stages", func() {
 		Entry("a minor upgrade", "", v332,
 			"prepare: after NoAdminPolicies typha-pods=v3.32.1", "roll-nodes: node=v3.32.1 (rolls)", "roll-components: kube-controllers=v3.32.1", "finish:"),
 		Entry("several at once", ipip+", "+noTypha, v332+", "+ebpf,
-			"prepare: after NoAdminPolicies typha-pods=v3.32.1", "prepare-nodes: node=v3.32.1 uses-typha=true (rolls)", "switch-traffic: pools=VXLAN dataplane=ebpf",
+			"prepare: after NoAdminPolicies typha-pods=v3.32.1", "prepare-nodes: node=v3.32.1 uses-typha=true (rolls)",
+			"assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN dataplane=ebpf", "release-tunnels:",
 			"roll-nodes: after VXLANTunnels backend=vxlan (rolls)", "roll-components: kube-controllers=v3.32.1", "finish:"),
 	)
 
@@ -123,7 +124,7 @@ var _ = Describe("stages", func() {
 	It("names the stages that carry each change", func() {
 		Expect(between(ipip+", mtu: 1480", "mtu: 1450").Changes).To(ContainElements(
 			And(HaveField("Subject", "mtu"), HaveField("Stages", ConsistOf("prepare-nodes"))),
-			And(HaveField("Subject", "encapsulation/pods"), HaveField("Stages", HaveLen(4)))))
+			And(HaveField("Subject", "encapsulation/pods"), HaveField("Stages", HaveLen(6)))))
 	})
 
 	Context("after a new commit in mid-migration", func() {

@@ -1,0 +1,59 @@
+package plan_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+var lenderID = manifest.PoolID("calico-gitops-tunnels-ipv4")
+
+// lending gives, for each stage, the range and selector of the temporary pool.
+func lending(stages []plan.Stage) (pools []string) {
+	for _, stage := range stages {
+		line := stage.Name
+		if o, ok := stage.Objects.Get(lenderID); ok {
+			pool, err := plan.PoolOf(o)
+			Expect(err).NotTo(HaveOccurred())
+			Expect(pool.ServesPods()).To(BeFalse())
+			line += " " + pool.CIDR.String() + " " + pool.NodeSelector
+		}
+		pools = append(pools, line)
+	}
+	return pools
+}
+
+var _ = Describe("a move to VXLAN", func() {
+	withLivePools := func(pools ...plan.Pool) []string {
+		return lending(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: &plan.Facts{Pools: pools}}).Stages)
+	}
+
+	It("lends the nodes their tunnel addresses from before the switch until just after it", func() {
+		Expect(withLivePools()).To(Equal([]string{
+			"prepare", "assign-tunnels 198.19.224.0/19 all()", "switch-traffic 198.19.224.0/19 all()", "release-tunnels 198.19.224.0/19 !all()", "roll-nodes",
+		}))
+	})
+
+	It("avoids a range that is in use, and does without when both are", func() {
+		Expect(withLivePools(livePool("other", "198.19.0.0/16", nil))).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
+		Expect(withLivePools(livePool("other", "198.18.0.0/15", nil))).To(Equal([]string{"prepare", "switch-traffic", "roll-nodes"}))
+	})
+
+	It("keeps the range of a temporary pool that an earlier move left", func() {
+		Expect(withLivePools(livePool(lenderID.Name, "198.18.96.0/19", nil))).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
+	})
+
+	It("needs no loan where another pool already gives the addresses", func() {
+		const other = "{name: x, cidr: 10.245.0.0/16}"
+		stages := between("ipPools: [{name: pods, encapsulation: IPIP}, "+other+"]", "ipPools: ["+other+"]").Stages
+		Expect(lending(stages)).To(Equal([]string{"prepare", "switch-traffic", "roll-nodes"}))
+	})
+
+	It("takes the addresses back in a rollback", func() {
+		current := between(ipip, "").Stages[1].Objects
+		facts := &plan.Facts{Pools: []plan.Pool{livePool(lenderID.Name, "198.19.224.0/19", nil)}}
+		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "finish"}))
+	})
+})
