@@ -106,4 +106,6 @@ func (g *gitOps) expectUntroubled() {
 	Expect(g.status().Drift).To(BeEmpty(), "Calico's own writes counted as drift")
 	Expect(g.Crashes()).To(BeEmpty())
 	g.expectNoDenials()
+	Eventually(g.kubectl).WithArguments("get", "ippools,ipamblocks,blockaffinities", "--output=name").
+		ShouldNot(MatchRegexp("calico-gitops-tunnels|198-19"), "the migration's temporary pool has left something behind")
 }

@@ -39,7 +39,7 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 	It("in stages keeps packets flowing", Label("staged"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
 		g := newSite(ctx, configs...).startController()
 		g.deploy(from)
-		old := g.startPods("old")
+		old := g.startWorkloads("old")
 		for i, c := range changes {
 			var approvals []string
 			loss := g.measure(c.name+", in stages", old, func() string {
@@ -49,7 +49,7 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 			if len(approvals) == 0 {
 				Expect(loss.Lost).To(BeZero(), "a change that needs no approval lost packets")
 			}
-			fresh := g.startPods(fmt.Sprint("new-", i))
+			fresh := g.startWorkloads(fmt.Sprint("new-", i))
 			for _, pod := range fresh {
 				Expect(old).NotTo(ContainElement(HaveField("IP", pod.IP)), "an address was given out twice")
 			}
@@ -62,7 +62,7 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 	It("all at once, for comparison", Label("at-once"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
 		a := &atOnce{site: newSite(ctx, configs...)}
 		Expect(a.deploy(from)).To(BeTrue())
-		old := a.startPods("old")
+		old := a.startWorkloads("old")
 		for _, c := range changes {
 			finished := false
 			a.measure(c.name+", all at once", old, func() string {

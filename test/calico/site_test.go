@@ -4,7 +4,6 @@ package calico_test
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 	"slices"
@@ -23,6 +22,8 @@ import (
 type site struct {
 	*lab.Lab
 	ctx context.Context
+	// reflector names the node that is set up to reflect routes, if any.
+	reflector string
 }
 
 // newSite prepares the nodes and the fabric for each of the configurations that the spec will deploy.
@@ -50,10 +51,9 @@ func newSite(ctx context.Context, configs ...settings) *site {
 		Expect(l.RoutePodCIDRs()).To(Succeed())
 	}
 	if slices.ContainsFunc(configs, func(c settings) bool { return c["bgp"] == reflected["bgp"] }) {
-		for i, node := range l.Nodes[:2] {
-			s.kubectl("label", "node", node.Name, "reflector=true")
-			s.kubectl("annotate", "node", node.Name, fmt.Sprint("projectcalico.org/RouteReflectorClusterID=244.0.0.", i+1))
-		}
+		s.reflector = l.Nodes[0].Name
+		s.kubectl("label", "node", s.reflector, "reflector=true")
+		s.kubectl("annotate", "node", s.reflector, "projectcalico.org/RouteReflectorClusterID=244.0.0.1")
 	}
 	return s
 }
@@ -94,6 +94,12 @@ func (s *site) startPods(app string) (endpoints []lab.Endpoint) {
 		}).WithTimeout(installTimeout).Should(Succeed())
 	}
 	return endpoints
+}
+
+// startWorkloads leaves the reflector out, which takes no part in a mesh and so has no routes while there is one.
+func (s *site) startWorkloads(app string) []lab.Endpoint {
+	GinkgoHelper()
+	return slices.DeleteFunc(s.startPods(app), func(e lab.Endpoint) bool { return e.Node == s.reflector })
 }
 
 // streams connects each source with every target of its family on another node.

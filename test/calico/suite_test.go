@@ -32,6 +32,7 @@ func TestCalico(t *testing.T) {
 	RegisterFailHandler(Fail)
 	SetDefaultEventuallyTimeout(2 * time.Minute)
 	SetDefaultEventuallyPollingInterval(500 * time.Millisecond)
+	EnforceDefaultTimeoutsWhenUsingContexts()
 	format.UseStringerRepresentation = true
 	RunSpecs(t, "Real Calico")
 }
