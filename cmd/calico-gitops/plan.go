@@ -71,7 +71,7 @@ forbidden, or disruptive and not approved.`,
 	flags.StringVar(&f.color, "color", "auto", "colour the text: auto, always or never")
 	flags.BoolVar(&f.diff, "diff", false, "show how each object changes (Markdown always does, folded)")
 	flags.BoolVar(&f.approve, "approve", false, "write the IDs of the disruptive changes into each cluster's file, and remove outdated ones")
-	flags.BoolVar(&f.live, "live", false, "compare with a running cluster in place of a commit")
+	flags.BoolVar(&f.live, "live", false, "compare with a running cluster in place of --base")
 	return cmd
 }
 
@@ -193,9 +193,16 @@ func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.R
 
 // liveDir picks the one cluster that the paths hold, or of several the one that the NetworkSync follows.
 func (f *planFlags) liveDir(ctx context.Context, c review.Comparison) (string, error) {
-	dirs, err := c.Clusters()
-	if err != nil {
-		return "", err
+	var dirs []string
+	if len(c.Paths) == 0 {
+		c.Paths = []string{"."}
+	}
+	for _, name := range c.Paths {
+		found, err := findClusters(c.Head, name)
+		if err != nil {
+			return "", err
+		}
+		dirs = append(dirs, found...)
 	}
 	if len(dirs) == 1 {
 		return dirs[0], nil

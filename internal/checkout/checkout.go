@@ -53,7 +53,10 @@ func Open(root string) (*Repository, error) {
 	}
 	storage := filesystem.NewStorageWithOptions(
 		dotgit.NewRepositoryFilesystem(osfs.New(gitDir), osfs.New(commonDir)), cache.NewObjectLRUDefault(),
-		filesystem.Options{KeepDescriptors: true, AlternatesFS: osfs.New(filepath.VolumeName(commonDir) + string(filepath.Separator))})
+		filesystem.Options{
+			KeepDescriptors: true, LargeObjectThreshold: repo.MaxFileSize,
+			AlternatesFS: osfs.New(filepath.VolumeName(commonDir) + string(filepath.Separator)),
+		})
 	return &Repository{gitDir: gitDir, storage: storage, files: &objects{Storage: storage}}, nil
 }
 

@@ -27,29 +27,31 @@ type objects struct {
 func (o *objects) EncodedObject(kind plumbing.ObjectType, hash plumbing.Hash) (plumbing.EncodedObject, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	found, err := o.Storage.EncodedObject(kind, hash)
-	if err == nil {
-		found, err = inMemory(found)
-	}
+	found, err := o.find(kind, hash)
 	if err != nil {
-		o.err = fmt.Errorf("read Git object %s: %w; a partial clone lacks it, so clone without --filter", hash, err)
+		return nil, err
 	}
-	return found, err
+	return inMemory(found)
 }
 
-// EncodedObjectSize falls back on EncodedObject, since the storage's own ignores alternates.
+// EncodedObjectSize finds the object, which puts a small one in the cache for the
+// read that follows. The storage's own way reads it twice, and ignores alternates.
 func (o *objects) EncodedObjectSize(hash plumbing.Hash) (int64, error) {
 	o.mu.Lock()
-	size, err := o.Storage.EncodedObjectSize(hash)
-	o.mu.Unlock()
-	if err == nil {
-		return size, nil
-	}
-	found, err := o.EncodedObject(plumbing.AnyObject, hash)
+	defer o.mu.Unlock()
+	found, err := o.find(plumbing.AnyObject, hash)
 	if err != nil {
 		return 0, err
 	}
 	return found.Size(), nil
+}
+
+func (o *objects) find(kind plumbing.ObjectType, hash plumbing.Hash) (plumbing.EncodedObject, error) {
+	found, err := o.Storage.EncodedObject(kind, hash)
+	if err != nil {
+		o.err = fmt.Errorf("read Git object %s: %w; a partial clone lacks it, so clone without --filter", hash, err)
+	}
+	return found, err
 }
 
 // inMemory reads an object now, while the lock is held: one in a pack is read lazily.

@@ -73,12 +73,6 @@ func (c Comparison) discover() (before, after []string, err error) {
 	return before, after, err
 }
 
-// Clusters returns the directories of the head's clusters at or below Paths.
-func (c Comparison) Clusters() ([]string, error) {
-	dirs, err := netconfig.Discover(c.Head, ".")
-	return slices.DeleteFunc(dirs, func(dir string) bool { return !c.wanted(dir) }), err
-}
-
 func within(dir, parent string) bool {
 	return dir != "" && (parent == "." || dir == parent || strings.HasPrefix(dir, parent+"/"))
 }

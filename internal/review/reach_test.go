@@ -11,6 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/base"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -65,7 +66,7 @@ var _ = DescribeTable("a change renders the clusters that it reaches, and no oth
 		Expect(mapped(report.Clusters, func(c Cluster) string { return c.Name })).To(ConsistOf(want))
 		Expect(rendered).To(Equal(len(want)))
 
-		dirs, _ := c.Clusters()
+		dirs, _ := netconfig.Discover(c.Head, ".")
 		for _, dir := range slices.DeleteFunc(dirs, func(dir string) bool { return slices.Contains(want, strings.TrimPrefix(dir, "c/")) }) {
 			was, err := render.Cluster(c.Base, dir)
 			Expect(err).NotTo(HaveOccurred())

@@ -55,6 +55,10 @@ var _ = Describe("plan --live", func() {
 		Expect(live(0, "--kubeconfig", env.Kubeconfig)).To(And(ContainSubstring("Installs Calico"), ContainSubstring("2 nodes")))
 		Expect(env.RequestsSince(since)).To(HaveEach(HaveField("Verb", BeElementOf("get", "list"))))
 
+		outsideGit := GinkgoT().TempDir()
+		Expect(os.WriteFile(filepath.Join(outsideGit, "networkconfig.yaml"), []byte(harness.Config()), 0o600)).To(Succeed())
+		Expect(live(0, outsideGit)).To(ContainSubstring("Installs Calico"))
+
 		edit(harness.File, "ipPools: [{name: pods, cidr: 10.250.0.0/16}]")
 		Expect(live(2)).To(MatchRegexp(`address\s+of\s+node\s+node-1`))
 	})
