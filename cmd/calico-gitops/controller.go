@@ -15,11 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics/filters"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/calico-gitops/calico-gitops/controllers"
 	"github.com/calico-gitops/calico-gitops/internal/apply"
+	"github.com/calico-gitops/calico-gitops/internal/metrics/access"
 	"github.com/calico-gitops/calico-gitops/internal/preflight"
 	"github.com/calico-gitops/calico-gitops/internal/source"
 	"github.com/calico-gitops/calico-gitops/internal/version"
@@ -99,7 +99,7 @@ func (f controllerFlags) newManager(config *rest.Config) (manager.Manager, error
 	}
 	metrics := metricsserver.Options{BindAddress: f.metricsAddress, SecureServing: f.metricsSecure}
 	if f.metricsSecure {
-		metrics.FilterProvider = filters.WithAuthenticationAndAuthorization
+		metrics.FilterProvider = access.NewFilter
 	}
 	mgr, err := manager.New(config, manager.Options{
 		Scheme: scheme,

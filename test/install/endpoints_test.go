@@ -69,6 +69,13 @@ var _ = Describe("the controller, run with the Deployment's arguments", func() {
 			ContainSubstring(`calico_gitops_syncs_total{outcome=`),
 		))
 		Expect(get(url, "")).To(HavePrefix("401"))
-		Expect(get(url, must(cluster.ServiceAccountToken(ctx, "default", "stranger")))).To(HavePrefix("403"))
+
+		// The second round is answered from memory, and must agree with the first.
+		stranger, reader := must(cluster.ServiceAccountToken(ctx, "default", "stranger")), must(cluster.ServiceAccountToken(ctx, "default", "prometheus"))
+		for range 2 {
+			Expect(get(url, reader)).To(HavePrefix("200"))
+			Expect(get(url, stranger)).To(HavePrefix("403"))
+			Expect(get(url, "not-a-token")).To(HavePrefix("401"))
+		}
 	})
 })
