@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
@@ -58,18 +55,14 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 }
 
 func (v *View) calicoVersion(ctx context.Context) (string, error) {
-	versions, err := custom(ctx, v, calicoResource("clusterinformations"), v.after(healthDelay), func(u *unstructured.Unstructured) string {
-		version, _, _ := unstructured.NestedString(u.Object, "spec", "calicoVersion")
-		return version
-	})
+	versions, err := calicoVersions.rows(ctx, v)
 	return cmp.Or(versions...), err
 }
 
 func (v *View) adminPolicies(ctx context.Context) (int, error) {
 	count := 0
-	for _, plural := range []string{"adminnetworkpolicies", "baselineadminnetworkpolicies"} {
-		resource := schema.GroupVersionResource{Group: "policy.networking.k8s.io", Version: "v1alpha1", Resource: plural}
-		names, err := custom(ctx, v, resource, v.after(healthDelay), (*unstructured.Unstructured).GetName)
+	for _, kind := range adminPolicyNames {
+		names, err := kind.rows(ctx, v)
 		if err != nil {
 			return 0, err
 		}
@@ -80,7 +73,7 @@ func (v *View) adminPolicies(ctx context.Context) (int, error) {
 
 // BGPPeers lists the live peers.
 func (v *View) BGPPeers(ctx context.Context) ([]manifest.ID, error) {
-	peers, err := custom(ctx, v, calicoResource("bgppeers"), v.after(healthDelay), manifest.IDOf)
+	peers, err := bgpPeers.rows(ctx, v)
 	slices.SortFunc(peers, manifest.Compare)
 	return peers, err
 }

@@ -6,14 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
-	"github.com/calico-gitops/calico-gitops/internal/watch"
 )
 
 // block is one IPAM block.
@@ -24,37 +21,13 @@ type block struct {
 	tunnels []string
 }
 
-func calicoResource(plural string) schema.GroupVersionResource {
-	return schema.GroupVersionResource{Group: manifest.CalicoGroup, Version: "v1", Resource: plural}
-}
-
-// custom reads a kind that may not be installed. Without its CRD no watch runs,
-// since it would fail and retry for ever.
-func custom[Row any](ctx context.Context, v *View, resource schema.GroupVersionResource, changed func(), project func(*unstructured.Unstructured) Row) ([]Row, error) {
-	name := resource.GroupResource().String()
-	if installed, err := v.HasCRD(ctx, name); !installed {
-		return nil, err
-	}
-	found, err := rows(ctx, name, watch.Open(v.group, v.dynamic.Resource(resource),
-		watch.Query[*unstructured.Unstructured, Row]{Name: name, Project: project, Changed: changed}))
-	return found, ignoreUnserved(err)
-}
-
-// ignoreUnserved accepts a CRD that is not yet, or no longer, served: it has no objects.
-func ignoreUnserved(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
-
 // pools returns the live pools by name, with their blocks counted.
 func (v *View) pools(ctx context.Context) ([]plan.Pool, error) {
-	pools, err := custom(ctx, v, calicoResource("ippools"), v.after(healthDelay), projectPool)
+	pools, err := ipPools.rows(ctx, v)
 	if err != nil {
 		return nil, err
 	}
-	blocks, err := v.blocks(ctx)
+	blocks, err := ipamBlocks.rows(ctx, v)
 	if err != nil {
 		return nil, err
 	}
@@ -68,10 +41,6 @@ func (v *View) pools(ctx context.Context) ([]plan.Pool, error) {
 		}
 	}
 	return pools, nil
-}
-
-func (v *View) blocks(ctx context.Context) ([]block, error) {
-	return custom(ctx, v, calicoResource("ipamblocks"), v.after(usageDelay), projectBlock)
 }
 
 // projectPool keeps the name of a pool that it cannot read, so that it is still reported.

@@ -107,7 +107,25 @@ func (v *View) HasCRD(ctx context.Context, name string) (bool, error) {
 	return found, nil
 }
 
+// place is where objects that share a table of stamps are.
+type place struct {
+	kind      schema.GroupVersionKind
+	namespace string
+}
+
+// stamps maps a kind once between sweeps: a pass asks for every object, and mapping is slow.
 func (v *View) stamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {
+	if table, ok := v.opened[place{gvk, namespace}]; ok {
+		return table, nil
+	}
+	table, err := v.openStamps(gvk, namespace)
+	if err == nil {
+		v.opened[place{gvk, namespace}] = table
+	}
+	return table, err
+}
+
+func (v *View) openStamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {
 	mapping, err := v.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if err != nil {
 		return nil, err

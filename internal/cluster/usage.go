@@ -65,7 +65,7 @@ func (v *View) Users(ctx context.Context, cidr netip.Prefix) ([]v1alpha1.PoolUse
 	if err != nil {
 		return nil, err
 	}
-	blocks, err := v.blocks(ctx)
+	blocks, err := ipamBlocks.rows(ctx, v)
 	if err != nil {
 		return nil, err
 	}

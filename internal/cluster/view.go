@@ -41,13 +41,14 @@ type View struct {
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
 
+	opened            map[place]*watch.Table[Stamp]
 	kubernetesVersion string
 }
 
 // NewView returns a view whose watches end with ctx. It calls wake, from other
 // goroutines, when something that was read has changed.
 func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, mapper meta.RESTMapper, wake func(after time.Duration)) (*View, error) {
-	v := &View{group: watch.NewGroup(ctx), wake: wake, mapper: mapper}
+	v := &View{group: watch.NewGroup(ctx), wake: wake, mapper: mapper, opened: map[place]*watch.Table[Stamp]{}}
 	protobuf := rest.CopyConfig(config)
 	protobuf.ContentType = runtime.ContentTypeProtobuf
 	var err error
@@ -68,7 +69,10 @@ func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, 
 }
 
 // Sweep stops the watches that nothing has read since the last sweep.
-func (v *View) Sweep() { v.group.Sweep() }
+func (v *View) Sweep() {
+	v.group.Sweep()
+	clear(v.opened)
+}
 
 // Refresh forgets what no watch keeps current.
 func (v *View) Refresh() { v.kubernetesVersion = "" }

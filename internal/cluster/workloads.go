@@ -26,7 +26,16 @@ func (v *View) Workloads(ctx context.Context, objects manifest.Set) ([]health.Wo
 		if err != nil {
 			return nil, err
 		}
+		if workload.UID != "" {
+			// Open every table before waiting for any, so that they fill side by side.
+			v.pods(workload)
+		}
 		workloads = append(workloads, workload)
+	}
+	for i := range workloads {
+		if err := v.addPods(ctx, &workloads[i]); err != nil {
+			return nil, err
+		}
 	}
 	return workloads, nil
 }
@@ -59,17 +68,27 @@ func (v *View) workload(ctx context.Context, id manifest.ID) (health.Workload, e
 	if !found {
 		return health.Workload{ID: id}, nil
 	}
-	var err error
-	workload.Pods, err = rows(ctx, "pods", watch.Open(v.group, v.core.Pods(id.Namespace), watch.Query[*corev1.Pod, health.Pod]{
-		Name: "pods " + workload.Selector + " in " + id.Namespace, Selector: workload.Selector, Project: health.OfPod, Changed: v.after(healthDelay)}))
-	if err != nil {
-		return workload, err
+	return workload, nil
+}
+
+func (v *View) pods(workload health.Workload) *watch.Table[health.Pod] {
+	namespace := workload.ID.Namespace
+	return watch.Open(v.group, v.core.Pods(namespace), watch.Query[*corev1.Pod, health.Pod]{
+		Name: "pods " + workload.Selector + " in " + namespace, Selector: workload.Selector, Project: health.OfPod, Changed: v.after(healthDelay)})
+}
+
+func (v *View) addPods(ctx context.Context, workload *health.Workload) (err error) {
+	if workload.UID == "" {
+		return nil
+	}
+	if workload.Pods, err = rows(ctx, "pods", v.pods(*workload)); err != nil {
+		return err
 	}
 	slices.SortFunc(workload.Pods, func(a, b health.Pod) int { return strings.Compare(a.Name, b.Name) })
-	if id.Is(manifest.DaemonSet) {
-		workload.Template, err = v.newestTemplate(ctx, workload)
+	if workload.ID.Is(manifest.DaemonSet) {
+		workload.Template, err = v.newestTemplate(ctx, *workload)
 	}
-	return workload, err
+	return err
 }
 
 type revision struct {

@@ -162,10 +162,14 @@ func (e *Enforcer) run(ctx context.Context, tasks []*task) {
 		})
 	}
 	_ = group.Wait()
+	newKinds := false
 	for _, t := range tasks {
 		if t.err == nil && t.stored != nil && t.object.ID.Is(manifest.CRD) {
-			t.err = e.applier.AwaitServed(ctx, t.object)
+			t.err, newKinds = e.applier.AwaitServed(ctx, t.object), true
 		}
+	}
+	if newKinds {
+		e.view.Warm(ctx)
 	}
 }
 
