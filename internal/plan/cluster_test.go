@@ -14,6 +14,14 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
+// sayOnlyIf matches a message that holds want, or no message if want is empty.
+func sayOnlyIf(want string) OmegaMatcher {
+	if want == "" {
+		return BeEmpty()
+	}
+	return ContainSubstring(want)
+}
+
 func node(address, podCIDR string) plan.Node {
 	n := plan.Node{Name: "n-" + address, Addresses: []netip.Addr{netip.MustParseAddr(address)}}
 	if podCIDR != "" {
@@ -149,10 +157,8 @@ var _ = Describe("with a cluster", func() {
 	DescribeTable("preflight",
 		func(settings string, facts plan.Facts, problem, warning string) {
 			problems, warnings := plan.Preflight(objects(settings), &facts)
-			for text, want := range map[*string]string{new(problems.Error()): problem, new(warnings.Error()): warning} {
-				Expect(*text).To(ContainSubstring(want))
-				Expect(*text == "").To(Equal(want == ""), *text)
-			}
+			Expect(problems.Error()).To(sayOnlyIf(problem))
+			Expect(warnings.Error()).To(sayOnlyIf(warning))
 		},
 		Entry("passes a cluster that suits", "", plan.Facts{KubernetesVersion: "v1.34.3", Nodes: []plan.Node{node("10.250.0.1", "10.244.1.0/24")}, Pools: pools(nil)}, "", ""),
 		Entry("refuses a pool over a node's address", "", plan.Facts{Nodes: []plan.Node{node("10.244.50.10", "")}}, "holds the address of node", ""),
@@ -168,9 +174,7 @@ var _ = Describe("with a cluster", func() {
 
 	DescribeTable("a stage waits",
 		func(r plan.Requirement, waitsFor string, nodes ...plan.Node) {
-			unmet := r.Unmet(&plan.Facts{Nodes: nodes})
-			Expect(unmet).To(HaveSuffix(waitsFor))
-			Expect(unmet == "").To(Equal(waitsFor == ""), unmet)
+			Expect(r.Unmet(&plan.Facts{Nodes: nodes})).To(And(sayOnlyIf(waitsFor), HaveSuffix(waitsFor)))
 		},
 		Entry("for a missing cloud route", plan.NodeRoutes, " b", plan.Node{Name: "a", NetworkReason: "RouteCreated"}, plan.Node{Name: "b", NetworkReason: "NoRouteCreated", NetworkUnavailable: true}),
 		Entry("not for routes of which the cluster says nothing", plan.NodeRoutes, "", plan.Node{Name: "a", NetworkReason: "CalicoIsUp"}, plan.Node{Name: "b"}),

@@ -115,7 +115,8 @@ var _ = Describe("any plan", func() {
 func expectSound(before, after manifest.Set) int {
 	Expect(plan.Make(plan.Input{Old: after, New: after})).To(BeZero())
 	p := plan.Make(plan.Input{Old: before, New: after})
-	Expect(len(p.Changes) == 0).To(Equal(before.Equal(after)), "the plan is empty exactly when the renders are equal")
+	empty := len(p.Changes) == 0
+	Expect(empty).To(Equal(before.Equal(after)), "the plan is empty exactly when the renders are equal")
 	for _, o := range after {
 		if was, ok := before.Get(o.ID); ok && o.ID.IsWorkload() && fmt.Sprint(template(was)) != fmt.Sprint(template(o)) {
 			Expect(p.Risk()).NotTo(Equal(plan.Safe))
@@ -128,7 +129,7 @@ func expectSound(before, after manifest.Set) int {
 		Expect(subjects).NotTo(HaveKey(change.Subject))
 		subjects[change.Subject] = true
 	}
-	if p.Risk() == plan.Forbidden || len(p.Changes) == 0 {
+	if p.Risk() == plan.Forbidden || empty {
 		Expect(p.Stages).To(BeEmpty())
 		return 0
 	}

@@ -19,8 +19,11 @@ var _ = Describe("checks", func() {
 			r, err := render.Cluster(tree, "c")
 			Expect(err).NotTo(HaveOccurred())
 			got := Check(tree, "c", r).Error()
-			Expect(got).To(ContainSubstring(want))
-			Expect(got == "").To(Equal(want == ""), got)
+			if want == "" {
+				Expect(got).To(BeEmpty())
+			} else {
+				Expect(got).To(ContainSubstring(want))
+			}
 		},
 		Entry("pass as many nodes as blocks", "cluster: {maxNodes: 64}", "", ""),
 		Entry("warn of one more", "cluster: {maxNodes: 65}", "", "c/networkconfig.yaml:3: spec.cluster.maxNodes: is 65, but the IPv4 pools have blocks for only 64 nodes"),
