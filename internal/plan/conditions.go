@@ -101,6 +101,13 @@ func revertsUnusedPool(d *difference) bool {
 	return d.origin != nil && !d.Origin.Has(manifest.PoolID(d.name)) && !inUse(d)
 }
 
+// movesTunnelAddresses holds when a pool that may hold them is disabled. Felix removes a
+// tunnel's old address before it adds the new one, and the kernel drops the routes with it.
+func movesTunnelAddresses(d *difference) bool {
+	was, _ := d.old.pool(d.name)
+	return was.givesTunnelAddresses() && !d.old.hostLocal()
+}
+
 func leavesNoPool(d *difference) bool {
 	return !d.new.hostLocal() && !slices.ContainsFunc(d.new.Pools, func(p Pool) bool {
 		return p.ServesPods() && p.CIDR.Addr().Is4() == d.pool().CIDR.Addr().Is4()

@@ -69,7 +69,7 @@ var rulings = map[string]ruling{
 	"ipPools.namespaceSelector":     {"ipPools: [{name: pods, allowedUses: [Workload]}, {name: next, cidr: 10.245.0.0/16}]", "has(a)", Disruptive},
 	"ipPools.allowedUses":           {twoPools, "[Workload]", Disruptive},
 	"ipPools.assignmentMode":        {twoPools, "Manual", Disruptive},
-	"ipPools.disabled":              {twoPools, "true", Safe},
+	"ipPools.disabled":              {twoPools, "true", Disruptive},
 	"ipPools.disableBGPExport":      {ipip, "true", Disruptive},
 	"ipAutodetection.ipv4":          {"", "interface=eth0", Disruptive},
 	"ipAutodetection.ipv6":          {dualStack, "interface=eth0", Disruptive},

@@ -54,6 +54,7 @@ var rules = []rule{
 	{"natOutgoing", nil, Disruptive, "Stops masquerading traffic that leaves pool {name}. Pods reach only what has a route back to them."},
 	{"disabled", to("false"), Safe, "Enables pool {name} for new pods."},
 	{"disabled", leavesNoPool, Disruptive, "Disables pool {name}, the last of its family, so no new pod can start."},
+	{"disabled", movesTunnelAddresses, Disruptive, "Disables pool {name}. Running pods keep their addresses, but each node's tunnel takes one from another pool, which drops its packets for a moment."},
 	{"disabled", nil, Safe, "Disables pool {name}. Running pods keep their addresses, and new ones use another pool."},
 	{"disableBGPExport", noBGP, Safe, "Sets disableBGPExport of pool {name} to {to}, which has no effect where no BGP runs."},
 	{"disableBGPExport", nil, Disruptive, "Sets disableBGPExport of pool {name} to {to}, which changes the routes that peers learn."},

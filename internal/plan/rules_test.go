@@ -1,6 +1,8 @@
 package plan_test
 
 import (
+	"strings"
+
 	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -21,7 +23,9 @@ var _ = Describe("risk", func() {
 			}
 		},
 		Entry("a new pool", "", twoPools, Safe, Forbidden),
-		Entry("disabling a pool that has a successor", twoPools, draining, Safe, Safe),
+		Entry("disabling a pool that holds the tunnels' addresses", twoPools, draining, Disruptive, Safe),
+		Entry("disabling a pool that has no tunnel", strings.Replace(draining, "disabled: true", "encapsulation: None", 1),
+			strings.Replace(draining, "disabled: true", "encapsulation: None, disabled: true", 1), Safe, Safe),
 		Entry("removing a disabled pool", draining, drained, Safe, Safe),
 		Entry("removing a pool before it was disabled", twoPools, drained, Forbidden, Safe, "pool/pods:10.244.0.0/16->none"),
 		Entry("a BGP-only field where no BGP runs", "", "ipPools: [{name: pods, disableBGPExport: true}]", Safe, Safe),

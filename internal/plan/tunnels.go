@@ -39,14 +39,16 @@ func isLender(o manifest.Object) bool {
 	return o.ID.Is(manifest.IPPool) && !o.Own && bytes.Contains(o.JSON, []byte(`"`+lenderAnnotation+`"`))
 }
 
-func (p Pool) givesVXLANAddresses() bool {
-	return p.tunnel() == v1alpha1.EncapsulationVXLAN && !p.Disabled && strings.Contains(p.AllowedUses, string(v1alpha1.UseTunnel))
+func (p Pool) givesTunnelAddresses() bool {
+	return p.tunnel() != v1alpha1.EncapsulationNone && !p.Disabled && strings.Contains(p.AllowedUses, string(v1alpha1.UseTunnel))
 }
 
 // lendingPools returns a temporary pool for each family whose nodes would meet the switch with no VXLAN address.
 func (m *migration) lendingPools() (pools []manifest.Object) {
 	for _, l := range lenders {
-		gives := func(p Pool) bool { return p.givesVXLANAddresses() && p.CIDR.Addr().Is4() == l.ranges[0].Addr().Is4() }
+		gives := func(p Pool) bool {
+			return p.givesTunnelAddresses() && p.tunnel() == v1alpha1.EncapsulationVXLAN && p.CIDR.Addr().Is4() == l.ranges[0].Addr().Is4()
+		}
 		moves := func(p Pool) bool { return gives(p) && m.moves(p) }
 		if slices.ContainsFunc(m.old.Pools, gives) || !slices.ContainsFunc(m.new.Pools, moves) || m.new.set.Has(manifest.PoolID(l.name)) {
 			continue

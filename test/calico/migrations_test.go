@@ -15,8 +15,8 @@ import (
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
 
-// afterglow is how long the streams go on after a change seems done.
-const afterglow = 10 * time.Second
+// afterglow is how long the streams go on after a change seems done, since Felix may yet restart in place.
+const afterglow = 20 * time.Second
 
 // change is one commit.
 type change struct {

@@ -129,7 +129,7 @@ var _ = Describe("Pruning", Ordered, ContinueOnFailure, func() {
 		const next = "{name: next, cidr: 10.245.0.0/16}"
 		block := addBlock(e, "10.244.0.0/26")
 		runPod(e, "web", "10.244.0.9")
-		e.Configure("ipPools: [{name: pods, cidr: 10.244.0.0/16, disabled: true}, " + next + "]")
+		e.Configure("ipPools: [{name: pods, cidr: 10.244.0.0/16, disabled: true}, "+next+"]", "approvals: ['disabled/pods:false->true']")
 		e.AwaitReady()
 		Eventually(func() []v1alpha1.PoolUser { return e.Status().Pools[1].Users }).Should(ContainElements(
 			v1alpha1.PoolUser{Namespace: "default", Workload: "Deployment/web", Addresses: 1}, v1alpha1.PoolUser{Workload: "Node/node-1", Addresses: 1}))
