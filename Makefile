@@ -38,7 +38,7 @@ test-unit: ## Run the tests that need no server (seconds)
 
 test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR; FOCUS picks specs)
 	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's binaries." >&2; exit 1; }
-	$(WITH_BIN) go test ./test/calico -count 1 -v -timeout 60m -ginkgo.v -ginkgo.timeout 60m -ginkgo.focus "$(FOCUS)"
+	$(WITH_BIN) go test ./test/calico -count 1 -v -timeout 3h -ginkgo.v -ginkgo.timeout 3h -ginkgo.focus "$(FOCUS)"
 
 demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
 	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)

@@ -69,7 +69,7 @@ func (g *gitOps) deploy(config settings) (approvals []string) {
 // commit returns the status once the controller is done with the commit, one way or another.
 func (g *gitOps) commit(config settings) (status v1alpha1.NetworkSyncStatus) {
 	GinkgoHelper()
-	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": config.file()})
+	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": strings.ReplaceAll(config.file(), etcdURL, g.EtcdURL)})
 	Expect(err).NotTo(HaveOccurred())
 	g.kubectl("annotate", "--overwrite", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, v1alpha1.RequestedAtAnnotation+"="+hash)
 	var last string
@@ -106,6 +106,4 @@ func (g *gitOps) expectUntroubled() {
 	Expect(g.status().Drift).To(BeEmpty(), "Calico's own writes counted as drift")
 	Expect(g.Crashes()).To(BeEmpty())
 	g.expectNoDenials()
-	Eventually(g.kubectl).WithArguments("get", "ippools,ipamblocks,blockaffinities", "--output=name").
-		ShouldNot(MatchRegexp("calico-gitops-tunnels|198-19"), "the migration's temporary pool has left something behind")
 }

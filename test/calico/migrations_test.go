@@ -57,6 +57,8 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 			g.expectTraffic(fresh, old)
 		}
 		g.expectUntroubled()
+		Eventually(g.kubectl).WithArguments("get", "ippools,ipamblocks,blockaffinities", "--output=name").
+			ShouldNot(MatchRegexp("calico-gitops-tunnels|198-19"), "the migration's temporary pool has left something behind")
 	})
 
 	It("all at once, for comparison", Label("at-once"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {

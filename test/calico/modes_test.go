@@ -44,6 +44,11 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("BGP route reflectors", reflected, "eth0"),
 	mode("BGP with host-local addresses", hostLocal, "eth0"),
 	mode("the network's own routes", cloud, "eth0"),
+	mode("the network's own routes, with Gardener's helpers", cloud.with("underlay", "{snatToUpstreamDNS: true, noSNATToNodes: true, cleanupRoutes: true}"), "eth0"),
+	// The API server has no IPv6 address for a pod to reach.
+	mode("IPv6 alone", vxlan.pools(ipv6Pool).with("kubeControllers", "{hostNetwork: true}"), "vxlan-v6.calico"),
+	mode("typha with mutual TLS", vxlan.with("typha", "{tls: {serverSecretName: typha-server, clientSecretName: typha-client}}"), "vxlan.calico"),
+	mode("the etcd datastore", vxlan.with("datastore", "{type: etcd, endpoints: ['"+etcdURL+"']}"), "vxlan.calico"),
 	mode("IPIP", vxlan.encapsulation("IPIP"), "tunl0"),
 	mode("WireGuard", vxlan.with("wireguard", "{enabled: true}"), "wireguard.cali"),
 )

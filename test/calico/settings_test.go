@@ -17,6 +17,8 @@ import (
 const (
 	v331 = "v3.31.7"
 	v332 = "v3.32.1"
+	// etcdURL stands, in settings, for the address of the lab's etcd.
+	etcdURL = "ETCD_URL"
 )
 
 // settings are the fields of a NetworkConfig's spec, as YAML.

@@ -4,9 +4,16 @@ package calico_test
 
 import (
 	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
 	"net/http"
 	"os"
 	"slices"
+	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -55,7 +62,33 @@ func newSite(ctx context.Context, configs ...settings) *site {
 		s.kubectl("label", "node", s.reflector, "reflector=true")
 		s.kubectl("annotate", "node", s.reflector, "projectcalico.org/RouteReflectorClusterID=244.0.0.1")
 	}
+	if slices.ContainsFunc(configs, func(c settings) bool { return strings.Contains(c["typha"], "tls") }) {
+		s.createTyphaSecrets()
+	}
 	return s
+}
+
+// createTyphaSecrets gives each side a certificate of its own signing, which the other side trusts.
+func (s *site) createTyphaSecrets() {
+	GinkgoHelper()
+	certs, keys := map[string][]byte{}, map[string][]byte{}
+	peers := map[string]string{"typha-server": "typha-client", "typha-client": "typha-server"}
+	for name := range peers {
+		public, private, err := ed25519.GenerateKey(nil)
+		Expect(err).NotTo(HaveOccurred())
+		template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true}
+		cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+		Expect(err).NotTo(HaveOccurred())
+		key, err := x509.MarshalPKCS8PrivateKey(private)
+		Expect(err).NotTo(HaveOccurred())
+		certs[name], keys[name] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
+	}
+	for name, peer := range peers {
+		Expect(s.Client.Create(s.ctx, &corev1.Secret{
+			ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: name},
+			Data:       map[string][]byte{"tls.crt": certs[name], "tls.key": keys[name], "ca.crt": certs[peer]},
+		})).To(Succeed())
+	}
 }
 
 func (s *site) kubectl(args ...string) string {

@@ -39,7 +39,7 @@ type Options struct {
 	Controllers []string
 	// Audit records every request, for Requests.
 	Audit bool
-	// Address is where the API server listens. The default is 127.0.0.1.
+	// Address is where the API server and etcd listen. The default is 127.0.0.1.
 	Address string
 	// Progress is told what is being fetched or built. The default is standard error.
 	Progress io.Writer
@@ -53,6 +53,8 @@ type Cluster struct {
 	Client client.Client
 	// Kubeconfig is the path of a file that equals Config.
 	Kubeconfig string
+	// EtcdURL is where etcd answers, to anyone. Kubernetes uses the keys below /registry.
+	EtcdURL string
 
 	options   Options
 	removeDir bool
@@ -61,7 +63,7 @@ type Cluster struct {
 	core      corev1client.CoreV1Interface
 
 	etcd, apiServer, controllerManager *Process
-	etcdURL, apiPort                   string
+	apiPort                            string
 
 	simulator   *simulator
 	baseline    map[string]keyValue

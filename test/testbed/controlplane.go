@@ -52,19 +52,19 @@ func (c *Cluster) writeFiles(context.Context) error {
 }
 
 func (c *Cluster) startEtcd(ctx context.Context) error {
-	return onFreePorts(loopback, 2, func(ports []string) (err error) {
-		c.etcdURL = "http://" + net.JoinHostPort(loopback, ports[0])
-		peerURL := "http://" + net.JoinHostPort(loopback, ports[1])
+	return onFreePorts(c.options.Address, 2, func(ports []string) (err error) {
+		c.EtcdURL = "http://" + net.JoinHostPort(c.options.Address, ports[0])
+		peerURL := "http://" + net.JoinHostPort(c.options.Address, ports[1])
 		c.etcd, err = c.launch(ctx, c.programs.etcd, []string{
 			"--data-dir=" + c.path("etcd-"+ports[0]),
-			"--listen-client-urls=" + c.etcdURL,
-			"--advertise-client-urls=" + c.etcdURL,
+			"--listen-client-urls=" + c.EtcdURL,
+			"--advertise-client-urls=" + c.EtcdURL,
 			"--listen-peer-urls=" + peerURL,
 			"--initial-advertise-peer-urls=" + peerURL,
 			"--initial-cluster=default=" + peerURL,
 			"--unsafe-no-fsync",
 			"--log-level=error",
-		}, func() error { return get(ctx, http.DefaultClient, c.etcdURL+"/health") })
+		}, func() error { return get(ctx, http.DefaultClient, c.EtcdURL+"/health") })
 		return err
 	})
 }
@@ -85,7 +85,7 @@ func (c *Cluster) RestartAPIServer(ctx context.Context) error {
 
 func (c *Cluster) launchAPIServer(ctx context.Context) (err error) {
 	args := []string{
-		"--etcd-servers=" + c.etcdURL,
+		"--etcd-servers=" + c.EtcdURL,
 		"--bind-address=" + c.options.Address,
 		"--advertise-address=" + c.options.Address,
 		"--secure-port=" + c.apiPort,

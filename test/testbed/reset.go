@@ -144,5 +144,5 @@ func (c *Cluster) callEtcd(ctx context.Context, method string, request any) ([]b
 	if err != nil {
 		return nil, err
 	}
-	return send(ctx, http.DefaultClient, http.MethodPost, c.etcdURL+"/v3/kv/"+method, bytes.NewReader(body))
+	return send(ctx, http.DefaultClient, http.MethodPost, c.EtcdURL+"/v3/kv/"+method, bytes.NewReader(body))
 }

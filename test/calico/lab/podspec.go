@@ -54,7 +54,7 @@ func (p *pod) environment(spec corev1.Container, image *image) ([]string, error)
 			return nil, errors.New("the lab reads envFrom only from ConfigMaps")
 		}
 		data, err := p.configMap(from.ConfigMapRef.Name)
-		if err != nil && !(apierrors.IsNotFound(err) && isTrue(from.ConfigMapRef.Optional)) {
+		if err != nil && (!apierrors.IsNotFound(err) || !isTrue(from.ConfigMapRef.Optional)) {
 			return nil, err
 		}
 		maps.Copy(values, data)
