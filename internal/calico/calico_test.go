@@ -1,6 +1,9 @@
 package calico_test
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"io/fs"
 	"strings"
 	"testing"
 
@@ -8,7 +11,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/base"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
 )
 
 var _ = DescribeTable("the Kubernetes versions that v3.32.1 is tested on",
@@ -93,4 +98,17 @@ var _ = Describe("a pool object", func() {
 		Entry(nil, v1alpha1.EncapsulationVXLAN, "Never", "Always", 50),
 		Entry(nil, v1alpha1.EncapsulationVXLANCrossSubnet, "Never", "CrossSubnet", 50),
 	)
+})
+
+var _ = Describe("a supported release", func() {
+	for _, release := range calico.Releases() {
+		It("has a checksum and a directory in the base: "+release.Version, func() {
+			Expect(release.CRDsSHA256).To(HaveLen(64))
+			Expect(fs.ReadFile(base.FS, "versions/"+release.Version+"/kustomization.yaml")).To(ContainSubstring("newTag: " + release.Version))
+		})
+
+		It("has the checksum of Calico's own file: "+release.Version, func() {
+			Expect(fmt.Sprintf("%x", sha256.Sum256(manifesttest.UpstreamFile(Skip, release.Version, "crds.yaml")))).To(Equal(release.CRDsSHA256))
+		})
+	}
 })

@@ -52,7 +52,7 @@ var felixFields = sync.OnceValue(func() map[string][]FelixField {
 		minor, _ := Minor(release.Version)
 		var fields []FelixField
 		for _, group := range felixGroups {
-			if group.minor != 0 && group.minor != minor {
+			if minor < group.in.first || minor > group.in.last {
 				continue
 			}
 			for name := range strings.FieldsSeq(group.names) {

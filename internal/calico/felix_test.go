@@ -2,8 +2,6 @@ package calico_test
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
 	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
 )
 
@@ -26,13 +25,7 @@ type openAPI struct {
 }
 
 func upstreamFelix(version string) openAPI {
-	dir := os.Getenv("CALICO_UPSTREAM_DATA")
-	if dir == "" {
-		Skip("CALICO_UPSTREAM_DATA does not name a directory with Calico's CRDs")
-	}
-	data, err := os.ReadFile(filepath.Join(dir, "calico-"+version, "crds.yaml"))
-	Expect(err).NotTo(HaveOccurred())
-	roots, err := yamlfile.Parse("crds.yaml", data)
+	roots, err := yamlfile.Parse("crds.yaml", manifesttest.UpstreamFile(Skip, version, "crds.yaml"))
 	Expect(err).NotTo(HaveOccurred())
 	for _, root := range roots {
 		_, metadata := yamlfile.Lookup(root, "metadata")

@@ -16,11 +16,20 @@ type Release struct {
 	MinKubernetes, MaxKubernetes string
 	// NonPrivileged says that the node image has the setuid binaries that a user other than root needs.
 	NonPrivileged bool
+	// CRDsSHA256 is the checksum of manifests/crds.yaml at the tag.
+	CRDsSHA256 string
 }
 
+// A release that is listed stays: clusters name it.
 var releases = []Release{
-	{Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35", NonPrivileged: true},
-	{Version: "v3.32.1", MinKubernetes: "1.34", MaxKubernetes: "1.36"},
+	{
+		Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35", NonPrivileged: true,
+		CRDsSHA256: "1d6d5e523f92ee1e8227a48c016229c668f94035431b82f19139affeb45dbeff",
+	},
+	{
+		Version: "v3.32.1", MinKubernetes: "1.34", MaxKubernetes: "1.36",
+		CRDsSHA256: "ec6d7ac63999ff5df68aa02dcb37063496306de16df04f5f26a4588819e707ec",
+	},
 }
 
 // Releases returns the supported releases, oldest first.

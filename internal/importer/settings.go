@@ -17,7 +17,7 @@ func (d *Draft) SetVersion(version string, from Origin) {
 	nearest := supported[0]
 	minor, ok := calico.Minor(version)
 	for _, candidate := range supported {
-		if m, _ := calico.Minor(candidate); m <= minor {
+		if m, _ := calico.Minor(candidate); m <= minor && nearest != version {
 			nearest = candidate
 		}
 	}

@@ -133,10 +133,12 @@ func (c *checker) checkFelixValue(field string, felix calico.FelixField, raw []b
 }
 
 func suggestFelix(version, name string) string {
-	for _, other := range calico.Versions() {
-		if _, ok := calico.LookupFelix(other, name); ok {
-			return "remove it; only " + other + " has it"
-		}
+	others := slices.DeleteFunc(calico.Versions(), func(other string) bool {
+		_, has := calico.LookupFelix(other, name)
+		return !has
+	})
+	if len(others) > 0 {
+		return "remove it; only " + strings.Join(others, " or ") + " has it"
 	}
 	if field, ok := calico.FelixFieldByEnv(version, "FELIX_"+strings.TrimPrefix(name, "FELIX_")); ok {
 		return "did you mean " + field.Name + "?"

@@ -16,12 +16,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
 )
 
-// published holds the SHA-256 of manifests/crds.yaml at each release's tag.
-var published = map[string]string{
-	"v3.31.7": "1d6d5e523f92ee1e8227a48c016229c668f94035431b82f19139affeb45dbeff",
-	"v3.32.1": "ec6d7ac63999ff5df68aa02dcb37063496306de16df04f5f26a4588819e707ec",
-}
-
 // Obtain returns a release's CRDs: those in the file existing, if they are
 // right and no source is named, or else the source's.
 func (s Source) Obtain(ctx context.Context, version, existing string, warnings io.Writer) ([]byte, error) {
@@ -51,9 +45,10 @@ func Existing(file, version string) []byte {
 }
 
 func warnIfAltered(warnings io.Writer, name string, data []byte, version string) {
-	if text, _ := yamlfile.Text(name, data); fmt.Sprintf("%x", sha256.Sum256(text)) != published[version] {
+	release, _ := calico.Lookup(version)
+	if text, _ := yamlfile.Text(name, data); fmt.Sprintf("%x", sha256.Sum256(text)) != release.CRDsSHA256 {
 		fmt.Fprintf(warnings, "warning: %s fits Calico %s, but is not the very file that Calico published (SHA-256 %s); review it before you commit it\n",
-			diag.OneLine(name), version, published[version])
+			diag.OneLine(name), version, release.CRDsSHA256)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
 )
 
@@ -42,12 +41,6 @@ var _ = DescribeTable("a file that cannot be edited safely is refused, with the 
 	Entry("a value over several lines", "spec:\n  crds: >\n    x\n", "set it to crds by hand"),
 	Entry("UTF-16", "\xff\xfes\x00p\x00e\x00c\x00:\x00\n\x00 \x00a\x00:\x00 \x001\x00", "set it to crds by hand"),
 )
-
-var _ = It("knows the checksum of every supported release", func() {
-	for _, version := range calico.Versions() {
-		Expect(published).To(HaveKeyWithValue(version, HaveLen(64)))
-	}
-})
 
 func FuzzSetCRDs(f *testing.F) {
 	f.Add("spec:\r\n  version: a\r\n", "../crds")
