@@ -9,6 +9,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
@@ -73,8 +74,8 @@ func reflectorPeers(reflectors *v1alpha1.RouteReflectors) []v1alpha1.BGPPeer {
 	}
 	selector := reflectors.NodeSelector
 	return []v1alpha1.BGPPeer{
-		{Name: "peer-to-rrs", NodeSelector: "!(" + selector + ")", PeerSelector: selector},
-		{Name: "rr-mesh", NodeSelector: selector, PeerSelector: selector},
+		{Name: calico.PeerToReflectors, NodeSelector: "!(" + selector + ")", PeerSelector: selector},
+		{Name: calico.ReflectorMesh, NodeSelector: selector, PeerSelector: selector},
 	}
 }
 

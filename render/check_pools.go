@@ -66,7 +66,7 @@ func (f *finisher) completePool(object manifest.Object) v1alpha1.IPPool {
 	for _, err := range unknown {
 		f.fail(object.ID, fixPoolSetting, "spec has an %v", err)
 	}
-	spec = withDefaults(spec)
+	spec = spec.WithDefaults()
 	for _, problem := range spec.Check() {
 		f.fail(object.ID, problem.Fix, "spec.%s: %s", problem.Field, problem.Message)
 	}
@@ -74,21 +74,9 @@ func (f *finisher) completePool(object manifest.Object) v1alpha1.IPPool {
 	for _, name := range sortedKeys(fields) {
 		f.patch("pool-defaults", object.ID).at("spec", name).set(fields[name])
 	}
-	return v1alpha1.IPPool{
-		Name: object.ID.Name, CIDR: spec.CIDR, BlockSize: spec.BlockSize, Encapsulation: encapsulationOf(spec), NATOutgoing: spec.NATOutgoing,
-		NodeSelector: spec.NodeSelector, NamespaceSelector: spec.NamespaceSelector, AllowedUses: spec.AllowedUses,
-		AssignmentMode: spec.AssignmentMode, Disabled: spec.Disabled, DisableBGPExport: spec.DisableBGPExport,
-	}
-}
-
-func encapsulationOf(spec calico.PoolSpec) v1alpha1.Encapsulation {
-	switch {
-	case spec.IPIPMode != calico.ModeNever:
-		return v1alpha1.Encapsulation("IPIP" + strings.TrimPrefix(spec.IPIPMode, calico.ModeAlways))
-	case spec.VXLANMode != calico.ModeNever:
-		return v1alpha1.Encapsulation("VXLAN" + strings.TrimPrefix(spec.VXLANMode, calico.ModeAlways))
-	}
-	return v1alpha1.EncapsulationNone
+	// Check has refused a pool with both modes.
+	pool, _ := spec.Setting(object.ID.Name)
+	return pool
 }
 
 var poolField = regexp.MustCompile(`spec\.ipPools\[(\d+)\]`)

@@ -1,27 +1,10 @@
 package render
 
 import (
-	"cmp"
 	"strconv"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
-
-// withDefaults fills in what Calico assumes for a field that is left out. A pool
-// declares them all: a CRD gets none of calicoctl's defaults, and only a declared
-// field can be seen to drift.
-func withDefaults(p calico.PoolSpec) calico.PoolSpec {
-	p.BlockSize = cmp.Or(p.BlockSize, calico.DefaultBlockSize(isIPv6(p.CIDR)))
-	p.IPIPMode = cmp.Or(p.IPIPMode, calico.ModeNever)
-	p.VXLANMode = cmp.Or(p.VXLANMode, calico.ModeNever)
-	p.NodeSelector = cmp.Or(p.NodeSelector, "all()")
-	p.AssignmentMode = cmp.Or(p.AssignmentMode, v1alpha1.AssignmentAutomatic)
-	if len(p.AllowedUses) == 0 {
-		p.AllowedUses = []v1alpha1.AllowedUse{v1alpha1.UseWorkload, v1alpha1.UseTunnel}
-	}
-	return p
-}
 
 func (g generator) pools() {
 	if g.etcd() {
@@ -36,11 +19,7 @@ func (g generator) pools() {
 	}
 	// Calico masquerades nothing that is bound for a pool, even a disabled one.
 	for i, cidr := range g.Cluster.NodeCIDRs {
-		name := "no-snat-for-node-cidr"
-		if i > 0 {
-			name += "-" + strconv.Itoa(i+1)
-		}
-		g.addCalico("IPPool", name, withDefaults(calico.PoolSpec{CIDR: cidr, Disabled: true, DisableBGPExport: true}))
+		g.addCalico("IPPool", calico.NoSNATPoolName(i), calico.PoolSpec{CIDR: cidr, Disabled: true, DisableBGPExport: true}.WithDefaults())
 	}
 }
 

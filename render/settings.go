@@ -2,7 +2,6 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
@@ -53,7 +52,7 @@ type families struct{ v4, v6 bool }
 func familiesOf(pools []v1alpha1.IPPool) families {
 	var f families
 	for _, pool := range pools {
-		f.v4, f.v6 = f.v4 || !isIPv6(pool.CIDR), f.v6 || isIPv6(pool.CIDR)
+		f.v4, f.v6 = f.v4 || !calico.IsIPv6(pool.CIDR), f.v6 || calico.IsIPv6(pool.CIDR)
 	}
 	return f
 }
@@ -76,14 +75,12 @@ func (s settings) assigned() families {
 // firstPool returns the first enabled pod pool of a family.
 func (s settings) firstPool(ipv6 bool) (v1alpha1.IPPool, bool) {
 	for _, pool := range s.podPools() {
-		if !pool.Disabled && isIPv6(pool.CIDR) == ipv6 {
+		if !pool.Disabled && calico.IsIPv6(pool.CIDR) == ipv6 {
 			return pool, true
 		}
 	}
 	return v1alpha1.IPPool{}, false
 }
-
-func isIPv6(cidr string) bool { return strings.Contains(cidr, ":") }
 
 func daemonSet(name string) manifest.ID {
 	return manifest.ID{Group: "apps", Kind: "DaemonSet", Namespace: kubeSystem, Name: name}

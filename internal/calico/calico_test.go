@@ -112,3 +112,18 @@ var _ = Describe("a supported release", func() {
 		})
 	}
 })
+
+var _ = DescribeTable("a pool's modes, as objects and variables spell them",
+	func(ipip, vxlan string, want v1alpha1.Encapsulation, valid bool) {
+		got, ok := calico.EncapsulationOf(ipip, vxlan)
+		Expect(got).To(Equal(want))
+		Expect(ok).To(Equal(valid))
+	},
+	EntryDescription("%q and %q are %s: %t"),
+	Entry(nil, "", "", v1alpha1.EncapsulationNone, true),
+	Entry(nil, "off", "Never", v1alpha1.EncapsulationNone, true),
+	Entry(nil, "always", "Never", v1alpha1.EncapsulationIPIP, true),
+	Entry(nil, "cross-subnet", "", v1alpha1.EncapsulationIPIPCrossSubnet, true),
+	Entry(nil, "Never", "CrossSubnet", v1alpha1.EncapsulationVXLANCrossSubnet, true),
+	Entry(nil, "Always", "Always", v1alpha1.EncapsulationVXLAN, false),
+)

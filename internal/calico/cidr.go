@@ -2,6 +2,7 @@ package calico
 
 import (
 	"net/netip"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
@@ -25,3 +26,6 @@ func DefaultBlockSize(ipv6 bool) int32 {
 	}
 	return 26
 }
+
+// IsIPv6 tells a range's family from its text, valid or not.
+func IsIPv6(cidr string) bool { return strings.Contains(cidr, ":") }

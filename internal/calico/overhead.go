@@ -23,13 +23,3 @@ func WireGuardOverhead(ipv6 bool) int32 {
 	}
 	return 60
 }
-
-// IsVXLAN reports whether an encapsulation is VXLAN, always or across subnets.
-func IsVXLAN(e v1alpha1.Encapsulation) bool {
-	return e == v1alpha1.EncapsulationVXLAN || e == v1alpha1.EncapsulationVXLANCrossSubnet
-}
-
-// IsIPIP reports whether an encapsulation is IPIP, always or across subnets.
-func IsIPIP(e v1alpha1.Encapsulation) bool {
-	return e == v1alpha1.EncapsulationIPIP || e == v1alpha1.EncapsulationIPIPCrossSubnet
-}

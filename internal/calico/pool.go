@@ -11,13 +11,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
 
-// The values of ipipMode and vxlanMode.
-const (
-	ModeAlways      = "Always"
-	ModeCrossSubnet = "CrossSubnet"
-	ModeNever       = "Never"
-)
-
 // PoolSpec is the spec of an IPPool object.
 type PoolSpec struct {
 	CIDR              string                  `json:"cidr"`
@@ -36,20 +29,37 @@ type PoolSpec struct {
 // SpecOf returns the object's form of a pool's settings.
 func SpecOf(pool v1alpha1.IPPool) PoolSpec {
 	spec := PoolSpec{
-		CIDR: pool.CIDR, BlockSize: pool.BlockSize, IPIPMode: ModeNever, VXLANMode: ModeNever, NATOutgoing: pool.NATOutgoing,
+		CIDR: pool.CIDR, BlockSize: pool.BlockSize, NATOutgoing: pool.NATOutgoing,
 		NodeSelector: pool.NodeSelector, NamespaceSelector: pool.NamespaceSelector, AllowedUses: pool.AllowedUses,
 		AssignmentMode: pool.AssignmentMode, Disabled: pool.Disabled, DisableBGPExport: pool.DisableBGPExport,
 	}
-	mode := ModeAlways
-	if strings.HasSuffix(string(pool.Encapsulation), ModeCrossSubnet) {
-		mode = ModeCrossSubnet
-	}
-	if IsIPIP(pool.Encapsulation) {
-		spec.IPIPMode = mode
-	} else if IsVXLAN(pool.Encapsulation) {
-		spec.VXLANMode = mode
-	}
+	spec.IPIPMode, spec.VXLANMode = Modes(pool.Encapsulation)
 	return spec
+}
+
+// Setting is the reverse of SpecOf. It returns false if both modes are on.
+func (p PoolSpec) Setting(name string) (v1alpha1.IPPool, bool) {
+	encapsulation, ok := EncapsulationOf(p.IPIPMode, p.VXLANMode)
+	return v1alpha1.IPPool{
+		Name: name, CIDR: p.CIDR, BlockSize: p.BlockSize, Encapsulation: encapsulation, NATOutgoing: p.NATOutgoing,
+		NodeSelector: p.NodeSelector, NamespaceSelector: p.NamespaceSelector, AllowedUses: p.AllowedUses,
+		AssignmentMode: p.AssignmentMode, Disabled: p.Disabled, DisableBGPExport: p.DisableBGPExport,
+	}, ok
+}
+
+// WithDefaults fills in what Calico assumes for a field that is left out. A pool
+// declares them all: a CRD gets none of calicoctl's defaults, and only a declared
+// field can be seen to drift.
+func (p PoolSpec) WithDefaults() PoolSpec {
+	p.BlockSize = cmp.Or(p.BlockSize, DefaultBlockSize(IsIPv6(p.CIDR)))
+	p.IPIPMode = cmp.Or(p.IPIPMode, ModeNever)
+	p.VXLANMode = cmp.Or(p.VXLANMode, ModeNever)
+	p.NodeSelector = cmp.Or(p.NodeSelector, "all()")
+	p.AssignmentMode = cmp.Or(p.AssignmentMode, v1alpha1.AssignmentAutomatic)
+	if len(p.AllowedUses) == 0 {
+		p.AllowedUses = []v1alpha1.AllowedUse{v1alpha1.UseWorkload, v1alpha1.UseTunnel}
+	}
+	return p
 }
 
 var reservedRanges = []struct {

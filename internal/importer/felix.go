@@ -89,7 +89,7 @@ func (d *Draft) placeFelix() {
 func (d *Draft) listOverruled(spec *v1alpha1.NetworkConfigSpec) {
 	anyPool := func(match func(v1alpha1.IPPool) bool) bool { return slices.ContainsFunc(spec.IPPools, match) }
 	hasFamily := func(ipv6 bool) bool {
-		return anyPool(func(p v1alpha1.IPPool) bool { return strings.Contains(p.CIDR, ":") == ipv6 })
+		return anyPool(func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == ipv6 })
 	}
 	list := func(name string, overruled bool, instead string) {
 		if overruled {

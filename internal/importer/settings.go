@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
@@ -38,31 +37,6 @@ func (d *Draft) SetVersion(version string, from Origin) {
 func (d *Draft) Version() string {
 	version, _ := d.settings["version"].value.(string)
 	return version
-}
-
-// Encapsulation joins a pool's two modes, and returns false if both are on. An empty one is off.
-func Encapsulation(ipipMode, vxlanMode string) (v1alpha1.Encapsulation, bool) {
-	found := v1alpha1.EncapsulationNone
-	for name, mode := range map[v1alpha1.Encapsulation]string{v1alpha1.EncapsulationIPIP: ipipMode, v1alpha1.EncapsulationVXLAN: vxlanMode} {
-		if strings.EqualFold(mode, "CrossSubnet") {
-			name += "CrossSubnet"
-		} else if !strings.EqualFold(mode, "Always") {
-			continue
-		}
-		if found != v1alpha1.EncapsulationNone {
-			return v1alpha1.EncapsulationNone, false
-		}
-		found = name
-	}
-	return found, true
-}
-
-// DefaultPoolName is what calico-node calls the pool that it creates.
-func DefaultPoolName(ipv6 bool) string {
-	if ipv6 {
-		return "default-ipv6-ippool"
-	}
-	return "default-ipv4-ippool"
 }
 
 // OwnAddress is Kubespray's default detection method, in which NODEIP is the address that the kubelet reports.

@@ -3,7 +3,6 @@ package netconfig
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
@@ -46,7 +45,7 @@ func orDefault[T any](field *T, given *value, path string, fallback T) {
 }
 
 func defaultPool(pool *v1alpha1.IPPool, given *value, canal bool) {
-	ipv6 := isIPv6(pool.CIDR)
+	ipv6 := calico.IsIPv6(pool.CIDR)
 	orDefault(&pool.BlockSize, given, ".blockSize", calico.DefaultBlockSize(ipv6))
 	orDefault(&pool.NATOutgoing, given, ".natOutgoing", !ipv6)
 	// A use that was refused is empty.
@@ -97,5 +96,3 @@ func poolField(index int, name string) string {
 func forLoadBalancers(pool v1alpha1.IPPool) bool {
 	return slices.Contains(pool.AllowedUses, v1alpha1.UseLoadBalancer)
 }
-
-func isIPv6(cidr string) bool { return strings.Contains(cidr, ":") }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
 
@@ -136,7 +137,7 @@ func (g *gardener) podRange() *value {
 func (g *gardener) addRanges() {
 	var pods4, pods6 *value
 	for _, pods := range g.shoot.below("status.networking.pods").entries() {
-		if isIPv6(pods.text) {
+		if calico.IsIPv6(pods.text) {
 			pods6 = pods
 		} else {
 			pods4 = cmp.Or(pods4, pods)
@@ -144,9 +145,9 @@ func (g *gardener) addRanges() {
 	}
 	switch pods := g.podRange(); {
 	case pods == nil:
-	case !isIPv6(pods.text) && g.ipv4:
+	case !calico.IsIPv6(pods.text) && g.ipv4:
 		pods4 = pods
-	case pods.invalid || isIPv6(pods.text) && g.ipv6:
+	case pods.invalid || calico.IsIPv6(pods.text) && g.ipv6:
 		pods6 = cmp.Or(pods6, pods)
 	default:
 		g.reject(pods, pods.text+" is not of a family in "+joinField(g.network.field, "ipFamilies"), "list its family there; the default is IPv4")
@@ -217,7 +218,7 @@ func (g *gardener) addAutodetection() {
 func detectionByRange(ranges []*value, ipv6 bool) string {
 	var cidrs []string
 	for _, cidr := range ranges {
-		if !cidr.invalid && isIPv6(cidr.text) == ipv6 {
+		if !cidr.invalid && calico.IsIPv6(cidr.text) == ipv6 {
 			cidrs = append(cidrs, cidr.text)
 		}
 	}

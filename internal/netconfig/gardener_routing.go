@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
 
 // A decision is a setting, and the Gardener field behind it (nil for Gardener's default).
@@ -113,7 +115,7 @@ func (g *gardener) addUnderlay() {
 	}
 	g.set("underlay.cleanupRoutes", "true", overlay)
 	g.set("underlay.snatToUpstreamDNS", strconv.FormatBool(snat == nil || g.on("snatToUpstreamDNS.enabled")), cmp.Or(snat, overlay))
-	if nodes := g.network.below("nodes"); g.ipv4 && nodes != nil && !isIPv6(nodes.text) {
+	if nodes := g.network.below("nodes"); g.ipv4 && nodes != nil && !calico.IsIPv6(nodes.text) {
 		g.set("underlay.noSNATToNodes", "true", overlay)
 	}
 }

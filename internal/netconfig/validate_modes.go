@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
 
 // A use says whether the settings rely on a field.
@@ -43,7 +44,7 @@ func (c *checker) checkEtcd() {
 		{"spec.metrics.kubeControllers.port", c.Metrics.KubeControllers.Port != 9094},
 	}
 	for i, pool := range c.IPPools {
-		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], func(p v1alpha1.IPPool) bool { return isIPv6(p.CIDR) == isIPv6(pool.CIDR) })
+		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == calico.IsIPv6(pool.CIDR) })
 		c.conflict(second, poolField(i, "cidr"), mode, "calico-node creates only one pool of each family there", "create further pools with calicoctl")
 		objects = append(objects,
 			use{poolField(i, "namespaceSelector"), pool.NamespaceSelector != ""},
@@ -77,7 +78,7 @@ func (c *checker) checkCanal() {
 		{"spec.underlay.cleanupRoutes", c.Underlay.CleanupRoutes},
 	}
 	for i, pool := range c.IPPools {
-		c.conflict(i > 0 || isIPv6(pool.CIDR), poolField(i, "cidr"), mode, "flannel is set up for one IPv4 range", "keep one IPv4 pool")
+		c.conflict(i > 0 || calico.IsIPv6(pool.CIDR), poolField(i, "cidr"), mode, "flannel is set up for one IPv4 range", "keep one IPv4 pool")
 		uses = append(uses, use{poolField(i, "encapsulation"), pool.Encapsulation != v1alpha1.EncapsulationNone})
 	}
 	c.refuse(mode, "flannel carries the traffic, not Calico", "remove it, or use the provider calico", uses...)

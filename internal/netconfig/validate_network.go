@@ -11,9 +11,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
 
-// noSNATPool is the disabled pool that underlay.noSNATToNodes adds.
-const noSNATPool = "no-snat-for-node-cidr"
-
 // parsePrefix gives the zero prefix, which overlaps nothing, for a range that was refused.
 func parsePrefix(cidr string) netip.Prefix {
 	prefix, _ := netip.ParsePrefix(cidr)
@@ -22,7 +19,7 @@ func parsePrefix(cidr string) netip.Prefix {
 
 func (c *checker) hasFamily(ipv6 bool) bool {
 	return slices.ContainsFunc(c.IPPools, func(p v1alpha1.IPPool) bool {
-		return p.CIDR != "" && isIPv6(p.CIDR) == ipv6 && !forLoadBalancers(p)
+		return p.CIDR != "" && calico.IsIPv6(p.CIDR) == ipv6 && !forLoadBalancers(p)
 	})
 }
 
@@ -89,7 +86,7 @@ func (c *checker) checkBackend() {
 		}
 		// Clouds route IPv6 ranges themselves, and a disabled pool may only be there to exempt its range from NAT.
 		plain := pool.Encapsulation == v1alpha1.EncapsulationNone
-		c.conflict(!plain || !pool.Disabled && !isIPv6(pool.CIDR), field, "spec.backend",
+		c.conflict(!plain || !pool.Disabled && !calico.IsIPv6(pool.CIDR), field, "spec.backend",
 			"only BIRD routes a pool without VXLAN", "use the backend bird, or the encapsulation VXLAN")
 		if plain && !pool.Disabled {
 			c.warn(field, "Calico does not route this pool under "+c.mention("spec.backend"), "make sure that the nodes' network does")
@@ -124,7 +121,7 @@ func (c *checker) checkUnderlay() {
 	c.conflict(c.Underlay.SNATToUpstreamDNS && c.Felix.ChainInsertMode == "Insert", "spec.underlay.snatToUpstreamDNS", "spec.felix.chainInsertMode",
 		"Felix's rules would come before the SNAT rule", "use Append, or leave chainInsertMode out")
 	for i, pool := range c.IPPools {
-		c.conflict(c.Underlay.NoSNATToNodes && strings.HasPrefix(pool.Name, noSNATPool), poolField(i, "name"), noSNAT, "that adds a pool of this name", "rename this pool")
+		c.conflict(c.Underlay.NoSNATToNodes && strings.HasPrefix(pool.Name, calico.NoSNATPoolName(0)), poolField(i, "name"), noSNAT, "that adds a pool of this name", "rename this pool")
 		if c.Underlay.CleanupRoutes && calico.IsIPIP(pool.Encapsulation) {
 			c.warn("spec.underlay.cleanupRoutes", "deletes the routes of "+c.mention(poolField(i, "encapsulation"))+" at every start of calico-node", "turn it off")
 		}
@@ -186,7 +183,7 @@ func (c *checker) checkPeer(at string, peer v1alpha1.BGPPeer) {
 	c.conflict(peer.Node != "" && peer.NodeSelector != "", at+".node", at+".nodeSelector", "", "keep one of them")
 	c.conflict(peer.PeerIP != "" && peer.PeerSelector != "", at+".peerIP", at+".peerSelector", "", "keep one of them")
 	c.conflict(peer.PeerIP == "" && peer.PeerSelector != "" && peer.ASNumber != 0, at+".asNumber", at+".peerSelector", "each node has its own number", "remove asNumber")
-	c.conflict(c.BGP.RouteReflectors != nil && (peer.Name == "peer-to-rrs" || peer.Name == "rr-mesh"), at+".name", "spec.bgp.routeReflectors",
+	c.conflict(c.BGP.RouteReflectors != nil && (peer.Name == calico.PeerToReflectors || peer.Name == calico.ReflectorMesh), at+".name", "spec.bgp.routeReflectors",
 		"that adds a peer of this name", "rename this peer")
 	switch {
 	case peer.PeerSelector != "" || c.unknown(at+".peerSelector"):

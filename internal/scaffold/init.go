@@ -88,7 +88,7 @@ func (r Repository) cluster() (Cluster, error) {
 	}
 	taken := map[string]bool{}
 	for _, cidr := range cidrs {
-		name := importer.DefaultPoolName(strings.Contains(cidr, ":"))
+		name := calico.DefaultPoolName(calico.IsIPv6(cidr))
 		if taken[name] {
 			return Cluster{}, errors.New("--pod-cidr: takes one range of each IP family; add further pools to the file")
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
 
 const isReflector = "has(i-am-a-route-reflector)"
@@ -121,9 +122,9 @@ func (c *cluster) reflectors() {
 	if len(names) == 0 {
 		return
 	}
-	c.Append("bgp.peers", v1alpha1.BGPPeer{Name: "rr-mesh", NodeSelector: isReflector, PeerSelector: isReflector}, on.Origin)
+	c.Append("bgp.peers", v1alpha1.BGPPeer{Name: calico.ReflectorMesh, NodeSelector: isReflector, PeerSelector: isReflector}, on.Origin)
 	if !c.get("calico_rr_id").defined() || !c.get("calico_group_id").defined() {
-		c.Append("bgp.peers", v1alpha1.BGPPeer{Name: "peer-to-rrs", NodeSelector: "!" + isReflector, PeerSelector: isReflector}, on.Origin)
+		c.Append("bgp.peers", v1alpha1.BGPPeer{Name: calico.PeerToReflectors, NodeSelector: "!" + isReflector, PeerSelector: isReflector}, on.Origin)
 	}
 	seen := map[string]bool{}
 	for _, name := range names {

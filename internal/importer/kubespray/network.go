@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/importer"
 )
 
@@ -73,7 +74,7 @@ func (c *cluster) pool(f family) {
 	ipip, vxlan := c.of(f, "calico_ipip_mode"), c.of(f, "calico_vxlan_mode")
 	modes, mode := []string{"Always", "CrossSubnet", "Never"}, vxlan
 	var ok bool
-	if pool.Encapsulation, ok = importer.Encapsulation(ipip.oneOf(modes...), vxlan.oneOf(modes...)); !ok {
+	if pool.Encapsulation, ok = calico.EncapsulationOf(ipip.oneOf(modes...), vxlan.oneOf(modes...)); !ok {
 		c.Fail(ipip.Origin, "turns IPIP on while "+vxlan.Name+" is "+vxlan.text(), "set one of them to Never, as Kubespray demands")
 	}
 	if ipip.changed() {

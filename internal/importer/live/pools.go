@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -14,8 +13,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/importer"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 )
-
-const noSNATPool = "no-snat-for-node-cidr"
 
 type pool struct {
 	name string
@@ -38,22 +35,19 @@ func (c *cluster) readPools() {
 		pools = c.poolsAtCreation()
 	}
 	for _, p := range pools {
-		encapsulation, ok := importer.Encapsulation(p.IPIPMode, p.VXLANMode)
+		setting, ok := p.Setting(p.name)
 		if !ok {
 			c.Fail(p.from, "has both ipipMode and vxlanMode on", "set one of them to Never in the cluster")
 		}
-		c.Append("ipPools", v1alpha1.IPPool{
-			Name: p.name, CIDR: p.CIDR, Encapsulation: encapsulation, BlockSize: p.BlockSize, NATOutgoing: p.NATOutgoing,
-			NodeSelector: p.NodeSelector, NamespaceSelector: p.NamespaceSelector, AllowedUses: p.AllowedUses,
-			AssignmentMode: p.AssignmentMode, Disabled: p.Disabled, DisableBGPExport: p.DisableBGPExport,
-		}, p.from)
+		c.Append("ipPools", setting, p.from)
 	}
 	c.readServiceRanges()
 }
 
 // takeNodeRanges returns the pools without those that only exempt the nodes from NAT.
 func (c *cluster) takeNodeRanges(pools []pool) []pool {
-	for n, name := 1, noSNATPool; ; n, name = n+1, noSNATPool+"-"+strconv.Itoa(n+1) {
+	for n := 0; ; n++ {
+		name := calico.NoSNATPoolName(n)
 		i := slices.IndexFunc(pools, func(p pool) bool { return p.name == name && p.Disabled && p.DisableBGPExport })
 		if i < 0 {
 			return pools
@@ -72,9 +66,9 @@ func (c *cluster) poolsAtCreation() []pool {
 		if cidr == "" || cidr == "none" {
 			continue
 		}
-		ipv6 := strings.Contains(cidr, ":")
+		ipv6 := calico.IsIPv6(cidr)
 		size, _ := strconv.ParseInt(c.env.get(prefix+"BLOCK_SIZE"), 10, 32)
-		pools = append(pools, pool{name: importer.DefaultPoolName(ipv6), from: c.agent.at(prefix + "CIDR"), PoolSpec: calico.PoolSpec{
+		pools = append(pools, pool{name: calico.DefaultPoolName(ipv6), from: c.agent.at(prefix + "CIDR"), PoolSpec: calico.PoolSpec{
 			CIDR: cidr, BlockSize: int32(size), IPIPMode: c.env.get(prefix + "IPIP"), VXLANMode: c.env.get(prefix + "VXLAN"),
 			NATOutgoing:  c.env.isTrue(prefix+"NAT_OUTGOING") || !ipv6 && c.env.get(prefix+"NAT_OUTGOING") == "",
 			NodeSelector: c.env.get(prefix + "NODE_SELECTOR"), DisableBGPExport: c.env.isTrue(prefix + "DISABLE_BGP_EXPORT"),
