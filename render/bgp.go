@@ -102,7 +102,7 @@ func wideASNumbers(config *netconfig.Config, crds manifest.Set) diag.List {
 	}
 	var warnings diag.List
 	check := func(field, plural string, number int64) {
-		crd, _ := crds.Get(manifest.ID{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: plural + "." + manifest.CalicoGroup})
+		crd, _ := crds.Get(manifest.CalicoCRDID(plural))
 		if number > math.MaxInt32 && bytes.Contains(crd.JSON, []byte(`"asNumber":{"format":"int32"`)) {
 			warnings = append(warnings, diag.Problem{
 				Position: origin(config, field), Field: field,

@@ -31,14 +31,7 @@ func (f *finisher) suggestFelixField(name string) string {
 	for _, field := range calico.FelixFields(f.Version) {
 		names = append(names, field.Name)
 	}
-	return didYouMean(name, names)
-}
-
-func didYouMean(name string, candidates []string) string {
-	if nearest := diag.Nearest(name, candidates); nearest != "" {
-		return "did you mean " + nearest + "?"
-	}
-	return "remove it"
+	return diag.Suggest(name, names, "remove it")
 }
 
 func fits(kind calico.FelixKind, value any) bool {

@@ -82,7 +82,7 @@ func suggestKind(name string) string {
 	for _, kind := range crds.Kinds() {
 		names = append(names, kind.Name)
 	}
-	return didYouMean(name, names)
+	return diag.Suggest(name, names, "remove it")
 }
 
 // verdict is what strict decoding says of an object.

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"testing/fstest"
 
 	kjson "sigs.k8s.io/json"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
 )
 
 const fixPoolSetting = "pools are best written under spec.ipPools"
@@ -93,7 +91,7 @@ func (f *finisher) checkAsSettings(pools []v1alpha1.IPPool, objects manifest.Set
 			Backend: v1alpha1.Backend(config["calico_backend"]), IPPools: pools,
 		},
 	})
-	_, err := netconfig.Load(repo.FS(fstest.MapFS{"networkconfig.yaml": {Data: file}}), ".")
+	_, err := netconfig.Load(netconfig.Alone(file), ".")
 	rename := func(text string) string {
 		return poolField.ReplaceAllStringFunc(text, func(field string) string { return objects[poolIndex(field)].ID.String() })
 	}

@@ -127,7 +127,7 @@ func loadCRDs(tree repo.Tree, config *netconfig.Config) (manifest.Set, error) {
 	case spec.CRDs == "":
 		set = crds.Open(spec.Version)
 	default:
-		file := path.Join(spec.CRDs, spec.Version, "crds.yaml")
+		file := crds.File(spec.CRDs, spec.Version)
 		data, err := tree.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("does not exist")

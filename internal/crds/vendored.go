@@ -2,6 +2,7 @@ package crds
 
 import (
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -78,7 +79,7 @@ func checkComplete(set manifest.Set, version string) error {
 	minor, _ := calico.Minor(version)
 	var missing []string
 	for _, kind := range kinds {
-		object, ok := set.Get(manifest.ID{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: kind.Plural + "." + manifest.CalicoGroup})
+		object, ok := set.Get(manifest.CalicoCRDID(kind.Plural))
 		var crd struct {
 			Spec struct {
 				Versions []struct {
@@ -100,3 +101,6 @@ func checkComplete(set manifest.Set, version string) error {
 	}
 	return nil
 }
+
+// File returns the name of a release's CRDs in a directory.
+func File(dir, version string) string { return path.Join(dir, version, "crds.yaml") }

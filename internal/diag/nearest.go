@@ -56,3 +56,11 @@ func distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Suggest returns the way out for an unknown name: the candidate that was meant, or otherwise.
+func Suggest(name string, candidates []string, otherwise string) string {
+	if meant := Nearest(name, candidates); meant != "" {
+		return "did you mean " + meant + "?"
+	}
+	return otherwise
+}

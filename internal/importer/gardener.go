@@ -27,7 +27,7 @@ func Gardener(path string) (*Result, error) {
 				Message: "is that of a native file already", Fix: "name a Gardener Shoot or Network"}
 		}
 	}
-	config, err := netconfig.Load(treeOf(data), ".")
+	config, err := netconfig.Load(netconfig.Alone(data), ".")
 	if err != nil {
 		return nil, inFile(path, diag.From(err))
 	}

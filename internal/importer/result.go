@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
-	"testing/fstest"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -26,10 +24,6 @@ type Result struct {
 	Notes, Warnings diag.List
 }
 
-func treeOf(file []byte) repo.Tree {
-	return repo.FS(fstest.MapFS{netconfig.FileName: {Data: file}})
-}
-
 // load validates the draft. It lists and drops the optional settings that are refused.
 func (d *Draft) load() (*netconfig.Config, error) {
 	d.placeFelix()
@@ -38,7 +32,7 @@ func (d *Draft) load() (*netconfig.Config, error) {
 		if err != nil {
 			return nil, err
 		}
-		config, err := netconfig.Load(treeOf(document), ".")
+		config, err := netconfig.Load(netconfig.Alone(document), ".")
 		if err == nil {
 			return config, nil
 		}
@@ -72,7 +66,7 @@ func (d *Draft) Render() (*manifest.Render, error) {
 	if err != nil {
 		return nil, err
 	}
-	return render.Cluster(treeOf(document), ".")
+	return render.Cluster(netconfig.Alone(document), ".")
 }
 
 // Finish validates the draft, and makes the file. The error is a diag.List.
@@ -96,7 +90,7 @@ func finish(spec v1alpha1.NetworkConfigSpec, notes, warnings diag.List) (*Result
 	}
 	result := &Result{Spec: spec, Notes: notes.Sorted(), Warnings: warnings.Sorted()}
 	result.File = slices.Concat(comments(result.Notes), settings)
-	if _, err := render.Cluster(treeOf(result.File), "."); err != nil {
+	if _, err := render.Cluster(netconfig.Alone(result.File), "."); err != nil {
 		return nil, err
 	}
 	return result, nil

@@ -18,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/operate"
 )
 
@@ -199,8 +200,5 @@ func (i *installer) note(format string, args ...any) {
 }
 
 func describe(kind string, object client.Object) string {
-	if object.GetNamespace() == "" {
-		return kind + "/" + object.GetName()
-	}
-	return kind + "/" + object.GetNamespace() + "/" + object.GetName()
+	return manifest.ID{Kind: kind, Namespace: object.GetNamespace(), Name: object.GetName()}.String()
 }

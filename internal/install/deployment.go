@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/version"
 )
 
@@ -59,7 +60,7 @@ func (o Options) customize(deployment *appsv1.Deployment) {
 func (o Options) inherit(live *appsv1.Deployment) Options {
 	container := controllerOf(live)
 	// A release upgrades its own image, but does not leave a mirror for it.
-	if o.Image == "" && repository(container.Image) != repository(version.Image()) {
+	if o.Image == "" && manifest.ParseImage(container.Image).Repository != manifest.ParseImage(version.Image()).Repository {
 		o.Image = container.Image
 	}
 	env := map[string]string{}
@@ -103,15 +104,6 @@ func dropStale(ctx context.Context, c client.Client, liveObject, wantedObject *u
 		return (v.Name == hostVariable || v.Name == portVariable) && !slices.Contains(want.Env, v)
 	})
 	return c.Patch(ctx, &live, patch)
-}
-
-// repository is an image's name without its tag and digest.
-func repository(image string) string {
-	image, _, _ = strings.Cut(image, "@")
-	if colon := strings.LastIndex(image, ":"); colon > strings.LastIndex(image, "/") {
-		return image[:colon]
-	}
-	return image
 }
 
 // tolerates needs only the key, since all our tolerations have the operator Exists.

@@ -93,11 +93,7 @@ func (r *reader) read() {
 		if fix, ok := refused[name]; ok {
 			r.fail(at, fix, "is not supported")
 		} else if !slices.Contains(known, name) {
-			fix := fixRemove
-			if nearest := diag.Nearest(name, known); nearest != "" {
-				fix = "did you mean " + nearest + "?"
-			}
-			r.fail(at, fix, "unknown field")
+			r.fail(at, diag.Suggest(name, known, fixRemove), "unknown field")
 		}
 	}
 }

@@ -68,3 +68,8 @@ func rank(id ID) int {
 
 // PoolID identifies the IPPool of that name.
 func PoolID(name string) ID { return ID{Group: IPPool.Group, Kind: IPPool.Kind, Name: name} }
+
+// CalicoCRDID identifies the CRD of one of Calico's resources, such as ippools.
+func CalicoCRDID(plural string) ID {
+	return ID{Group: CRD.Group, Kind: CRD.Kind, Name: plural + "." + CalicoGroup}
+}

@@ -12,15 +12,15 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 )
 
-// FileName is the file that makes a directory a cluster. It may also end in .yml.
-const FileName = "networkconfig.yaml"
-
+// The names of the file that makes a directory a cluster. Ours have the first.
 const (
-	otherFileName = "networkconfig.yml"
-	maxDirDepth   = 64
+	FileName      = "networkconfig.yaml"
+	OtherFileName = "networkconfig.yml"
 )
 
-func isClusterFile(name string) bool { return name == FileName || name == otherFileName }
+const maxDirDepth = 64
+
+func isClusterFile(name string) bool { return name == FileName || name == OtherFileName }
 
 // clusterFile asks for the two names and does not list dir, so that a new file
 // beside them does not count as a change of the cluster's inputs.
@@ -29,7 +29,7 @@ func clusterFile(tree repo.Tree, dir string) (string, error) {
 		return "", noClusterFile(tree, dir)
 	}
 	var found []string
-	for _, name := range []string{FileName, otherFileName} {
+	for _, name := range []string{FileName, OtherFileName} {
 		if _, _, err := tree.Resolve(path.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			found = append(found, path.Join(dir, name))
 		}

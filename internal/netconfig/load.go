@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
@@ -180,3 +181,6 @@ func describePathError(err error) (message, fix string) {
 	}
 	return message, "keep the real file inside the repository"
 }
+
+// Alone returns a repository that holds only a cluster's file, in its root.
+func Alone(file []byte) repo.Tree { return repo.FS(fstest.MapFS{FileName: {Data: file}}) }

@@ -147,10 +147,7 @@ func suggestFelix(version, name string) string {
 	for _, field := range calico.FelixFields(version) {
 		names = append(names, field.Name)
 	}
-	if meant := diag.Nearest(name, names); meant != "" {
-		return "did you mean " + meant + "?"
-	}
-	return "check its name in Calico's reference"
+	return diag.Suggest(name, names, "check its name in Calico's reference")
 }
 
 // conformFelix returns a decoded JSON value as the type has it.

@@ -11,15 +11,13 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/review"
 )
 
 const (
 	githubWorkflow = ".github/workflows/calico-gitops.yml"
 	gitlabJobs     = ".gitlab/calico-gitops.yml"
 	gitlabMain     = ".gitlab-ci.yml"
-
-	// planMarker starts the Markdown of a plan, and so tells its comment from the others.
-	planMarker = "<!-- calico-gitops plan -->"
 )
 
 //go:embed templates
@@ -42,7 +40,7 @@ func (w Writer) ci(r Repository) error {
 	if err != nil || !localfile.Exists(filepath.Join(root, ".git")) {
 		root = r.Dir
 	}
-	jobs, err := execute(r.CI+".yml", struct{ Tool, Marker string }{installable(r.Tool), planMarker})
+	jobs, err := execute(r.CI+".yml", struct{ Tool, Marker string }{installable(r.Tool), review.Marker})
 	if err != nil {
 		return err
 	}

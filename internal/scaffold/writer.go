@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/calico-gitops/calico-gitops/internal/crds"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
@@ -39,7 +40,7 @@ type Cluster struct {
 // ClusterFile returns the file of the cluster in dir, and whether it exists.
 func ClusterFile(dir string) (string, bool) {
 	file := filepath.Join(dir, netconfig.FileName)
-	if other := filepath.Join(dir, "networkconfig.yml"); !localfile.Exists(file) && localfile.Exists(other) {
+	if other := filepath.Join(dir, netconfig.OtherFileName); !localfile.Exists(file) && localfile.Exists(other) {
 		file = other
 	}
 	return file, localfile.Exists(file)
@@ -57,15 +58,15 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 		return err
 	}
 	content := fmt.Appendf(nil, "# yaml-language-server: $schema=%s\n%s", path.Join(up, SchemaFile), cluster.Content)
-	crds, err := w.crds(ctx, top, cluster)
+	definitions, err := w.definitions(ctx, top, cluster)
 	if err != nil {
 		return err
 	}
-	if crds != nil {
+	if definitions != nil {
 		if content, err = vendorcrds.SetCRDs(file, content, path.Join(up, vendorcrds.DefaultDir)); err != nil {
 			return err
 		}
-		if err := w.write(top, vendorcrds.File(vendorcrds.DefaultDir, cluster.Version), crds); err != nil {
+		if err := w.write(top, crds.File(vendorcrds.DefaultDir, cluster.Version), definitions); err != nil {
 			return err
 		}
 	}
@@ -75,13 +76,13 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 	return w.write(top, name, content)
 }
 
-// crds returns nil, and says why, if the cluster must do without Calico's CRDs for now.
-func (w Writer) crds(ctx context.Context, top string, cluster Cluster) ([]byte, error) {
+// definitions returns nil, and says why, if the cluster must do without Calico's CRDs for now.
+func (w Writer) definitions(ctx context.Context, top string, cluster Cluster) ([]byte, error) {
 	const instead = "Until you run calico-gitops vendor-crds, generated CRDs that check no field stand in for them."
 	if !cluster.NeedsCRDs {
 		return nil, nil
 	}
-	existing := filepath.Join(top, vendorcrds.File(vendorcrds.DefaultDir, cluster.Version))
+	existing := filepath.Join(top, crds.File(vendorcrds.DefaultDir, cluster.Version))
 	if w.Offline {
 		data := vendorcrds.Existing(existing, cluster.Version)
 		if data == nil {

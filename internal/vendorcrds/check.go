@@ -58,7 +58,7 @@ func check(name string, data []byte, version string) error {
 	if err != nil {
 		return err
 	}
-	object, _ := set.Get(manifest.ID{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: "felixconfigurations." + manifest.CalicoGroup})
+	object, _ := set.Get(manifest.CalicoCRDID("felixconfigurations"))
 	var crd apiextensionsv1.CustomResourceDefinition
 	if err := object.Decode(&crd); err != nil {
 		return localfile.Problem(name, err)

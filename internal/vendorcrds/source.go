@@ -66,12 +66,8 @@ func download(ctx context.Context, address string, timeout time.Duration) ([]byt
 		return nil, err
 	}
 	response, err := (&http.Client{CheckRedirect: httpclient.Redirects(false)}).Do(request)
-	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		// Its own text repeats the URL, with any token in the query.
-		err = urlErr.Err
-	}
 	if err != nil {
-		return nil, err
+		return nil, httpclient.Cause(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {

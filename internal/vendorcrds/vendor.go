@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/calico-gitops/calico-gitops/internal/crds"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
@@ -17,9 +18,6 @@ import (
 
 // DefaultDir is where the CRDs go unless a cluster says otherwise.
 const DefaultDir = "crds"
-
-// File returns the name of a release's CRDs in a directory.
-func File(dir, version string) string { return path.Join(dir, version, "crds.yaml") }
 
 // Vendor gives clusters their CRDs.
 type Vendor struct {
@@ -47,14 +45,14 @@ func (v Vendor) Run(ctx context.Context, paths []string) error {
 	releases := map[string][]byte{}
 	for _, t := range targets {
 		if releases[t.version] == nil {
-			if releases[t.version], err = v.Source.Obtain(ctx, t.version, filepath.Join(t.root, File(t.dir, t.version)), v.Warnings); err != nil {
+			if releases[t.version], err = v.Source.Obtain(ctx, t.version, filepath.Join(t.root, crds.File(t.dir, t.version)), v.Warnings); err != nil {
 				return err
 			}
 		}
 	}
 	done := map[string]bool{}
 	for _, t := range targets {
-		name := File(t.dir, t.version)
+		name := crds.File(t.dir, t.version)
 		if shown := localfile.Short(filepath.Join(t.root, name)); !done[shown] {
 			done[shown] = true
 			changed, err := localfile.Write(t.root, name, releases[t.version])

@@ -8,24 +8,13 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 )
 
-type image struct{ repository, tag, digest string }
-
-func parseImage(name string) image {
-	var parsed image
-	parsed.repository, parsed.digest, _ = strings.Cut(name, "@")
-	if i := strings.LastIndexAny(parsed.repository, ":/"); i >= 0 && parsed.repository[i] == ':' {
-		parsed.repository, parsed.tag = parsed.repository[:i], parsed.repository[i+1:]
-	}
-	return parsed
-}
-
 // readImages finds the mirrors and digests that turn our images into the cluster's.
 func (c *cluster) readImages(baseline manifest.Set) {
 	repositories := map[string]string{}
 	for live, rendered := range c.counterparts(baseline) {
 		for _, container := range live.containers() {
 			if ours := rendered.container(container.Name); ours != nil {
-				c.readImage(parseImage(ours.Image), parseImage(container.Image), live.at(container.Name), repositories)
+				c.readImage(manifest.ParseImage(ours.Image), manifest.ParseImage(container.Image), live.at(container.Name), repositories)
 			}
 		}
 	}
@@ -37,26 +26,26 @@ func (c *cluster) readImages(baseline manifest.Set) {
 	}
 }
 
-func (c *cluster) readImage(ours, theirs image, from importer.Origin, repositories map[string]string) {
-	isCalico := strings.HasPrefix(ours.repository, "quay.io/calico/")
-	if theirs.tag == "" && isCalico {
-		theirs.tag = c.version
+func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, repositories map[string]string) {
+	isCalico := strings.HasPrefix(ours.Repository, "quay.io/calico/")
+	if theirs.Tag == "" && isCalico {
+		theirs.Tag = c.version
 	}
 	switch {
-	case theirs.tag == ours.tag && theirs.digest != ours.digest:
-		c.Offer("images.digests."+ours.repository+":"+ours.tag, theirs.digest, from)
-	case theirs.tag == ours.tag:
-	case !isCalico || theirs.tag != c.version:
-		c.Note(from, "runs another version than the "+ours.tag+" that is rendered", "to keep it, set images in a kustomization.yaml beside the file")
-	case strings.HasPrefix(strings.TrimPrefix(theirs.repository, "docker.io/"), "calico/"):
+	case theirs.Tag == ours.Tag && theirs.Digest != ours.Digest:
+		c.Offer("images.digests."+ours.Repository+":"+ours.Tag, theirs.Digest, from)
+	case theirs.Tag == ours.Tag:
+	case !isCalico || theirs.Tag != c.version:
+		c.Note(from, "runs another version than the "+ours.Tag+" that is rendered", "to keep it, set images in a kustomization.yaml beside the file")
+	case strings.HasPrefix(strings.TrimPrefix(theirs.Repository, "docker.io/"), "calico/"):
 		// Older releases were published there, so it is not a mirror.
 		return
 	}
-	if earlier, seen := repositories[ours.repository]; seen && earlier != theirs.repository {
-		c.Note(from, "takes "+ours.repository+" from another place than other containers do", patchIt)
+	if earlier, seen := repositories[ours.Repository]; seen && earlier != theirs.Repository {
+		c.Note(from, "takes "+ours.Repository+" from another place than other containers do", patchIt)
 		return
 	}
-	repositories[ours.repository] = theirs.repository
+	repositories[ours.Repository] = theirs.Repository
 }
 
 // mirrorsOf returns the shortest prefixes, of depth elements or more, that map each repository to its mirror.

@@ -120,7 +120,7 @@ func (c *cluster) backend() v1alpha1.Backend {
 
 func (c *cluster) readVersion() {
 	from := c.agent.at("image")
-	if c.version = parseImage(c.agent.container(nodeContainer).Image).tag; !strings.HasPrefix(strings.TrimPrefix(c.version, "v"), "3.") {
+	if c.version = manifest.ParseImage(c.agent.container(nodeContainer).Image).Tag; !strings.HasPrefix(strings.TrimPrefix(c.version, "v"), "3.") {
 		var information struct {
 			Version string `json:"calicoVersion"`
 		}
