@@ -249,4 +249,10 @@ var _ = Describe("Canal", func() {
 		Expect(config["net-conf.json"]).To(MatchJSON(`{"Network": "10.244.0.0/16", "Backend": {"Type": "vxlan"}}`))
 		Expect(r.Objects).NotTo(ContainElement(HaveField("Own", true)))
 	})
+
+	It("gives flannel the range of a disabled pool too", func() {
+		r := cluster("provider: canal, ipPools: [{name: pods, cidr: 10.48.0.0/16, disabled: true}]").render()
+		config, _ := r.Objects.ConfigMapData("kube-system", "canal-config")
+		Expect(config["net-conf.json"]).To(MatchJSON(`{"Network": "10.48.0.0/16", "Backend": {"Type": "vxlan"}}`))
+	})
 })

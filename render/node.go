@@ -107,15 +107,12 @@ func (g generator) flannel() {
 	if !g.canal() {
 		return
 	}
-	config := map[string]any{"Backend": map[string]string{"Type": "vxlan"}}
-	if pool, ok := g.firstPool(false); ok {
-		config["Network"] = pool.CIDR
-	} else {
-		config["EnableIPv4"] = false
-	}
-	if pool, ok := g.firstPool(true); ok {
-		config["EnableIPv6"], config["IPv6Network"] = true, pool.CIDR
-	}
+	// Load allows canal one IPv4 pool. Flannel needs its range even while it is disabled.
+	type backend struct{ Type string }
+	config := struct {
+		Backend backend
+		Network string
+	}{backend{"vxlan"}, g.IPPools[0].CIDR}
 	g.configKey("flannel", "net-conf.json").set(indentJSON(config))
 	g.configKey("flannel", "canal_iface").set(g.Canal.Interface)
 }
