@@ -49,13 +49,18 @@ func ReadAll(r io.Reader) ([]byte, error) {
 // leaves the old one whole. It keeps the file's mode, follows no symbolic link
 // out of root, and reports whether anything changed.
 func Write(root, name string, data []byte) (changed bool, err error) {
-	if changed, err = write(root, name, data); err != nil {
+	return WriteLike(root, name, name, data)
+}
+
+// WriteLike is Write with the mode of another file below root.
+func WriteLike(root, name, like string, data []byte) (changed bool, err error) {
+	if changed, err = write(root, name, like, data); err != nil {
 		return false, Problem(Short(filepath.Join(root, name)), err)
 	}
 	return changed, nil
 }
 
-func write(dir, name string, data []byte) (bool, error) {
+func write(dir, name, like string, data []byte) (bool, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return false, err
 	}
@@ -79,7 +84,7 @@ func write(dir, name string, data []byte) (bool, error) {
 	if err := root.WriteFile(temporary, data, 0o666); err != nil {
 		return false, err
 	}
-	if old, err := root.Stat(name); err == nil {
+	if old, err := root.Stat(like); err == nil {
 		if err := root.Chmod(temporary, old.Mode().Perm()); err != nil {
 			return false, err
 		}

@@ -98,3 +98,6 @@ func shapeOfDocument(root *yaml.Node) *shape {
 	}
 	return nativeShape
 }
+
+// IsNative tells a document that is read as our own NetworkConfig from one of Gardener's.
+func IsNative(root *yaml.Node) bool { return shapeOfDocument(root) == nativeShape }

@@ -1,19 +1,15 @@
 package review
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path"
-	"path/filepath"
 	"reflect"
 	"slices"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
@@ -50,11 +46,11 @@ func (r Result) Approve(root string) ([]Approval, error) {
 	}
 	for i, a := range approvals {
 		if a.MovedTo != "" {
-			if err := replaceFile(root, a.MovedTo, a.File, a.before); err != nil {
+			if _, err := localfile.WriteLike(root, a.MovedTo, a.File, a.before); err != nil {
 				return approvals[:i], err
 			}
 		}
-		if err := replaceFile(root, a.File, a.File, a.after); err != nil {
+		if _, err := localfile.Write(root, a.File, a.after); err != nil {
 			return approvals[:i], err
 		}
 	}
@@ -102,12 +98,7 @@ func (c Cluster) approve(disk repo.Store) (Approval, error) {
 
 func isGardener(file string, data []byte) bool {
 	documents, _ := yamlfile.Parse(file, data)
-	return !slices.ContainsFunc(documents, isNative)
-}
-
-func isNative(document *yaml.Node) bool {
-	_, version := yamlfile.Lookup(document, "apiVersion")
-	return version != nil && strings.EqualFold(version.Value, v1alpha1.GroupVersion.String())
+	return !slices.ContainsFunc(documents, netconfig.IsNative)
 }
 
 // means reports whether the edit changes the approvals as intended, and nothing else.
@@ -140,26 +131,4 @@ func (o overlay) Read(name string) ([]byte, error) {
 		return data, nil
 	}
 	return o.Store.Read(name)
-}
-
-// replaceFile writes name with the permissions of like, so that a failure leaves the old content whole.
-func replaceFile(root, name, like string, data []byte) error {
-	target := filepath.Join(root, filepath.FromSlash(name))
-	info, err := os.Stat(filepath.Join(root, filepath.FromSlash(like)))
-	if err != nil {
-		return err
-	}
-	temp, err := os.CreateTemp(filepath.Dir(target), ".approve-*")
-	if err != nil {
-		return fmt.Errorf("write %s: %w", name, err)
-	}
-	defer os.Remove(temp.Name())
-	_, err = temp.Write(data)
-	if err = errors.Join(err, temp.Chmod(info.Mode().Perm()), temp.Close()); err == nil {
-		err = os.Rename(temp.Name(), target)
-	}
-	if err != nil {
-		return fmt.Errorf("write %s: %w", name, err)
-	}
-	return nil
 }

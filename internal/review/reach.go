@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
@@ -38,8 +39,8 @@ type link struct {
 }
 
 var (
-	settingsFiles      = []string{netconfig.FileName, "networkconfig.yml"}
-	kustomizationFiles = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+	settingsFiles      = []string{netconfig.FileName, netconfig.OtherFileName}
+	kustomizationFiles = konfig.RecognizedKustomizationFileNames()
 )
 
 // reach tells which clusters a change cannot affect, for much less than loading

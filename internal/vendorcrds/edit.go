@@ -1,20 +1,17 @@
 package vendorcrds
 
 import (
-	"bytes"
 	"reflect"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
 )
-
-const bom = "\ufeff"
 
 var (
 	plainPath = regexp.MustCompile(`^(\.\./|\./)*[A-Za-z][\w./-]*$`)
@@ -33,66 +30,43 @@ func SetCRDs(file string, data []byte, dir string) ([]byte, error) {
 	if len(docs) != 1 {
 		return nil, byHand
 	}
-	if _, kind := yamlfile.Lookup(docs[0], "kind"); kind != nil && !strings.EqualFold(kind.Value, "NetworkConfig") {
-		byHand.Message = "cannot be set in a Gardener " + diag.Truncate(kind.Value, 20)
+	if !netconfig.IsNative(docs[0]) {
+		byHand.Message = "cannot be set in a Gardener file"
 		byHand.Fix = "rename the file and extend it from a native one, or convert it with import gardener"
 		return nil, byHand
 	}
-	text, hasBOM := bytes.CutPrefix(data, []byte(bom))
-	edited := []byte(edit(strings.SplitAfter(string(text), "\n"), docs[0], dir))
+	edited := yamlfile.Edit(data, func(text string) string { return withCRDs(yamlfile.SourceOf(text), docs[0], dir) })
 	if !onlySets(docs[0], edited, dir) {
 		return nil, byHand
-	}
-	if hasBOM {
-		edited = slices.Concat([]byte(bom), edited)
 	}
 	return edited, nil
 }
 
-// edit is a best effort, which onlySets then proves.
-func edit(lines []string, root *yaml.Node, dir string) string {
+// withCRDs is a best effort, which onlySets then proves.
+func withCRDs(source yamlfile.Source, root *yaml.Node, dir string) string {
 	specKey, spec := yamlfile.Lookup(root, "spec")
-	if spec == nil || len(spec.Content) == 0 || spec.Content[len(spec.Content)-2].Line > len(lines) {
-		return ""
+	if spec == nil || len(spec.Content) == 0 {
+		return source.Text
 	}
 	entry := "crds: " + dir
-	if spec.Style&yaml.FlowStyle != 0 {
+	if yamlfile.IsFlow(spec) {
 		entry = `"crds": ` + strconv.Quote(dir)
 	} else if !plainPath.MatchString(dir) {
 		entry = "crds: " + strconv.Quote(dir)
 	}
-	replace := func(at *yaml.Node, change func(rest string) string) {
-		if at.Line <= len(lines) {
-			line := []rune(lines[at.Line-1])
-			column := min(at.Column-1, len(line))
-			lines[at.Line-1] = string(line[:column]) + change(string(line[column:]))
-		}
+	if key, _ := yamlfile.Lookup(spec, "crds"); key != nil {
+		at := source.Start(key)
+		return source.Splice(at, at+len(crdsEntry.FindString(source.Text[at:])), entry)
 	}
-	switch key, _ := yamlfile.Lookup(spec, "crds"); {
-	case key != nil:
-		replace(key, func(rest string) string { return crdsEntry.ReplaceAllLiteralString(rest, entry) })
-	case spec.Style&yaml.FlowStyle != 0:
-		replace(spec, func(rest string) string { return strings.Replace(rest, "{", "{"+entry+", ", 1) })
-	default:
-		after := specKey.Line
-		if key, version := yamlfile.Lookup(spec, "version"); key != nil && version.Line == key.Line && key.Line > after {
-			after = key.Line
-		}
-		lines = insert(lines, min(after, len(lines)), strings.Repeat(" ", spec.Content[0].Column-1)+entry)
+	if yamlfile.IsFlow(spec) {
+		at := source.Start(spec)
+		return source.Text[:at] + strings.Replace(source.Text[at:], "{", "{"+entry+", ", 1)
 	}
-	return strings.Join(lines, "")
-}
-
-// insert adds a line with the file's own line ending, and keeps a last line without one so.
-func insert(lines []string, after int, line string) []string {
-	ending := "\n"
-	if strings.HasSuffix(lines[0], "\r\n") {
-		ending = "\r\n"
+	after := specKey.Line
+	if key, version := yamlfile.Lookup(spec, "version"); key != nil && version.Line == key.Line {
+		after = max(after, key.Line)
 	}
-	if !strings.HasSuffix(lines[after-1], "\n") {
-		return append(lines, ending+line)
-	}
-	return slices.Insert(lines, after, line+ending)
+	return source.InsertAfter(after, strings.Repeat(" ", spec.Content[0].Column-1)+entry)
 }
 
 // onlySets reports whether edited means what root does, but for spec.crds.

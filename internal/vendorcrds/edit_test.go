@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
 )
@@ -18,7 +19,11 @@ func TestVendorCRDs(t *testing.T) {
 var _ = DescribeTable("setting spec.crds changes nothing else", func(before, after string) {
 	for _, save := range []func(string) string{
 		func(s string) string { return s },
-		func(s string) string { return bom + strings.ReplaceAll(s, "\n", "\r\n") },
+		func(s string) string { return "\ufeff" + strings.ReplaceAll(s, "\n", "\r\n") },
+		func(s string) string {
+			encoded, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(s)
+			return encoded
+		},
 	} {
 		Expect(SetCRDs("f", []byte(save(before)), "../../crds")).To(BeEquivalentTo(save(after)))
 	}
@@ -39,7 +44,7 @@ var _ = DescribeTable("a file that cannot be edited safely is refused, with the 
 },
 	Entry("a Gardener file", "kind: Shoot\nspec: {a: 1}", "extend it from a native one"),
 	Entry("a value over several lines", "spec:\n  crds: >\n    x\n", "set it to crds by hand"),
-	Entry("UTF-16", "\xff\xfes\x00p\x00e\x00c\x00:\x00\n\x00 \x00a\x00:\x00 \x001\x00", "set it to crds by hand"),
+	Entry("Gardener's providerConfig, which has our kind", "apiVersion: calico.networking.extensions.gardener.cloud/v1alpha1\nkind: NetworkConfig", "extend it from a native one"),
 )
 
 func FuzzSetCRDs(f *testing.F) {
