@@ -13,6 +13,7 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 )
 
@@ -50,15 +51,8 @@ func withSpec(set manifest.Set, id manifest.ID, fields map[string]any) manifest.
 
 // poolModes returns the fields that give a pool this encapsulation.
 func poolModes(encapsulation v1alpha1.Encapsulation) map[string]any {
-	modes := map[string]any{"ipipMode": "Never", "vxlanMode": "Never"}
-	tunnel, mode := tunnelOf(string(encapsulation)), "Always"
-	if tunnel != encapsulation {
-		mode = "CrossSubnet"
-	}
-	if tunnel != v1alpha1.EncapsulationNone {
-		modes[strings.ToLower(string(tunnel))+"Mode"] = mode
-	}
-	return modes
+	ipip, vxlan := calico.Modes(encapsulation)
+	return map[string]any{"ipipMode": ipip, "vxlanMode": vxlan}
 }
 
 // editAgent changes the node agent, if the set has one.

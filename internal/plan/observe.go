@@ -154,9 +154,7 @@ var versionPattern = regexp.MustCompile(`^v?(\d{1,4})\.(\d{1,4})(\.\d+)?`)
 
 // imageVersion returns the release that an image's tag starts with, or "".
 func imageVersion(image string) string {
-	name, _, _ := strings.Cut(image[strings.LastIndex(image, "/")+1:], "@")
-	_, tag, _ := strings.Cut(name, ":")
-	if version := versionPattern.FindString(tag); version != "" {
+	if version := versionPattern.FindString(manifest.ParseImage(image).Tag); version != "" {
 		return "v" + strings.TrimPrefix(version, "v")
 	}
 	return ""

@@ -36,20 +36,13 @@ func (s poolSpec) pool(name string) (Pool, error) {
 		return Pool{}, fmt.Errorf("IPPool/%s: spec.cidr: %q is not a CIDR", name, s.CIDR)
 	}
 	pool := Pool{
-		Name: name, CIDR: cidr, BlockSize: cmp.Or(s.BlockSize, int(calico.DefaultBlockSize(cidr.Addr().Is6()))), Encapsulation: v1alpha1.EncapsulationNone,
+		Name: name, CIDR: cidr, BlockSize: cmp.Or(s.BlockSize, int(calico.DefaultBlockSize(cidr.Addr().Is6()))),
 		Disabled: s.Disabled, NATOutgoing: s.NATOutgoing, DisableBGPExport: s.DisableBGPExport,
 		NodeSelector: cmp.Or(s.NodeSelector, "all()"), NamespaceSelector: s.NamespaceSelector,
 		AllowedUses:    cmp.Or(strings.Join(slices.Sorted(slices.Values(s.AllowedUses)), "+"), "Tunnel+Workload"),
 		AssignmentMode: cmp.Or(s.AssignmentMode, string(v1alpha1.AssignmentAutomatic)),
 	}
-	for _, tunnel := range [][2]string{{"IPIP", s.IPIPMode}, {"VXLAN", s.VXLANMode}} {
-		switch strings.ToLower(strings.ReplaceAll(tunnel[1], "-", "")) {
-		case "always":
-			pool.Encapsulation = v1alpha1.Encapsulation(tunnel[0])
-		case "crosssubnet":
-			pool.Encapsulation = v1alpha1.Encapsulation(tunnel[0] + "CrossSubnet")
-		}
-	}
+	pool.Encapsulation, _ = calico.EncapsulationOf(s.IPIPMode, s.VXLANMode)
 	return pool, nil
 }
 
@@ -145,7 +138,7 @@ func (v *view) readCreationPools(env map[string]string) {
 			CIDR: get("CIDR"), IPIPMode: get("IPIP"), VXLANMode: get("VXLAN"), BlockSize: number(get("BLOCK_SIZE")),
 			NATOutgoing:  nat == "true" || nat == "" && family == "IPV4",
 			NodeSelector: get("NODE_SELECTOR"), DisableBGPExport: get("DISABLE_BGP_EXPORT") == "true",
-		}.pool("default-" + strings.ToLower(family) + "-ippool")
+		}.pool(calico.DefaultPoolName(family == "IPV6"))
 		if creates && err == nil {
 			v.setPool(pool)
 		}
