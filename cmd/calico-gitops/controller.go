@@ -19,13 +19,12 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/controllers"
 	"github.com/calico-gitops/calico-gitops/internal/apply"
+	"github.com/calico-gitops/calico-gitops/internal/install"
 	"github.com/calico-gitops/calico-gitops/internal/metrics/access"
 	"github.com/calico-gitops/calico-gitops/internal/preflight"
 	"github.com/calico-gitops/calico-gitops/internal/source"
 	"github.com/calico-gitops/calico-gitops/internal/version"
 )
-
-func init() { commands = append(commands, newControllerCommand) }
 
 // off turns a listener off.
 const off = "0"
@@ -47,12 +46,11 @@ func newControllerCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "controller",
 		Short: "Run the controller",
-		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return f.run(cmd.Context()) },
 	}
 	f.kube.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.options.Namespace, "namespace", "calico-gitops", "namespace of the NetworkSync, its Secrets and the stored state")
+	flags.StringVarP(&f.options.Namespace, "namespace", "n", install.Namespace, "namespace of the NetworkSync, its Secrets and the stored state")
 	flags.BoolVar(&f.leaderElect, "leader-elect", false, "work only while holding the lease, so that several replicas can run")
 	flags.StringVar(&f.metricsAddress, "metrics-bind-address", off, "address of /metrics; 0 turns it off")
 	flags.BoolVar(&f.metricsSecure, "metrics-secure", true, "serve metrics over HTTPS, to those whom RBAC allows")

@@ -9,13 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/fleet"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 )
 
-func init() { commands = append(commands, newExplainCommand) }
-
 func newExplainCommand() *cobra.Command {
-	var format textOrJSON
+	var format string
 	cmd := &cobra.Command{
 		Use:   "explain DIR [FIELD]",
 		Short: "Show a cluster's effective settings, and where each comes from",
@@ -29,27 +28,28 @@ not settings; render shows their effect.`,
 			return explain(cmd, args[0], append(args, "")[1], format)
 		},
 	}
-	format.register(cmd)
+	outputVar(cmd, &format, "json")
 	return cmd
 }
 
-func explain(cmd *cobra.Command, osPath, field string, format textOrJSON) error {
-	tree, _, dir, err := openPath(osPath)
+func explain(cmd *cobra.Command, osPath, field, format string) error {
+	place, err := fleet.Locate(osPath)
 	if err != nil {
 		return err
 	}
-	config, err := netconfig.Load(tree, clusterDir(tree, dir))
+	config, err := netconfig.Load(place.Tree, netconfig.ClusterDir(place.Tree, place.Name))
 	if err != nil {
-		printProblems(cmd.ErrOrStderr(), nil, diag.From(err))
-		return exitCode(1)
+		return place.Followable(diag.From(err))
 	}
 	settings, err := config.Explain(field)
 	if err != nil {
 		return err
 	}
-	printProblems(cmd.ErrOrStderr(), config.Warnings, nil)
-	out := cmd.OutOrStdout()
-	return format.write(out, map[string][]netconfig.Setting{"settings": settings}, func() error { return printSettings(out, settings) })
+	printProblems(cmd.ErrOrStderr(), place.Followable(config.Warnings), nil)
+	if format == "json" {
+		return writeJSON(cmd.OutOrStdout(), map[string][]netconfig.Setting{"settings": settings})
+	}
+	return printSettings(cmd.OutOrStdout(), settings)
 }
 
 func printSettings(w io.Writer, settings []netconfig.Setting) error {

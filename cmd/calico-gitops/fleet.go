@@ -6,35 +6,35 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/fleet"
 )
 
-func init() { commands = append(commands, newFleetCommand) }
-
 func newFleetCommand() *cobra.Command {
-	var format textOrJSON
+	var format string
 	cmd := &cobra.Command{
 		Use:   "fleet [PATH...]",
 		Short: "List every cluster with its version, pools and data plane",
 		Long: `Lists the effective settings of each cluster under PATH, which defaults to the
 working directory. An invalid cluster is listed as such, and makes the exit code 1.`,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				args = []string{"."}
-			}
-			return listFleet(cmd, args, format)
+			return listFleet(cmd, orHere(args), format)
 		},
 	}
-	format.register(cmd)
+	outputVar(cmd, &format, "json")
 	return cmd
 }
 
-func listFleet(cmd *cobra.Command, paths []string, format textOrJSON) error {
-	clusters, trees, problems := collectClusters(paths)
+func listFleet(cmd *cobra.Command, paths []string, format string) error {
+	clusters, problems := fleet.Find(paths)
 	rows := make([]fleet.Cluster, len(clusters))
-	err := forEachCluster(cmd.Context(), len(clusters), newProgress(cmd.ErrOrStderr(), "Reading"), func(i int) error {
-		rows[i] = fleet.Describe(trees[clusters[i].root], clusters[i].dir)
+	err := forEachCluster(cmd, "Reading", len(clusters), func(i int) error {
+		rows[i] = fleet.Describe(clusters[i])
 		return nil
 	})
-	if out := cmd.OutOrStdout(); err == nil && len(rows) > 0 {
-		err = format.write(out, map[string][]fleet.Cluster{"clusters": rows}, func() error { return fleet.WriteTable(out, rows) })
+	switch {
+	case err != nil || len(rows) == 0:
+	case format == "json":
+		err = writeJSON(cmd.OutOrStdout(), map[string][]fleet.Cluster{"clusters": rows})
+	default:
+		err = fleet.WriteTable(cmd.OutOrStdout(), rows)
 	}
 	for _, row := range rows {
 		problems = append(problems, row.Errors...)

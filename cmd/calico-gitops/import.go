@@ -15,16 +15,12 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/scaffold"
 )
 
-func init() { commands = append(commands, newImportCommand) }
-
 func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import",
 		Short: "Convert from Gardener, Kubespray or a running cluster",
 		Long: `Writes a networkconfig.yaml with only what differs from the defaults. What cannot
 be carried over is listed on standard error, and at the top of the file.`,
-		// Without these, cobra takes a misspelt source for a call for help, and exits with 0.
-		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("name a source: import gardener, import kubespray or import cluster")
 		},
@@ -64,7 +60,6 @@ func newImportClusterCommand() *cobra.Command {
 		Use:     "cluster",
 		Short:   "Convert the Calico that runs in a cluster, which is only read",
 		Example: "  calico-gitops import cluster --context prod --out overlays/prod",
-		Args:    cobra.NoArgs,
 	}, func(cmd *cobra.Command, _ []string) (*importer.Result, error) {
 		config, err := kube.config()
 		if err != nil {
@@ -99,9 +94,7 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 		if err != nil {
 			return err
 		}
-		for _, problem := range result.Warnings {
-			fmt.Fprintln(cmd.ErrOrStderr(), "warning:", problem.Error())
-		}
+		printProblems(cmd.ErrOrStderr(), result.Warnings, nil)
 		for _, problem := range result.Notes {
 			fmt.Fprintln(cmd.ErrOrStderr(), "not carried over:", problem.Error())
 		}

@@ -8,8 +8,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/version"
 )
 
-func init() { commands = append(commands, newInitCommand) }
-
 func newInitCommand() *cobra.Command {
 	repository := scaffold.Repository{Dir: ".", Tool: version.String()}
 	var files scaffoldFlags

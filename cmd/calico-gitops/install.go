@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -12,14 +11,12 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/operate"
 )
 
-func init() { commands = append(commands, newInstallCommand) }
-
 func newInstallCommand() *cobra.Command {
 	var (
-		kube         kubeFlags
-		options      install.Options
-		export, wait bool
-		timeout      time.Duration
+		kube    kubeFlags
+		options install.Options
+		export  bool
+		wait    waitFlags
 	)
 	cmd := &cobra.Command{
 		Use:   "install",
@@ -30,8 +27,6 @@ It is safe to run again: a flag that you leave out keeps its value in the cluste
 Without --url, only the controller is installed.`,
 		Example: `  calico-gitops install --image registry.example.com/calico-gitops:v0.1.0 \
     --url https://git.example.com/fleet.git --branch main --path overlays/prod-eu`,
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options.Given = cmd.Flags().Changed
 			if export {
@@ -46,17 +41,16 @@ Without --url, only the controller is installed.`,
 			}
 			report, err := install.Apply(cmd.Context(), cluster, options)
 			printInstallReport(cmd, report)
-			if err != nil || !wait {
+			if err != nil || !wait.wait {
 				return err
 			}
-			return awaitController(cmd, cluster, timeout)
+			return awaitController(cmd, cluster, wait)
 		},
 	}
 	kube.register(cmd)
 	registerInstallOptions(cmd, &options)
 	cmd.Flags().BoolVar(&export, "export", false, "print the objects as YAML, and contact no cluster")
-	cmd.Flags().BoolVar(&wait, "wait", false, "wait until the new controller runs")
-	cmd.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "the longest that --wait waits")
+	wait.register(cmd, "wait until the new controller runs", 5*time.Minute)
 	cmd.MarkFlagsMutuallyExclusive("export", "wait")
 	return cmd
 }
@@ -88,8 +82,8 @@ func printInstallReport(cmd *cobra.Command, report install.Report) {
 	}
 }
 
-func awaitController(cmd *cobra.Command, cluster *operate.Cluster, timeout time.Duration) error {
-	ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, errors.New("the controller is not running after "+timeout.String()))
+func awaitController(cmd *cobra.Command, cluster *operate.Cluster, wait waitFlags) error {
+	ctx, cancel := wait.limit(cmd.Context(), errors.New("the controller is not running after "+wait.timeout.String()))
 	defer cancel()
 	if err := install.Wait(ctx, cluster, newsPrinter(cmd.OutOrStdout())); err != nil {
 		return err

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -11,11 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/version"
 )
-
-// commands is filled by each subcommand's file.
-var commands []func() *cobra.Command
 
 // exitCode ends the program with that code; the command has already said why.
 type exitCode int
@@ -26,14 +23,17 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the program at once.
 	context.AfterFunc(ctx, stop)
-	err := newRootCommand().ExecuteContext(ctx)
-	if code, ok := errors.AsType[exitCode](err); ok {
-		os.Exit(int(code))
-	}
-	if err != nil {
+	switch err := newRootCommand().ExecuteContext(ctx).(type) { //nolint:errorlint // What wraps one of these has more to say.
+	case nil:
+		return
+	case exitCode:
+		os.Exit(int(err))
+	case diag.List, diag.Problem:
+		printProblems(os.Stderr, nil, diag.From(err))
+	default:
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
 	}
+	os.Exit(1)
 }
 
 func newRootCommand() *cobra.Command {
@@ -44,11 +44,19 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
-	for _, command := range commands {
-		root.AddCommand(command())
+	// Help lists the commands in this order.
+	cobra.EnableCommandSorting = false
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, command := range commands {
+			command.GroupID = title
+		}
+		root.AddCommand(commands...)
 	}
+	group("Start a repository:", newInitCommand(), newImportCommand(), newVendorCRDsCommand())
+	group("Check and review it:", newValidateCommand(), newPlanCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
+	group("Run it in a cluster:", newInstallCommand(), newStatusCommand(), newSyncCommand(), newSuspendCommand(), newResumeCommand(), newControllerCommand())
+	root.AddCommand(newVersionCommand())
+	refuseMisuse(root)
 	return root
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"io"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,7 +19,6 @@ type operateFlags struct {
 func (f *operateFlags) register(cmd *cobra.Command) {
 	f.kubeFlags.register(cmd)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", install.Namespace, "the controller's namespace")
-	cmd.ValidArgsFunction = cobra.NoFileCompletions
 }
 
 func (f *operateFlags) connect() (*operate.Cluster, error) {
@@ -31,15 +28,4 @@ func (f *operateFlags) connect() (*operate.Cluster, error) {
 	}
 	config.WarningHandler = rest.NewWarningWriter(os.Stderr, rest.WarningWriterOptions{Deduplicate: true})
 	return operate.Connect(config, f.namespace)
-}
-
-// newsPrinter returns a function that prints a line unless it is empty or repeats the one before.
-func newsPrinter(w io.Writer) func(string) {
-	var last string
-	return func(line string) {
-		if line != last && line != "" {
-			fmt.Fprintln(w, line)
-		}
-		last = line
-	}
 }

@@ -2,32 +2,19 @@ package main
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path"
-	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/calico-gitops/calico-gitops/internal/checkout"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 	"github.com/calico-gitops/calico-gitops/internal/review"
-	"github.com/calico-gitops/calico-gitops/render"
 )
-
-func init() { commands = append(commands, newPlanCommand) }
-
-// mendDepth is how many commits are searched for the last render of a cluster that is invalid in the base.
-const mendDepth = 50
 
 type planFlags struct {
 	operateFlags
@@ -50,25 +37,20 @@ forbidden, or disruptive and not approved.`,
 		Example: `  calico-gitops plan --base origin/main
   calico-gitops plan --base origin/main --approve
   calico-gitops plan --live overlays/prod-eu`,
+		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.check(); err != nil {
 				return err
 			}
-			err := f.run(cmd, args)
-			if problems, ok := errors.AsType[diag.List](err); ok {
-				printProblems(cmd.ErrOrStderr(), nil, problems)
-				return exitCode(1)
-			}
-			return err
+			return f.run(cmd, args)
 		},
 	}
 	f.register(cmd)
-	cmd.ValidArgsFunction = nil
 	flags := cmd.Flags()
 	flags.StringVar(&f.base, "base", "", "the branch, tag or commit that the change will be merged into")
 	flags.StringVar(&f.head, "head", "", "the commit that holds the change (default: the working tree)")
-	flags.StringVarP(&f.output, "output", "o", "text", "text, markdown or json")
-	flags.StringVar(&f.color, "color", "auto", "colour the text: auto, always or never")
+	outputVar(cmd, &f.output, "markdown", "json")
+	choiceVar(cmd, &f.color, "color", "", "when to colour the text", "auto", "always", "never")
 	flags.BoolVar(&f.diff, "diff", false, "show how each object changes (Markdown always does, folded)")
 	flags.BoolVar(&f.approve, "approve", false, "write the IDs of the disruptive changes into each cluster's file, and remove outdated ones")
 	flags.BoolVar(&f.live, "live", false, "compare with a running cluster in place of --base")
@@ -79,14 +61,12 @@ func (f *planFlags) check() error {
 	switch {
 	case f.base == "" && !f.live:
 		return errors.New("plan needs something to compare with; pass --base, such as --base origin/main, or --live")
+	case f.base != "" && f.live:
+		return errors.New("--base and --live each name something to compare with; pass one of them")
 	case f.approve && f.head != "":
 		return errors.New("--approve edits the working tree, so it cannot be used with --head; check that commit out")
 	case !f.live && (f.kubeconfig != "" || f.context != ""):
 		return errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
-	case !slices.Contains([]string{"text", "markdown", "json"}, f.output):
-		return fmt.Errorf("--output %q is unknown; use text, markdown or json", f.output)
-	case !slices.Contains([]string{"auto", "always", "never"}, f.color):
-		return fmt.Errorf("--color %q is unknown; use auto, always or never", f.color)
 	}
 	return nil
 }
@@ -158,61 +138,10 @@ func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (revie
 	if f.live {
 		return f.planLive(cmd.Context(), comparison)
 	}
-	base, err := git.Resolve(f.base)
-	if err == nil {
-		base, err = git.MergeBase(base, head)
-	}
-	if err != nil {
-		return review.Result{}, err
-	}
 	bar := newProgress(cmd.ErrOrStderr(), "Planning")
 	defer bar.clear()
-	comparison.Base, comparison.Progress = base.Tree(), bar.report
-	comparison.Earlier = sync.OnceValue(func() []repo.Tree { return base.Ancestors(mendDepth) })
-	report, err := comparison.Compare(cmd.Context())
-	return report, cmp.Or(git.Err(), err)
-}
-
-func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.Result, error) {
-	config, err := f.config()
-	if err != nil {
-		return review.Result{}, err
-	}
-	observed := review.Observed{Tree: c.Head}
-	if observed.Dir, err = f.liveDir(ctx, c); err != nil {
-		return review.Result{}, err
-	}
-	if observed.Render, err = render.Cluster(c.Head, observed.Dir); err != nil {
-		return review.Result{}, err
-	}
-	if observed.Input, observed.Drift, err = preflight.Live(ctx, config, f.namespace, observed.Render); err != nil {
-		return review.Result{}, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
-	}
-	return observed.Compare(c.Diff), nil
-}
-
-// liveDir picks the one cluster that the paths hold, or of several the one that the NetworkSync follows.
-func (f *planFlags) liveDir(ctx context.Context, c review.Comparison) (string, error) {
-	var dirs []string
-	if len(c.Paths) == 0 {
-		c.Paths = []string{"."}
-	}
-	for _, name := range c.Paths {
-		found, err := findClusters(c.Head, name)
-		if err != nil {
-			return "", err
-		}
-		dirs = append(dirs, found...)
-	}
-	if len(dirs) == 1 {
-		return dirs[0], nil
-	}
-	if cluster, err := f.connect(); err == nil {
-		if sync, err := cluster.Find(ctx); err == nil && slices.Contains(dirs, path.Clean(sync.Spec.Source.Path)) {
-			return path.Clean(sync.Spec.Source.Path), nil
-		}
-	}
-	return "", fmt.Errorf("--live compares one cluster, and there are %d here; name its directory", len(dirs))
+	comparison.Progress = bar.report
+	return comparison.SinceMergeBase(cmd.Context(), git, f.base, head)
 }
 
 func printApprovals(w io.Writer, approvals []review.Approval) {
@@ -231,18 +160,15 @@ func printApprovals(w io.Writer, approvals []review.Approval) {
 }
 
 func (f *planFlags) print(w io.Writer, report review.Result) error {
-	var err error
+	var text string
 	switch f.output {
 	case "json":
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		err = encoder.Encode(report)
+		return writeJSON(w, report)
 	case "markdown":
-		_, err = io.WriteString(w, report.Markdown())
+		text = report.Markdown()
 	default:
-		terminal := term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-		_, err = io.WriteString(w, report.Text(f.color == "always" || f.color == "auto" && terminal))
+		text = report.Text(f.color == "always" || f.color == "auto" && isTerminal(w) && os.Getenv("NO_COLOR") == "")
 	}
+	_, err := io.WriteString(w, text)
 	return err
 }

@@ -3,11 +3,8 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"time"
-
-	"golang.org/x/term"
 )
 
 // progress counts finished work on a terminal, once a command has run for a while.
@@ -22,7 +19,7 @@ type progress struct {
 }
 
 func newProgress(w io.Writer, label string) *progress {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !isTerminal(w) {
 		w = io.Discard
 	}
 	return &progress{out: w, label: label, next: time.Now().Add(500 * time.Millisecond)}

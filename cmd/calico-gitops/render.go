@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,12 +12,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/fleet"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 	"github.com/calico-gitops/calico-gitops/render"
 )
-
-func init() { commands = append(commands, newRenderCommand) }
 
 type renderFlags struct {
 	all, asKustomize bool
@@ -41,7 +39,7 @@ func newRenderCommand() *cobra.Command {
 			case flags.out == "" && (flags.all || flags.asKustomize):
 				return errors.New("--all and --as-kustomize write files; name a directory with --out")
 			}
-			return flags.run(cmd, append(args, ".")[0])
+			return flags.run(cmd, orHere(args)[0])
 		},
 	}
 	cmd.Flags().BoolVar(&flags.all, "all", false, "render every cluster below DIR (default: the working directory)")
@@ -51,21 +49,22 @@ func newRenderCommand() *cobra.Command {
 }
 
 func (f renderFlags) run(cmd *cobra.Command, osPath string) error {
-	tree, root, dir, err := openPath(osPath)
+	place, err := fleet.Locate(osPath)
 	if err != nil {
 		return err
 	}
-	dirs := []string{clusterDir(tree, dir)}
+	tree, dir := place.Tree, place.Name
+	dirs := []string{netconfig.ClusterDir(tree, dir)}
 	if f.all {
-		if dirs, err = findClusters(tree, dir); err != nil {
-			return located(root, diag.From(err))
+		if dirs, err = netconfig.Find(tree, dir); err != nil {
+			return place.Followable(diag.From(err))
 		}
 	}
 	if entries, _ := os.ReadDir(f.out); f.asKustomize && len(entries) > 0 {
 		return fmt.Errorf("%s is not empty; name a new directory, so that no file is overwritten", f.out)
 	}
 	warnings, problems := make([]diag.List, len(dirs)), make([]diag.List, len(dirs))
-	err = forEachCluster(cmd.Context(), len(dirs), newProgress(cmd.ErrOrStderr(), "Rendering"), func(i int) error {
+	err = forEachCluster(cmd, "Rendering", len(dirs), func(i int) error {
 		var files map[string][]byte
 		var err error
 		if files, warnings[i], err = f.files(tree, dirs[i], outputName(osPath, dir, dirs[i])); err != nil {
@@ -75,7 +74,7 @@ func (f renderFlags) run(cmd *cobra.Command, osPath string) error {
 		return f.write(cmd, files)
 	})
 	failed := slices.Concat(problems...)
-	printProblems(cmd.ErrOrStderr(), located(root, slices.Concat(warnings...)), located(root, failed))
+	printProblems(cmd.ErrOrStderr(), place.Followable(slices.Concat(warnings...)), place.Followable(failed))
 	if err == nil && len(failed) > 0 {
 		return exitCode(1)
 	}
@@ -131,27 +130,4 @@ func outputName(osPath, asked, dir string) string {
 		return filepath.Base(abs)
 	}
 	return path.Base(dir)
-}
-
-// clusterDir lets a file, as an editor or a Git hook passes it, stand for its directory.
-func clusterDir(tree repo.Tree, name string) string {
-	if _, kind, err := tree.Resolve(name); err == nil && kind == repo.File {
-		return path.Dir(name)
-	}
-	return name
-}
-
-// findClusters returns the clusters at or below name; none is an error.
-func findClusters(tree repo.Tree, name string) ([]string, error) {
-	if _, _, err := tree.Resolve(name); errors.Is(err, fs.ErrNotExist) {
-		return nil, diag.Problem{Position: diag.Position{File: name}, Message: "does not exist", Fix: "name a cluster's directory, or one above it"}
-	}
-	dirs, err := netconfig.Discover(tree, clusterDir(tree, name))
-	if err == nil && len(dirs) == 0 {
-		err = diag.Problem{
-			Position: diag.Position{File: name}, Message: "no directory here holds a networkconfig.yaml",
-			Fix: "check the path, or start one with `calico-gitops init`",
-		}
-	}
-	return dirs, err
 }

@@ -2,8 +2,6 @@ package main
 
 import "github.com/spf13/cobra"
 
-func init() { commands = append(commands, newResumeCommand) }
-
 func newResumeCommand() *cobra.Command {
 	return suspendSwitch(&cobra.Command{
 		Use:   "resume",

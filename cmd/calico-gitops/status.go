@@ -2,23 +2,16 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/redact"
 	"github.com/calico-gitops/calico-gitops/internal/statusview"
 )
-
-func init() { commands = append(commands, newStatusCommand) }
 
 func newStatusCommand() *cobra.Command {
 	var (
@@ -29,22 +22,19 @@ func newStatusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what runs, what is held, what drifted and what happened",
-		Args:  cobra.NoArgs,
+		Long:  "Shows what runs, what is held, what drifted and what happened. With -o json it prints the whole NetworkSync.",
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if output != "text" && output != "json" {
-				return fmt.Errorf("--output: unknown format %q; use text or json", output)
-			}
 			cluster, err := flags.connect()
 			if err != nil {
 				return err
 			}
 			printer := statusPrinter{
 				out: cmd.OutOrStdout(), warn: newsPrinter(cmd.ErrOrStderr()), json: output == "json",
-				redraw: watch && output == "text" && term.IsTerminal(int(os.Stdout.Fd())),
+				redraw: watch && output == "text" && isTerminal(cmd.OutOrStdout()),
 			}
 			var printErr error
 			err = cluster.Follow(cmd.Context(), func(sync *v1alpha1.NetworkSync) bool {
-				printErr = printer.print(withoutCredentials(sync), cluster.LeaderWarning(cmd.Context()))
+				printErr = printer.print(statusview.WithoutCredentials(sync), cluster.LeaderWarning(cmd.Context()))
 				return !watch || printErr != nil
 			}, printer.outage)
 			if watch && errors.Is(err, context.Canceled) {
@@ -55,8 +45,7 @@ func newStatusCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing changes until interrupted")
-	cmd.Flags().StringVarP(&output, "output", "o", "text", "text, or json for the whole NetworkSync")
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+	outputVar(cmd, &output, "json")
 	return cmd
 }
 
@@ -81,10 +70,7 @@ func (p *statusPrinter) print(sync *v1alpha1.NetworkSync, warning string) error 
 		return nil
 	}
 	if p.json {
-		encoder := json.NewEncoder(p.out)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		return encoder.Encode(sync)
+		return writeJSON(p.out, sync)
 	}
 	if previous != "" {
 		fmt.Fprintln(p.out, "\n---", time.Now().Format(time.TimeOnly))
@@ -111,15 +97,4 @@ func (p *statusPrinter) outage(err error) {
 	if p.redraw {
 		p.shown = ""
 	}
-}
-
-// withoutCredentials returns a copy that is fit to paste into a ticket.
-func withoutCredentials(sync *v1alpha1.NetworkSync) *v1alpha1.NetworkSync {
-	sync = sync.DeepCopy()
-	sync.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NetworkSync"))
-	sync.ManagedFields = nil
-	// It repeats the URL.
-	delete(sync.Annotations, corev1.LastAppliedConfigAnnotation)
-	sync.Spec.Source.URL = redact.Text(sync.Spec.Source.URL)
-	return sync
 }

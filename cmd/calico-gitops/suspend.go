@@ -6,8 +6,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-func init() { commands = append(commands, newSuspendCommand) }
-
 func newSuspendCommand() *cobra.Command {
 	return suspendSwitch(&cobra.Command{
 		Use:   "suspend",
@@ -19,7 +17,6 @@ func newSuspendCommand() *cobra.Command {
 func suspendSwitch(cmd *cobra.Command, suspend bool, changedText, unchangedText string) *cobra.Command {
 	var flags operateFlags
 	flags.register(cmd)
-	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		cluster, err := flags.connect()
 		if err != nil {

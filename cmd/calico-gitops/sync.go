@@ -13,13 +13,11 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/statusview"
 )
 
-func init() { commands = append(commands, newSyncCommand) }
-
 func newSyncCommand() *cobra.Command {
 	var (
-		flags       operateFlags
-		wait, retry bool
-		timeout     time.Duration
+		flags operateFlags
+		wait  waitFlags
+		retry bool
 	)
 	cmd := &cobra.Command{
 		Use:   "sync",
@@ -28,7 +26,6 @@ func newSyncCommand() *cobra.Command {
 
 With --wait, the exit code is 0 once the newest commit is applied and healthy, and 1
 if it is refused, held or rolled back, if Git cannot be read, or if time runs out.`,
-		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			cluster, err := flags.connect()
 			if err != nil {
@@ -39,26 +36,21 @@ if it is refused, held or rolled back, if Git cannot be read, or if time runs ou
 				return err
 			}
 			fmt.Fprintln(cmd.OutOrStdout(), "Sync requested.")
-			if !wait {
+			if !wait.wait {
 				return nil
 			}
-			return awaitSync(cmd, cluster, request, timeout)
+			return awaitSync(cmd, cluster, request, wait)
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().BoolVar(&wait, "wait", false, "show progress, and exit with the outcome")
+	wait.register(cmd, "show progress, and exit with the outcome", 30*time.Minute)
 	cmd.Flags().BoolVar(&retry, "retry", false, "also try a change that was rolled back, or a newer base that is pending")
-	cmd.Flags().DurationVar(&timeout, "timeout", 30*time.Minute, "the longest that --wait waits; 0 for no limit")
 	return cmd
 }
 
-func awaitSync(cmd *cobra.Command, cluster *operate.Cluster, request string, timeout time.Duration) error {
-	ctx := cmd.Context()
-	if timeout != 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, timeout)
-		defer cancel()
-	}
+func awaitSync(cmd *cobra.Command, cluster *operate.Cluster, request string, wait waitFlags) error {
+	ctx, cancel := wait.limit(cmd.Context(), context.DeadlineExceeded)
+	defer cancel()
 	deadline, _ := ctx.Deadline()
 	progress, warn := newsPrinter(cmd.OutOrStdout()), newsPrinter(cmd.ErrOrStderr())
 	var (
@@ -77,15 +69,15 @@ func awaitSync(cmd *cobra.Command, cluster *operate.Cluster, request string, tim
 	}, func(err error) { warn(err.Error()) })
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) && answer == nil:
-		return fmt.Errorf("the controller did not answer within %s; see `kubectl -n %s get pods`", timeout, cluster.Namespace)
+		return fmt.Errorf("the controller did not answer within %s; see `kubectl -n %s get pods`", wait.timeout, cluster.Namespace)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("not done after %s; the controller carries on; see `calico-gitops status`", timeout)
+		return fmt.Errorf("not done after %s; the controller carries on; see `calico-gitops status`", wait.timeout)
 	case errors.Is(err, context.Canceled):
 		return errors.New("interrupted; the controller carries on")
 	case err != nil:
 		return err
 	case failure != nil:
-		fmt.Fprint(cmd.OutOrStdout(), "\n", statusview.Screen(withoutCredentials(answer), time.Now()))
+		fmt.Fprint(cmd.OutOrStdout(), "\n", statusview.Screen(statusview.WithoutCredentials(answer), time.Now()))
 	}
 	return failure
 }

@@ -9,8 +9,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/vendorcrds"
 )
 
-func init() { commands = append(commands, newVendorCRDsCommand) }
-
 const crdSourceUsage = "URL or file of Calico's crds.yaml, where {version} stands for the release (default: Calico's repository on GitHub)"
 
 func newVendorCRDsCommand() *cobra.Command {
@@ -22,12 +20,13 @@ func newVendorCRDsCommand() *cobra.Command {
 the crds.yaml of its Calico release to crds/VERSION/, and sets spec.crds.
 Run it again after changing spec.version.`,
 		Example: "  calico-gitops vendor-crds\n  calico-gitops vendor-crds overlays/prod-eu --from ~/Downloads/crds.yaml",
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if len(paths) == 0 {
-				paths = []string{"."}
+			if vendor.Source.Timeout <= 0 {
+				return fmt.Errorf("--timeout: %s is not above zero; give a time such as 30s", vendor.Source.Timeout)
 			}
 			vendor.Out, vendor.Warnings = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			err := vendor.Run(cmd.Context(), paths)
+			err := vendor.Run(cmd.Context(), orHere(paths))
 			if errors.Is(err, vendorcrds.ErrUnreachable) {
 				return fmt.Errorf("%w; name a mirror or a copy of the file with --from", err)
 			}

@@ -1,4 +1,4 @@
-// Package fleet sums up many clusters' settings in one table.
+// Package fleet finds the clusters on this machine, checks them, and sums up their settings.
 package fleet
 
 import (
@@ -12,7 +12,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
 )
 
 // Cluster is one row. An invalid cluster has errors in place of settings.
@@ -39,11 +38,12 @@ type Pool struct {
 	Disabled      bool                   `json:"disabled"`
 }
 
-// Describe loads the cluster in dir.
-func Describe(tree repo.Tree, dir string) Cluster {
-	config, err := netconfig.Load(tree, dir)
+// Describe loads a cluster.
+func Describe(place Place) Cluster {
+	dir := place.Name
+	config, err := netconfig.Load(place.Tree, dir)
 	if err != nil {
-		return Cluster{Name: path.Base(dir), Path: dir, Errors: diag.From(err)}
+		return Cluster{Name: path.Base(dir), Path: dir, Errors: place.Followable(diag.From(err))}
 	}
 	spec := config.Spec
 	cluster := Cluster{

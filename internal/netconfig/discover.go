@@ -118,3 +118,26 @@ func holdsCluster(entries []repo.Entry) bool {
 		return e.Kind != repo.Directory && isClusterFile(strings.ToLower(e.Name))
 	})
 }
+
+// ClusterDir lets a file, as an editor or a Git hook passes it, stand for its directory.
+func ClusterDir(tree repo.Tree, name string) string {
+	if _, kind, err := tree.Resolve(name); err == nil && kind == repo.File {
+		return path.Dir(name)
+	}
+	return name
+}
+
+// Find returns the clusters at or below name; none is an error.
+func Find(tree repo.Tree, name string) ([]string, error) {
+	if _, _, err := tree.Resolve(name); errors.Is(err, fs.ErrNotExist) {
+		return nil, diag.Problem{Position: diag.Position{File: name}, Message: "does not exist", Fix: "name a cluster's directory, or one above it"}
+	}
+	dirs, err := Discover(tree, ClusterDir(tree, name))
+	if err == nil && len(dirs) == 0 {
+		err = diag.Problem{
+			Position: diag.Position{File: name}, Message: "no directory here holds a " + FileName,
+			Fix: "check the path, or start one with `calico-gitops init`",
+		}
+	}
+	return dirs, err
+}

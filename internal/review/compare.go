@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/parallel"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 	"github.com/calico-gitops/calico-gitops/render"
@@ -29,6 +28,7 @@ type Comparison struct {
 	// Diff asks for the objects' diffs.
 	Diff bool
 	// Progress, if set, is told how many of the clusters that the change reaches are done.
+	// It must be safe for concurrent use.
 	Progress func(done, total int)
 }
 
@@ -44,7 +44,11 @@ func (c Comparison) Compare(ctx context.Context) (Result, error) {
 	reach := &reach{base: c.Base, head: c.Head}
 	moves := slices.DeleteFunc(c.pair(before, after), func(m move) bool { return !c.wanted(m.from) && !c.wanted(m.to) })
 	reached := make([]bool, len(moves))
-	if err := forEach(ctx, len(moves), func(i int) { reached[i] = c.reaches(reach, moves[i]) }); err != nil {
+	err = parallel.Each(ctx, len(moves), nil, func(i int) error {
+		reached[i] = c.reaches(reach, moves[i])
+		return nil
+	})
+	if err != nil {
 		return Result{}, err
 	}
 	var todo []move
@@ -98,8 +102,7 @@ func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, e
 	report, ranges := Result{Clusters: []Cluster{}}, fleet{}
 	diffs := &differ{}
 	var mu sync.Mutex
-	done := 0
-	err := forEach(ctx, len(moves), func(i int) {
+	err := parallel.Each(ctx, len(moves), c.Progress, func(i int) error {
 		result := c.planCluster(moves[i])
 		if c.Diff && len(result.cluster.Changes) > 0 && result.cluster.Status != Removed {
 			result.cluster.Diff = diffs.between(result.before.Objects, result.after.Objects)
@@ -113,9 +116,7 @@ func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, e
 		if movesRanges(result.before.Settings, result.after.Settings) {
 			ranges[moves[i].to] = result.after.Settings
 		}
-		if done++; c.Progress != nil {
-			c.Progress(done, len(moves))
-		}
+		return nil
 	})
 	return report, ranges, err
 }
@@ -179,19 +180,4 @@ func (c Comparison) running(m move) (*manifest.Render, Status) {
 		}
 	}
 	return &manifest.Render{}, Mended
-}
-
-// forEach calls do for 0 to n-1 on every core, until ctx ends.
-func forEach(ctx context.Context, n int, do func(i int)) error {
-	var wg sync.WaitGroup
-	var taken atomic.Int64
-	for range min(n, runtime.GOMAXPROCS(0)) {
-		wg.Go(func() {
-			for i := int(taken.Add(1)); i <= n && ctx.Err() == nil; i = int(taken.Add(1)) {
-				do(i - 1)
-			}
-		})
-	}
-	wg.Wait()
-	return ctx.Err()
 }

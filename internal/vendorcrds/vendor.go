@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path"
 	"path/filepath"
 
+	"github.com/calico-gitops/calico-gitops/internal/checkout"
 	"github.com/calico-gitops/calico-gitops/internal/crds"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/localfile"
@@ -79,14 +79,8 @@ func (v Vendor) targets(paths []string) ([]target, error) {
 		if err != nil {
 			return nil, err
 		}
-		tree := repo.FS(os.DirFS(root))
-		if _, kind, err := tree.Resolve(name); err == nil && kind == repo.File {
-			name = path.Dir(name)
-		}
-		clusters, err := netconfig.Discover(tree, name)
-		if err == nil && len(clusters) == 0 {
-			err = diag.Problem{Position: diag.Position{File: osPath}, Message: "holds no " + netconfig.FileName, Fix: "start with init or import"}
-		}
+		tree := checkout.WorkingTree(root)
+		clusters, err := netconfig.Find(tree, name)
 		problems = append(problems, diag.From(err)...)
 		for _, cluster := range clusters {
 			t, err := v.target(root, tree, cluster)

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/term"
+)
+
+func writeJSON(w io.Writer, document any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}
+
+// isTerminal reports whether w can be redrawn and coloured.
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// newsPrinter returns a function that prints a line unless it is empty or repeats the one before.
+func newsPrinter(w io.Writer) func(string) {
+	var last string
+	return func(line string) {
+		if line != last && line != "" {
+			fmt.Fprintln(w, line)
+		}
+		last = line
+	}
+}
