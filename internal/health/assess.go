@@ -34,9 +34,7 @@ type Report struct {
 	// ReadyAgents holds the nodes whose calico-node is ready.
 	ReadyAgents map[string]bool
 
-	// remaining falls as a rollout advances, as long as goal is the same.
-	remaining int32
-	goal      string
+	backlogs map[manifest.ID]backlog
 }
 
 // Healthy reports whether every workload is rolled out and ready.
@@ -75,7 +73,7 @@ func Assess(workloads []Workload, nodes []Node, written map[manifest.ID]int64) R
 			excused[node.Name] = true
 		}
 	}
-	report := Report{ReadyAgents: map[string]bool{}}
+	report := Report{ReadyAgents: map[string]bool{}, backlogs: map[manifest.ID]backlog{}}
 	for _, w := range workloads {
 		w.Observed = w.Observed && w.Generation >= written[w.ID]
 		w.Pods = slices.DeleteFunc(slices.Clone(w.Pods), func(p Pod) bool { return p.Finished })
@@ -113,11 +111,6 @@ func (r *Report) add(w Workload, v verdict) {
 		v = verdict{remaining: 2*w.Desired + 2, problems: v.problems, outdated: 1}
 	}
 	r.Workloads = append(r.Workloads, v1alpha1.WorkloadStatus{Object: w.ID.String(), Desired: w.Desired, Updated: v.updated, Ready: v.ready})
-	r.goal += fmt.Sprintln(w.UID, w.Generation, w.Observed)
-	if v.outdated == 0 {
-		// Nodes that come and go move the goal, but must not hide a stuck rollout.
-		r.goal += fmt.Sprintln(w.Desired)
-	}
 	if w.ID.IsNodeAgent() {
 		for _, pod := range w.Pods {
 			r.ReadyAgents[pod.Node] = r.ReadyAgents[pod.Node] || pod.Ready
@@ -126,7 +119,12 @@ func (r *Report) add(w Workload, v verdict) {
 	if v.remaining == 0 {
 		return
 	}
-	r.remaining += v.remaining
+	goal := fmt.Sprintln(w.UID, w.Generation, w.Observed)
+	if v.outdated == 0 {
+		// Nodes that come and go move the goal, but must not hide a stuck rollout.
+		goal += fmt.Sprintln(w.Desired)
+	}
+	r.backlogs[w.ID] = backlog{goal: goal, remaining: v.remaining}
 	r.Unhealthy = append(r.Unhealthy, w.ID)
 	r.Replace = append(r.Replace, v.replace...)
 	for _, problem := range v.problems {

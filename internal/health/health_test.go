@@ -110,3 +110,18 @@ var _ = DescribeTable("Progress",
 	Entry("is not a node that joins a stuck rollout", "nOO nOO- nOON", 0),
 	Entry("starts anew when a healthy pod fails", "NNN NNN NNn NNn", 2),
 )
+
+var _ = DescribeTable("Progress beside a workload that is stuck",
+	func(steps string, last int) {
+		stuck := health.Workload{ID: manifest.ID{Group: "apps", Kind: "Deployment", Name: "calico-typha"}, UID: "typha", Observed: true, Desired: 1, Updated: 1, Total: 1}
+		start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		var progress health.Progress
+		for i, letters := range strings.Fields(steps) {
+			w, nodes := fleet(letters)
+			progress = progress.Observe(health.Assess([]health.Workload{w, stuck}, nodes, nil), start.Add(time.Duration(i)*time.Hour))
+		}
+		Expect(progress.Since()).To(Equal(start.Add(time.Duration(last) * time.Hour)))
+	},
+	Entry("is the rollout of another, for which it may be waiting", "nOO NnO NNn NNN NNN", 3),
+	Entry("is not the nodes that come and go", "NN NNn NNN NN NNn NNN", 0),
+)
