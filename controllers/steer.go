@@ -141,9 +141,6 @@ func fail(sync *v1alpha1.NetworkSync, s state.State, facts *plan.Facts, report h
 		return s.Halt(why)
 	}
 	stages := plan.Back(s.InForce(), s.Healthy.Objects, facts)
-	if len(stages) == 0 {
-		stages = []plan.Stage{{Name: "restore", Objects: s.InForce()}}
-	}
 	if unmet := stages[0].Requires.Unmet(facts); unmet != "" {
 		return s.Halt("the way back is not open: " + unmet)
 	}

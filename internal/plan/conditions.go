@@ -109,9 +109,7 @@ func movesTunnelAddresses(d *difference) bool {
 }
 
 func leavesNoPool(d *difference) bool {
-	return !d.new.hostLocal() && !slices.ContainsFunc(d.new.Pools, func(p Pool) bool {
-		return p.ServesPods() && p.CIDR.Addr().Is4() == d.pool().CIDR.Addr().Is4()
-	})
+	return !d.new.hostLocal() && !d.new.servesFamilyOf(d.pool())
 }
 
 // followsMTU holds for a tunnel's MTU that is the pods' own, or detected, all along.

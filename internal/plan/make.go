@@ -148,6 +148,8 @@ func Irreversible(from, to manifest.Set) string {
 
 // Back returns the stages from current to the last healthy set. They keep
 // current's CRDs and every pool that exists, and bring back no pool that is gone.
+// A pool that healthy lacks is disabled: the old nodes may be unable to carry it,
+// and only a disabled pool lets the commit be reverted.
 func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 	exists := func(o manifest.Object) bool {
 		if facts == nil {
@@ -156,12 +158,19 @@ func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 		_, found := findPool(facts.Pools, o.ID.Name)
 		return found
 	}
-	kept := current.Filter(func(o manifest.Object) bool {
-		return o.ID.Is(manifest.CRD) || o.ID.Is(manifest.IPPool) && !healthy.Has(o.ID) && exists(o) && !isLender(o)
-	})
 	target := healthy.Filter(func(o manifest.Object) bool {
 		return !o.ID.Is(manifest.IPPool) || current.Has(o.ID) || exists(o)
-	}).With(kept...)
+	}).With(current.OfKind(manifest.CRD)...)
+	had, left := Observe(healthy), Observe(target)
+	for _, o := range current.OfKind(manifest.IPPool) {
+		if healthy.Has(o.ID) || !exists(o) || isLender(o) {
+			continue
+		}
+		target = target.With(o)
+		if pool, _ := PoolOf(o); left.servesFamilyOf(pool) || !had.servesFamilyOf(pool) {
+			target = withSpec(target, o.ID, map[string]any{"disabled": true})
+		}
+	}
 	if target.Equal(current) {
 		return []Stage{{Name: "apply", Summary: applyAll, Objects: target}}
 	}

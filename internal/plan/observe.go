@@ -201,6 +201,11 @@ func (n Network) Overhead() (bytes int, tunnel string) {
 
 func (n Network) pool(name string) (Pool, bool) { return findPool(n.Pools, name) }
 
+// servesFamilyOf reports whether new pods can get an address of a pool's family.
+func (n Network) servesFamilyOf(pool Pool) bool {
+	return slices.ContainsFunc(n.Pools, func(p Pool) bool { return p.ServesPods() && p.CIDR.Addr().Is4() == pool.CIDR.Addr().Is4() })
+}
+
 // tunnels reports whether an IPv4 pool uses the tunnel.
 func (n Network) tunnels(tunnel v1alpha1.Encapsulation) bool {
 	return slices.ContainsFunc(n.Pools, func(p Pool) bool { return p.tunnel() == tunnel && p.CIDR.Addr().Is4() })

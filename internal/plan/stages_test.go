@@ -164,6 +164,20 @@ var _ = Describe("stages", func() {
 			Expect([]bool{has(last, "IPPool", "next"), has(last, "IPPool", "pods"), has(last, "DaemonSet", "multus")}).To(Equal([]bool{true, false, false}))
 		})
 
+		It("disables a pool that came with the change, unless it is all that is left", func() {
+			pools := func(current string, live ...plan.Pool) []plan.Pool {
+				stages := plan.Back(objects(current), objects(""), &plan.Facts{Pools: live})
+				return plan.Observe(stages[len(stages)-1].Objects).Pools
+			}
+			pool := func(name string, disabled bool) OmegaMatcher {
+				return And(HaveField("Name", name), HaveField("Disabled", disabled))
+			}
+			pods, next := livePool("pods", "10.244.0.0/16", nil), livePool("next", "10.245.0.0/16", nil)
+			Expect(pools(draining, pods, next)).To(ConsistOf(pool("pods", false), pool("next", true)))
+			Expect(pools(dualStack, pods, livePool("six", "fd00:10::/56", nil))).To(ConsistOf(pool("pods", false), pool("six", true)))
+			Expect(pools(drained, next)).To(ConsistOf(pool("next", false)))
+		})
+
 		It("is ruled out after a minor upgrade or a change of IPAM", func() {
 			Expect(plan.Irreversible(objects(""), objects(v332))).To(ContainSubstring("v3.32.1"))
 			Expect(plan.Irreversible(objects(ipip+", ipam: host-local"), objects(ipip))).To(ContainSubstring("calico-ipam"))
