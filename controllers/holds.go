@@ -2,10 +2,13 @@ package controllers
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/poll"
 	"github.com/calico-gitops/calico-gitops/internal/state"
@@ -13,7 +16,7 @@ import (
 )
 
 // holdForRisk says why a plan must not run at any time, or returns nil.
-func holdForRisk(p plan.Plan, input plan.Input) *verdict {
+func holdForRisk(p plan.Plan, input plan.Input, inForce manifest.Set) *verdict {
 	var forbidden, unapproved []string
 	for _, change := range p.Held() {
 		switch {
@@ -28,10 +31,8 @@ func holdForRisk(p plan.Plan, input plan.Input) *verdict {
 	if len(forbidden) > 0 {
 		return &verdict{reason: v1alpha1.ReasonForbiddenChange, message: strings.Join(forbidden, "\n")}
 	}
-	if input.Facts != nil {
-		if problems, _ := plan.Preflight(input.New, input.Facts); len(problems) > 0 {
-			return &verdict{reason: v1alpha1.ReasonPreflightFailed, message: problems.Error()}
-		}
+	if problems := newProblems(input, inForce); len(problems) > 0 {
+		return &verdict{reason: v1alpha1.ReasonPreflightFailed, message: problems.Error()}
 	}
 	if len(unapproved) > 0 {
 		return &verdict{reason: v1alpha1.ReasonApprovalRequired, message: strings.Join(unapproved, "\n")}
@@ -39,10 +40,25 @@ func holdForRisk(p plan.Plan, input plan.Input) *verdict {
 	return nil
 }
 
+// newProblems leaves out what is just as wrong with the objects in force. Status
+// warns of that, and refusing it would shut out every commit, a fix or a revert too.
+func newProblems(input plan.Input, inForce manifest.Set) diag.List {
+	problems, _ := plan.Preflight(input.New, input.Facts)
+	if len(problems) == 0 {
+		return nil
+	}
+	known, _ := plan.Preflight(inForce, input.Facts)
+	return slices.DeleteFunc(problems, func(p diag.Problem) bool { return slices.Contains(known, p) })
+}
+
 // holdForTime says why a plan must not start now, or returns nil.
 func (r *reconciler) holdForTime(sync *v1alpha1.NetworkSync, s state.State, polled poll.Result, p plan.Plan, input plan.Input) *verdict {
 	// Neither a cluster without a network nor the way back from an unproven change can wait.
-	_, running := input.Old.NodeAgent()
+	began := input.Old
+	if s.Rollout != nil {
+		began = s.Rollout.Origin
+	}
+	_, running := began.NodeAgent()
 	if urgent := !running || input.Origin.Equal(input.New); !urgent {
 		if hold := r.holdForDelay(sync, s, polled); hold != nil {
 			return hold

@@ -122,6 +122,25 @@ var _ = Describe("A rollout", func() {
 		Expect(begin(s, "revert", plan.Rolling, manifest.NewSet(node("1"))).AllWritten()).To(BeFalse())
 	})
 
+	It("goes back no further than the last safe commit, though a pod was unready all along", func() {
+		s := begin(running(node("1")), "safe", plan.Safe, manifest.NewSet(node("1"), config("1"))).Advance(time.Time{})
+		Expect(s.Healthy.Revision).To(Equal("safe"))
+	})
+
+	It("can go back to an object as it found it, also if a later commit took it over", func() {
+		s := begin(running(node("1")), "second", plan.Rolling, manifest.NewSet(node("2")))
+		target := manifest.NewSet(node("2"), config("ours"))
+		s = s.Begin(Render{Objects: target}, s.InForce().With(config("theirs")), plan.Plan{Stages: []plan.Stage{{Objects: target}}}, nil)
+		Expect([]manifest.Set{s.Healthy.Objects, s.Rollout.Origin}).To(HaveEach(manifest.NewSet(node("1"), config("theirs"))))
+	})
+
+	It("does not take the files of a newer base that failed for those that run", func() {
+		healthy := running(node("1"))
+		s := begin(healthy.Retry("now", "digest"), "first", plan.Rolling, manifest.NewSet(node("newer")))
+		s = s.RollBack([]plan.Stage{{Objects: healthy.Target.Objects}}, "cause", nil, nil)
+		Expect(s.Target.Inputs).NotTo(Equal(s.Failed.Inputs))
+	})
+
 	DescribeTable("that was rolled back is tried again only for what may be a fix",
 		func(repeats bool, objects ...manifest.Object) {
 			healthy := running(node("1"), typha("1"), config("1"))

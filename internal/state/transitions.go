@@ -14,9 +14,14 @@ func (s State) Begin(target Render, old manifest.Set, p plan.Plan, dead []string
 	rollout := &Rollout{Stages: p.Stages, Origin: old, Course: Course{
 		Risk: p.Risk(), Restarts: p.Restarts, Gated: p.Risk() != plan.Safe || len(p.Stages) > 1, Excused: dead,
 	}}
+	// What was there without being ours is put back by a rollback, not deleted.
+	found := old.Filter(func(o manifest.Object) bool { return s.Phase(o.ID) == "" })
+	if len(found) > 0 && len(s.Healthy.Objects) > 0 {
+		s.Healthy = Render{Revision: s.Healthy.Revision, Objects: found.With(s.Healthy.Objects...)}
+	}
 	if previous := s.Rollout; previous != nil && previous.Gated {
 		// A harmless commit must not let the unproven one before it pass.
-		rollout.Gated, rollout.Origin = true, previous.Origin
+		rollout.Gated, rollout.Origin = true, found.With(previous.Origin...)
 		if p.Risk() == plan.Safe {
 			rollout.Excused = previous.Excused
 		}
@@ -35,6 +40,10 @@ func (s State) Advance(now time.Time) State {
 	}
 	if origin := s.Rollout.Origin; s.Rollout.Gated && len(origin) > 0 && !s.Rollout.Back && plan.Observe(origin).MTU != plan.Observe(s.Target.Objects).MTU {
 		s.MTUChangedAt = now.UTC().Truncate(time.Second)
+	}
+	if !s.Rollout.Gated && len(s.Healthy.Objects) > 0 {
+		// It restarted nothing. Else one sick pod would let a later rollback undo every safe commit since.
+		s.Healthy = s.Target
 	}
 	s.Rollout = nil
 	return s
@@ -57,7 +66,8 @@ func (s State) RollBack(stages []plan.Stage, cause string, unhealthy []manifest.
 	next.Failed = &Failure{Revision: s.Target.Revision, Inputs: s.Target.Inputs, Cause: cause, Suspects: suspects(s.Healthy.Objects, s.Target.Objects, unhealthy)}
 	// The way back keeps new CRDs and pools, so it may not end exactly at Healthy.
 	next.Target = Render{Revision: s.Healthy.Revision, Objects: stages[len(stages)-1].Objects}
-	if next.Target.Objects.Equal(s.Healthy.Objects) {
+	// A newer base fails with the same inputs, which must not then pass for those that run.
+	if next.Target.Objects.Equal(s.Healthy.Objects) && s.Healthy.Inputs != s.Target.Inputs {
 		next.Target.Inputs = s.Healthy.Inputs
 	}
 	return next
@@ -79,12 +89,17 @@ func suspects(healthy, failed manifest.Set, unhealthy []manifest.ID) []Suspect {
 	return slices.DeleteFunc(all, func(s Suspect) bool { return s.IsWorkload() && !slices.Contains(unhealthy, s.ID) })
 }
 
-// Retry forgets every reason, short of risk, for not applying the newest commit.
-func (s State) Retry(request string) State {
-	s.HandledRetry, s.Failed, s.Target.Inputs = request, nil, ""
-	if s.Seen != nil {
-		s.Seen = &Seen{Digest: s.Seen.Digest}
+// See notes when a render was first seen.
+func (s State) See(digest string, now time.Time) State {
+	if s.Seen == nil || s.Seen.Digest != digest {
+		s.Seen = &Seen{Digest: digest, At: now.UTC().Truncate(time.Millisecond)}
 	}
+	return s
+}
+
+// Retry forgets every reason, short of risk, for not applying the render of that digest.
+func (s State) Retry(request, digest string) State {
+	s.HandledRetry, s.Failed, s.Target.Inputs, s.Seen = request, nil, "", &Seen{Digest: digest}
 	return s
 }
 
