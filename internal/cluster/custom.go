@@ -2,6 +2,8 @@ package cluster
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -28,6 +30,7 @@ var (
 	ipPools          = custom[plan.Pool]{calicoAPI.WithResource("ippools"), healthDelay, projectPool}
 	ipamBlocks       = custom[block]{calicoAPI.WithResource("ipamblocks"), usageDelay, projectBlock}
 	bgpPeers         = custom[manifest.ID]{calicoAPI.WithResource("bgppeers"), healthDelay, manifest.IDOf}
+	felixTunnels     = custom[[]string]{calicoAPI.WithResource("felixconfigurations"), healthDelay, projectTunnelsOff}
 	adminPolicyNames = []custom[string]{
 		{policyAPI.WithResource("adminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
 		{policyAPI.WithResource("baselineadminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
@@ -37,6 +40,13 @@ var (
 func projectVersion(u *unstructured.Unstructured) string {
 	version, _, _ := unstructured.NestedString(u.Object, "spec", "calicoVersion")
 	return version
+}
+
+func projectTunnelsOff(u *unstructured.Unstructured) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Values(plan.TunnelSwitches)), func(field string) bool {
+		on, set, _ := unstructured.NestedBool(u.Object, "spec", field)
+		return on || !set || u.GetName() != "default"
+	})
 }
 
 // open returns nil without the kind's CRD, since a watch would fail and retry for ever.
@@ -66,6 +76,7 @@ func (v *View) Warm(ctx context.Context) {
 	_, _ = ipPools.open(ctx, v)
 	_, _ = ipamBlocks.open(ctx, v)
 	_, _ = bgpPeers.open(ctx, v)
+	_, _ = felixTunnels.open(ctx, v)
 }
 
 // ignoreUnserved accepts a CRD that is not yet, or no longer, served: it has no objects.

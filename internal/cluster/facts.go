@@ -34,6 +34,9 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 	if facts.AdminPolicies, err = v.adminPolicies(ctx); err != nil {
 		return nil, err
 	}
+	if facts.TunnelsOff, err = v.tunnelsOff(ctx); err != nil {
+		return nil, err
+	}
 	if facts.Pools, err = v.pools(ctx); err != nil {
 		return nil, err
 	}
@@ -57,6 +60,11 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 func (v *View) calicoVersion(ctx context.Context) (string, error) {
 	versions, err := calicoVersions.rows(ctx, v)
 	return cmp.Or(versions...), err
+}
+
+func (v *View) tunnelsOff(ctx context.Context) ([]string, error) {
+	off, err := felixTunnels.rows(ctx, v)
+	return slices.Concat(off...), err
 }
 
 func (v *View) adminPolicies(ctx context.Context) (int, error) {

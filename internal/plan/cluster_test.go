@@ -163,6 +163,8 @@ var _ = Describe("with a cluster", func() {
 		Entry("passes a cluster that suits", "", plan.Facts{KubernetesVersion: "v1.34.3", Nodes: []plan.Node{node("10.250.0.1", "10.244.1.0/24")}, Pools: pools(nil)}, "", ""),
 		Entry("refuses a pool over a node's address", "", plan.Facts{Nodes: []plan.Node{node("10.244.50.10", "")}}, "holds the address of node", ""),
 		Entry("refuses a live pool of another name", "", plan.Facts{Pools: []plan.Pool{livePool("default-pool", "10.244.0.0/17", nil)}}, "overlaps the cluster's pool default-pool", ""),
+		Entry("refuses a new pool whose tunnel is off in Felix", twoPools, plan.Facts{TunnelsOff: []string{"vxlanEnabled"}, Pools: pools(nil)}, "vxlanEnabled: false", ""),
+		Entry("leaves that to the stages where a pool migrates", ipip, plan.Facts{TunnelsOff: []string{"ipipEnabled"}, Pools: pools(nil)}, "", ""),
 		Entry("refuses another block size", "", plan.Facts{Pools: pools(func(p *plan.Pool) { p.BlockSize = 24 })}, "set blockSize: 24", ""),
 		Entry("refuses podCIDRs outside the pools under host-local", routed, plan.Facts{Nodes: []plan.Node{node("10.250.0.1", "10.12.0.0/24")}}, "10.12.0.0/24", ""),
 		Entry("refuses host-local without podCIDRs", routed, plan.Facts{Nodes: manyNodes(1)}, "--allocate-node-cidrs", ""),

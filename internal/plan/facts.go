@@ -6,6 +6,9 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
 
+// TunnelSwitches are Felix's settings that override what it derives from the IPv4 pools.
+var TunnelSwitches = map[v1alpha1.Encapsulation]string{v1alpha1.EncapsulationIPIP: "ipipEnabled", v1alpha1.EncapsulationVXLAN: "vxlanEnabled"}
+
 // Facts is what only the cluster knows.
 type Facts struct {
 	// KubernetesVersion is the API server's, such as v1.34.3.
@@ -17,6 +20,8 @@ type Facts struct {
 	Pools []Pool
 	// AdminPolicies counts AdminNetworkPolicies and BaselineAdminNetworkPolicies.
 	AdminPolicies int
+	// TunnelsOff lists those of TunnelSwitches that are false in the live FelixConfiguration.
+	TunnelsOff []string
 }
 
 // Node is one of the cluster's nodes.

@@ -248,7 +248,7 @@ func (m *migration) heldFelix() map[string]any {
 // tunnels changes; this way it does so before the switch and after it, not during it.
 func (m *migration) pins() map[string]any {
 	pins := map[string]any{}
-	for field, tunnel := range map[string]v1alpha1.Encapsulation{"ipipEnabled": v1alpha1.EncapsulationIPIP, "vxlanEnabled": v1alpha1.EncapsulationVXLAN} {
+	for tunnel, field := range TunnelSwitches {
 		if m.movesTunnels && m.old.tunnels(tunnel) != m.new.tunnels(tunnel) {
 			pins[field] = true
 		}

@@ -19,6 +19,7 @@ func Preflight(set manifest.Set, facts *Facts) (problems, warnings diag.List) {
 	network := Observe(set)
 	for _, pool := range network.Pools {
 		problems = append(problems, network.checkPool(pool, facts)...)
+		problems = append(problems, checkTunnel(set, pool, facts)...)
 	}
 	// Pools that are not in Git serve pods too.
 	pools := slices.Clone(network.Pools)
@@ -66,6 +67,22 @@ func (n Network) checkPool(pool Pool, facts *Facts) diag.List {
 		report("choose a range outside the nodes' network", "%s holds the address of node %s", pool.CIDR, diag.Enumerate(inside, 3))
 	}
 	return problems
+}
+
+// checkTunnel refuses a pool whose tunnel is off in Felix, as Kubespray leaves the
+// one that it does not use. Where a pool migrates to it, the stages turn it on.
+func checkTunnel(set manifest.Set, pool Pool, facts *Facts) diag.List {
+	field := TunnelSwitches[pool.tunnel()]
+	felix, managed := set.Get(felixID)
+	live, exists := findPool(facts.Pools, pool.Name)
+	if !slices.Contains(facts.TunnelsOff, field) || !pool.CIDR.Addr().Is4() || exists && live.tunnel() != pool.tunnel() || !managed || specOf(felix)[field] != nil {
+		return nil
+	}
+	return diag.List{{
+		Field:   manifest.PoolID(pool.Name).String(),
+		Message: fmt.Sprintf("needs %s, but the cluster's %s has %s: false", pool.tunnel(), felixID, field),
+		Fix:     fmt.Sprintf(`run kubectl patch felixconfigurations.%s default --type merge -p '{"spec":{%q:null}}'`, manifest.CalicoGroup, field),
+	}}
 }
 
 // uncovered names the nodes with a pod range outside the pools of its family.
