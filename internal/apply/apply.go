@@ -88,27 +88,35 @@ func (a *Applier) check(ctx context.Context, object manifest.Object, adopt bool)
 			return c, err
 		}
 	}
-	merged := object.Unstructured()
-	err = a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(merged), client.DryRunAll, client.ForceOwnership, client.FieldOwner(FieldManager))
+	c.merged, err = a.dryRun(ctx, object)
 	switch {
 	case live == nil:
-		c.merged = merged
 		return c, err
 	case apierrors.IsInvalid(err) && object.ID.IsWorkload() && hasInstaller(live):
-		return a.checkReplacing(ctx, c)
+		return a.checkReplacing(ctx, object, live)
 	case err != nil:
 		return nil, err
-	case cluster.StampOf(live) != cluster.StampOf(merged) && merged.GetResourceVersion() != live.GetResourceVersion():
-		// Someone wrote between our two requests, and their change must not pass for ours.
+	case overtaken(live, c.merged):
 		return nil, errMoved
 	}
-	c.merged = merged
-	return c, c.compare(merged, claimFor(object.ID, adopt))
+	return c, c.compare(claimFor(object.ID, adopt))
+}
+
+// dryRun returns the object as an apply would leave it.
+func (a *Applier) dryRun(ctx context.Context, object manifest.Object) (*unstructured.Unstructured, error) {
+	merged := object.Unstructured()
+	return merged, a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(merged), client.DryRunAll, client.ForceOwnership, client.FieldOwner(FieldManager))
+}
+
+// overtaken reports whether someone wrote between a read and a dry run. Their change must not pass for ours.
+func overtaken(live, merged *unstructured.Unstructured) bool {
+	return merged.GetResourceVersion() != live.GetResourceVersion() && cluster.StampOf(live) != cluster.StampOf(merged)
 }
 
 // checkReplacing handles a merge that is invalid only because of an installer's
 // leftovers, such as its value beside our valueFrom: it tries the object without them.
-func (a *Applier) checkReplacing(ctx context.Context, c *Checked) (*Checked, error) {
+func (a *Applier) checkReplacing(ctx context.Context, object manifest.Object, live *unstructured.Unstructured) (*Checked, error) {
+	c := &Checked{Object: object, Live: live}
 	// A patch, since we have no right to update.
 	patch, err := json.Marshal([]patchOperation{{Op: "replace", Path: "/spec", Value: c.Object.Unstructured().Object["spec"]}})
 	if err != nil {
@@ -130,16 +138,16 @@ func (a *Applier) checkReplacing(ctx context.Context, c *Checked) (*Checked, err
 }
 
 // compare fills in what differs between the live object and the dry run's answer.
-func (c *Checked) compare(merged *unstructured.Unstructured, claim claim) error {
+func (c *Checked) compare(claim claim) error {
 	owners, err := ownersOf(c.Live)
 	if err != nil {
 		return err
 	}
-	after, err := ownersOf(merged)
+	after, err := ownersOf(c.merged)
 	if err != nil {
 		return err
 	}
-	c.Fields, c.Manager = diff(c.Object, c.Live, merged), owners.loser(after)
+	c.Fields, c.Manager = diff(c.Object, c.Live, c.merged), owners.loser(after)
 
 	declared := after.ours()
 	handedOver := owners.handOver(yielded(c.Object))
