@@ -29,26 +29,35 @@ func (r *reporter) announce(ctx context.Context, sync *v1alpha1.NetworkSync, pre
 	if o.damage != "" {
 		r.tell(ctx, sync, verdict{reason: eventStateDamaged, message: o.damage}, true)
 	}
-	for _, finding := range drift {
-		r.metrics.CountDrift(finding.ID.Kind, finding.Record.Manager)
-		reason := eventDriftCorrected
-		if o.enforced.Drifted[finding.Record.Object] {
-			reason = v1alpha1.ReasonDriftDetected
-		}
-		r.tell(ctx, sync, verdict{reason: reason, message: describeDrift(finding.Record)}, true)
-	}
-	if now := meta.FindStatusCondition(r.status.Conditions, v1alpha1.ConditionDrifted); now != nil && now.Reason == v1alpha1.ReasonContested && reasonOf(previous, v1alpha1.ConditionDrifted) != now.Reason {
-		r.tell(ctx, sync, verdict{reason: now.Reason, message: now.Message}, true)
-	}
+	r.announceDrift(ctx, sync, previous, o.enforced, drift)
 	for _, object := range o.pruned.Deleted {
 		r.tell(ctx, sync, verdict{reason: eventPruned, message: fmt.Sprintf("deleted %s, which %s does not hold", object, short(o.state.Target.Revision))}, false)
 	}
 	newRevision := previous.LastAttemptedRevision != r.status.LastAttemptedRevision
-	newReason := readyReason(previous) != ready.reason
 	// A commit for another cluster is no event here.
-	if newReason || o.admission.started || newRevision && ready.reason != v1alpha1.ReasonSucceeded {
+	if readyReason(previous) != ready.reason || o.admission.started || newRevision && ready.reason != v1alpha1.ReasonSucceeded {
 		r.tell(ctx, sync, ready, ready.failure())
 	}
+	r.announceCommit(previous, o, ready)
+}
+
+func (r *reporter) announceDrift(ctx context.Context, sync *v1alpha1.NetworkSync, previous v1alpha1.NetworkSyncStatus, enforced enforce.Result, news []enforce.Finding) {
+	for _, finding := range news {
+		r.metrics.CountDrift(finding.ID.Kind, finding.Record.Manager)
+		reason := eventDriftCorrected
+		if enforced.Drifted[finding.Record.Object] {
+			reason = v1alpha1.ReasonDriftDetected
+		}
+		r.tell(ctx, sync, verdict{reason: reason, message: describeDrift(finding.Record)}, true)
+	}
+	if len(enforced.Contested) > 0 && reasonOf(previous, v1alpha1.ConditionDrifted) != v1alpha1.ReasonContested {
+		contested, _ := driftiness(enforced)
+		r.tell(ctx, sync, contested, true)
+	}
+}
+
+// announceCommit tells the Git host, and the metrics, what became of the newest commit.
+func (r *reporter) announceCommit(previous v1alpha1.NetworkSyncStatus, o outcome, ready verdict) {
 	if err := o.polled.Err; err != nil && err.Refused.Hash != "" {
 		r.notifier.Commit(err.Refused.Hash, notify.Failed, err.Reason+"; see the NetworkSync's status")
 	}
@@ -56,6 +65,7 @@ func (r *reporter) announce(ctx context.Context, sync *v1alpha1.NetworkSync, pre
 	if commit == nil || o.polled.Err != nil {
 		return
 	}
+	newRevision := previous.LastAttemptedRevision != commit.Revision.String()
 	if newRevision {
 		r.metrics.ObserveSync(ready.reason, time.Since(commit.PolledAt))
 	}
@@ -64,7 +74,7 @@ func (r *reporter) announce(ctx context.Context, sync *v1alpha1.NetworkSync, pre
 	}
 	// Later trouble is not the fault of a commit that was applied and healthy.
 	settled := o.admission.hold == nil && o.state.Rollout == nil && ready.reason != v1alpha1.ReasonSucceeded
-	if newRevision || newReason && !settled {
+	if newRevision || readyReason(previous) != ready.reason && !settled {
 		r.notifier.Commit(commit.Revision.Hash, commitState(ready), ready.message)
 	}
 }

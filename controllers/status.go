@@ -2,6 +2,7 @@ package controllers
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
 )
 
@@ -65,7 +67,7 @@ func setConditions(status *v1alpha1.NetworkSyncStatus, sync *v1alpha1.NetworkSyn
 		setCondition(status, sync, v1alpha1.ConditionHealthy, truthOf(healthy), healthy)
 	}
 	if o.enforced.Drifted != nil {
-		drifted, truth := driftiness(o)
+		drifted, truth := driftiness(o.enforced)
 		setCondition(status, sync, v1alpha1.ConditionDrifted, truth, drifted)
 	}
 }
@@ -108,13 +110,9 @@ func plainText(message string, limit int) string {
 	return diag.Truncate(strings.Join(lines, "\n"), limit)
 }
 
-func driftiness(o outcome) (verdict, metav1.ConditionStatus) {
-	var objects []string
-	for object := range o.enforced.Drifted {
-		objects = append(objects, object)
-	}
-	slices.Sort(objects)
-	switch contested := o.enforced.Contested; {
+func driftiness(enforced enforce.Result) (verdict, metav1.ConditionStatus) {
+	objects := slices.Sorted(maps.Keys(enforced.Drifted))
+	switch contested := enforced.Contested; {
 	case len(contested) > 0:
 		return verdict{reason: v1alpha1.ReasonContested, message: "something keeps changing " + diag.Enumerate(contested, 5) +
 			", so repairs are backing off; status.drift names the manager: stop it, or commit its value"}, metav1.ConditionTrue
