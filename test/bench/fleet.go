@@ -62,7 +62,7 @@ func (r *rig) overlay(dir string, s settings) files {
 	config := r.header(versions[0]) + fmt.Sprintf("  ipPools:\n    - {name: %s, cidr: 10.128.0.0/14, disableBGPExport: %t, disabled: %t}\n",
 		poolName, s.disableBGPExport, s.draining)
 	if s.draining {
-		config += "    - {name: next, cidr: 10.132.0.0/14}\n"
+		config += "    - {name: next, cidr: 10.132.0.0/14}\n  approvals: ['disabled/" + poolName + ":false->true']\n"
 	}
 	overlay := files{dir + "/networkconfig.yaml": config}
 	if s.policies > 0 {

@@ -46,6 +46,9 @@ func (o *observer) until(ctx context.Context, done func(*unstructured.Unstructur
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !done(o.last) {
+		if meta.IsStatusConditionTrue(statusOf(o.last).Conditions, "Stalled") {
+			return fmt.Errorf("%s has stalled: %s", o.name, readyCondition(o.last).Message)
+		}
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("wait for %s: %w; Ready is %+v", o.name, ctx.Err(), readyCondition(o.last))
