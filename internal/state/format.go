@@ -36,7 +36,7 @@ type document struct {
 	Target    storedRender   `json:"target"`
 	Healthy   storedRender   `json:"healthy"`
 	Rollout   *storedRollout `json:"rollout,omitempty"`
-	Inventory []Item        `json:"inventory"`
+	Inventory []Item         `json:"inventory"`
 	Notes
 }
 
