@@ -61,7 +61,7 @@ func printSettings(w io.Writer, settings []netconfig.Setting) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "FIELD\tVALUE\tFROM")
 	for _, setting := range settings {
-		from := cmp.Or(setting.Position.String(), "default")
+		from := cmp.Or(setting.String(), "default")
 		if setting.GardenerField != "" {
 			from += " (Gardener's " + setting.GardenerField + ")"
 		}
