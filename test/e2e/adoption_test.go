@@ -72,6 +72,12 @@ var _ = Describe("Adoption", func() {
 		Expect(identity()).To(Equal(before))
 		crd := harness.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "kubecontrollersconfigurations.crd.projectcalico.org"}
 		Expect(e.Field(crd, ".spec.versions[0].subresources")).To(ContainSubstring("status"))
+
+		By("keeping those schemas when the repository no longer holds them")
+		start = time.Now()
+		e.Push(settings(lines...), "crds")
+		e.AwaitReady()
+		Expect(e.WritesSince(start)).To(BeEmpty())
 	})
 
 	It("refuses a cluster that Gardener or the Tigera operator still manages", func() {

@@ -145,6 +145,22 @@ var _ = Describe("A migration", func() {
 		Expect(e.Field(harness.CalicoConfig, backend)).To(Equal("none"))
 	})
 
+	It("moves from host-local to calico-ipam, and turns eBPF on only once every node has its mounts", func() {
+		const useNodeRanges = "USE_POD_CIDR"
+		e := newEnv(2)
+		e.Install("ipam: host-local", pool("encapsulation: IPIP"))
+		Expect(e.Field(harness.Typha, ".spec.template")).To(ContainSubstring(useNodeRanges))
+		holdNew(e, "calico-node")
+		approve(e, pool("encapsulation: IPIP"), "dataplane: ebpf")
+		Eventually(e.Field).WithArguments(harness.CalicoNode, ".spec.template.spec.initContainers[*].name").Should(
+			And(ContainSubstring("upgrade-ipam"), ContainSubstring("ebpf-bootstrap")))
+		Consistently(e.Field).WithArguments(harness.Felix, ".spec.bpfEnabled").ShouldNot(Equal("true"))
+		cluster.SetPodBehaviour(nil)
+		e.AwaitReady()
+		Expect(e.Field(harness.Felix, ".spec.bpfEnabled")).To(Equal("true"))
+		Expect(e.Field(harness.Typha, ".spec.template") + e.Field(harness.CalicoNode, ".spec.template")).NotTo(ContainSubstring(useNodeRanges))
+	})
+
 	It("holds a Gardener file that has lost its providerConfig", func() {
 		const network = "apiVersion: extensions.gardener.cloud/v1alpha1\nkind: Network\nmetadata: {name: calico}\nspec:\n  type: calico\n  podCIDR: 10.244.0.0/16\n  serviceCIDR: 10.96.0.0/12\n"
 		e := newEnv(1)
