@@ -83,7 +83,7 @@ func (m *migration) inFlux(id manifest.ID) bool {
 
 func (m *migration) staged() bool {
 	return m.switches || m.startsBIRD || m.startsTypha || m.stopsTypha || m.upgrades || m.stopsEBPF || m.replacesPeers || m.stopsBIRD() ||
-		lends(m.old.set)
+		slices.ContainsFunc(m.old.set, isLender)
 }
 
 func (m *migration) stopsBIRD() bool {
@@ -126,10 +126,13 @@ func (m *migration) steps() []step {
 		set = steps[len(steps)-1].Objects
 	}
 	traffic := m.switchTraffic(set)
-	steps, set = append(steps, traffic), traffic.Objects
+	steps, set = append(steps, m.withReload(traffic)...), traffic.Objects
 	if lends(set) {
 		steps = append(steps, returnAddresses(set))
-		set = set.Filter(func(o manifest.Object) bool { return !isLender(o) })
+	}
+	if slices.ContainsFunc(set, isLender) {
+		steps = append(steps, removeLenders(set))
+		set = steps[len(steps)-1].Objects
 	}
 	nodes := m.lastRoll(set)
 	steps = append(steps, nodes)

@@ -13,6 +13,8 @@ const (
 	NodeRoutes Requirement = "NodeRoutes"
 	// VXLANTunnels holds when every node has a VXLAN tunnel address.
 	VXLANTunnels Requirement = "VXLANTunnels"
+	// TunnelsReturned holds when no node has its tunnel address from a temporary pool.
+	TunnelsReturned Requirement = "TunnelsReturned"
 	// NoAdminPolicies holds when no AdminNetworkPolicy or BaselineAdminNetworkPolicy is left.
 	NoAdminPolicies Requirement = "NoAdminPolicies"
 )
@@ -43,6 +45,10 @@ func (r Requirement) Unmet(facts *Facts) string {
 		return waitFor("Calico to give a VXLAN tunnel address to", facts, func(n Node) bool {
 			return !n.VXLANTunnel && (allocating || n.NetworkReason == calicoIsUp)
 		})
+	case TunnelsReturned:
+		if nodes := lent(facts); nodes > 0 {
+			return fmt.Sprintf("waiting for %d of the nodes to give back a tunnel address to the temporary pool", nodes)
+		}
 	case NoAdminPolicies:
 		if facts.AdminPolicies > 0 {
 			return fmt.Sprintf("waiting for the removal of %d AdminNetworkPolicy and BaselineAdminNetworkPolicy objects, which the new version does not enforce", facts.AdminPolicies)

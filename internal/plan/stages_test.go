@@ -72,15 +72,19 @@ var _ = Describe("stages", func() {
 		Entry("overlay off", ipip+", ipam: host-local", routed,
 			"prepare:", "switch-traffic: after NodeRoutes pools=None", "roll-nodes: backend=none (rolls)", "finish: kube-controllers="),
 		Entry("IPIP to VXLAN", ipip, "",
-			"prepare:", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
-		Entry("IPIP to VXLAN under BIRD", ipip, "backend: bird", "prepare:", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "finish:"),
+			"prepare:", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:",
+			"settle-tunnels: after TunnelsReturned", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+		Entry("IPIP to VXLAN under BIRD", ipip, "backend: bird", "prepare:", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:",
+			"settle-tunnels: after TunnelsReturned", "finish:"),
 		Entry("IPIP to VXLAN lowers the MTU first", ipip+", mtu: 1480", "mtu: 1450",
-			"prepare:", "prepare-nodes: mtu=1450 (rolls)", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+			"prepare:", "prepare-nodes: mtu=1450 (rolls)", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:",
+			"settle-tunnels: after TunnelsReturned", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
 		Entry("IPIP to VXLAN leaves host-local first", ipip+", ipam: host-local", "",
-			"prepare:", "prepare-nodes: ipam=calico-ipam (rolls)", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
-		Entry("VXLAN to IPIP", "", ipip, "prepare:", "prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "finish:"),
+			"prepare:", "prepare-nodes: ipam=calico-ipam (rolls)", "assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN", "release-tunnels:",
+			"settle-tunnels: after TunnelsReturned", "roll-nodes: after VXLANTunnels backend=vxlan (rolls)"),
+		Entry("VXLAN to IPIP", "", ipip, "prepare:", "prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "reload-routes:", "finish:"),
 		Entry("VXLAN to IPIP raises the MTU last", "mtu: 1450", ipip+", mtu: 1480",
-			"prepare:", "prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "roll-nodes: mtu=1480 (rolls)"),
+			"prepare:", "prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "reload-routes:", "roll-nodes: mtu=1480 (rolls)"),
 		Entry("CrossSubnet", "", "ipPools: [{name: pods, encapsulation: VXLANCrossSubnet}]", "apply: pools=VXLANCrossSubnet"),
 		Entry("Always", "ipPools: [{name: pods, encapsulation: VXLANCrossSubnet}]", "", "apply: pools=VXLAN"),
 		Entry("a new pool that the old backend cannot carry", "", "ipPools: [{name: x, cidr: 10.245.0.0/16, encapsulation: IPIP}]",
@@ -98,6 +102,7 @@ var _ = Describe("stages", func() {
 		Entry("several at once", ipip+", "+noTypha, v332+", "+ebpf,
 			"prepare: after NoAdminPolicies typha-pods=v3.32.1", "prepare-nodes: node=v3.32.1 uses-typha=true (rolls)",
 			"assign-tunnels:", "switch-traffic: after VXLANTunnels pools=VXLAN dataplane=ebpf", "release-tunnels:",
+			"settle-tunnels: after TunnelsReturned",
 			"roll-nodes: after VXLANTunnels backend=vxlan (rolls)", "roll-components: kube-controllers=v3.32.1", "finish:"),
 	)
 
@@ -124,7 +129,7 @@ var _ = Describe("stages", func() {
 	It("names the stages that carry each change", func() {
 		Expect(between(ipip+", mtu: 1480", "mtu: 1450").Changes).To(ContainElements(
 			And(HaveField("Subject", "mtu"), HaveField("Stages", ConsistOf("prepare-nodes"))),
-			And(HaveField("Subject", "encapsulation/pods"), HaveField("Stages", HaveLen(6)))))
+			And(HaveField("Subject", "encapsulation/pods"), HaveField("Stages", HaveLen(7)))))
 	})
 
 	Context("after a new commit in mid-migration", func() {
@@ -136,7 +141,7 @@ var _ = Describe("stages", func() {
 		It("still waits for the stage in force", func() {
 			Expect(replan(noTypha, "", 0, "")).To(Equal([]string{"start-typha:", "roll-nodes: uses-typha=true (rolls)"}))
 			Expect(replan("", noTypha, 0, noTypha)).To(Equal([]string{"roll-nodes:", "finish: typha-pods="}))
-			Expect(replan("", ipip, 1, ipip)).To(Equal([]string{"prepare-nodes:", "switch-traffic: pools=IPIP", "finish:"}))
+			Expect(replan("", ipip, 1, ipip)).To(Equal([]string{"prepare-nodes:", "switch-traffic: pools=IPIP", "reload-routes:", "finish:"}))
 		})
 
 		It("mends a broken calico-node in the first stage", func() {
@@ -147,7 +152,7 @@ var _ = Describe("stages", func() {
 	Describe("back", func() {
 		It("undoes a migration in reverse", func() {
 			Expect(story(objects(""), plan.Back(objects(""), objects(ipip), nil))).To(Equal([]string{
-				"prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "finish:",
+				"prepare-nodes: backend=bird (rolls)", "switch-traffic: pools=IPIP", "reload-routes:", "finish:",
 			}))
 		})
 

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
@@ -35,6 +36,8 @@ var lenders = []lender{
 	{"calico-gitops-tunnels-ipv6", []netip.Prefix{netip.MustParsePrefix("2001:2:0:ffff::/115"), netip.MustParsePrefix("2001:2:0:7fff::/115")}},
 }
 
+func (l lender) serves(p Pool) bool { return p.CIDR.Addr().Is4() == l.ranges[0].Addr().Is4() }
+
 func isLender(o manifest.Object) bool {
 	return o.ID.Is(manifest.IPPool) && !o.Own && bytes.Contains(o.JSON, []byte(`"`+lenderAnnotation+`"`))
 }
@@ -47,7 +50,7 @@ func (p Pool) givesTunnelAddresses() bool {
 func (m *migration) lendingPools() (pools []manifest.Object) {
 	for _, l := range lenders {
 		gives := func(p Pool) bool {
-			return p.givesTunnelAddresses() && p.tunnel() == v1alpha1.EncapsulationVXLAN && p.CIDR.Addr().Is4() == l.ranges[0].Addr().Is4()
+			return p.givesTunnelAddresses() && p.tunnel() == v1alpha1.EncapsulationVXLAN && l.serves(p)
 		}
 		moves := func(p Pool) bool { return gives(p) && m.moves(p) }
 		if slices.ContainsFunc(m.old.Pools, gives) || !slices.ContainsFunc(m.new.Pools, moves) || m.new.set.Has(manifest.PoolID(l.name)) {
@@ -126,6 +129,59 @@ func returnAddresses(set manifest.Set) step {
 	}
 	return step{Stage{
 		Name: "release-tunnels", Summary: "Has each node give back its address from the temporary pool.",
-		Objects: set, Settle: felixSettle,
+		Objects: set,
 	}, true}
+}
+
+// removeLenders waits out the restart in which Felix changes the address. Its routes
+// go with the old one, so a second restart just then would leave the node without any.
+func removeLenders(set manifest.Set) step {
+	return step{Stage{
+		Name: "settle-tunnels", Summary: "Removes the temporary pool.", Requires: TunnelsReturned,
+		Objects: set.Filter(func(o manifest.Object) bool { return !isLender(o) }), Settle: felixSettle,
+	}, true}
+}
+
+// lent counts the addresses that living nodes still hold from the temporary pools.
+func lent(facts *Facts) int {
+	dead, most := 0, 0
+	for _, node := range facts.Nodes {
+		if node.Dead {
+			dead++
+		}
+	}
+	for _, l := range lenders {
+		if pool, ok := findPool(facts.Pools, l.name); ok {
+			most = max(most, pool.Allocations-dead)
+		}
+	}
+	return most
+}
+
+// reloadDelay is long enough for Felix to have removed its routes.
+const reloadDelay = 250 * time.Millisecond
+
+// withReload follows a switch away from VXLAN with a stage that has BIRD write its routes again.
+// Where BIRD is quicker than Felix, it finds Felix's routes in its way and tries again only two
+// seconds later, or when the list of pools changes. So a pool that nothing can use comes and goes.
+func (m *migration) withReload(traffic step) []step {
+	reload := step{Stage{
+		Name: "reload-routes", Summary: "Has BIRD write the routes that Felix has just given up.",
+		Objects: traffic.Objects, Settle: traffic.Settle,
+	}, true}
+	for _, l := range lenders {
+		leaves := func(p Pool) bool {
+			was, _ := m.old.pool(p.Name)
+			return l.serves(p) && m.moves(p) && was.tunnel() == v1alpha1.EncapsulationVXLAN
+		}
+		cidr, ok := m.rangeFor(l)
+		if id := manifest.PoolID(l.name); ok && m.new.runsBIRD() && slices.ContainsFunc(m.new.Pools, leaves) && !traffic.Objects.Has(id) {
+			reload.Objects = withSpec(reload.Objects.With(l.pool(cidr)), id, map[string]any{"nodeSelector": noNode})
+		}
+	}
+	if reload.Objects.Equal(traffic.Objects) {
+		return []step{traffic}
+	}
+	traffic.Settle = reloadDelay
+	return []step{traffic, reload}
 }

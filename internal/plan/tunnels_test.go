@@ -1,6 +1,8 @@
 package plan_test
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -32,7 +34,8 @@ var _ = Describe("a move to VXLAN", func() {
 
 	It("lends the nodes their tunnel addresses from before the switch until just after it", func() {
 		Expect(withLivePools()).To(Equal([]string{
-			"prepare", "assign-tunnels 198.19.224.0/19 all()", "switch-traffic 198.19.224.0/19 all()", "release-tunnels 198.19.224.0/19 !all()", "roll-nodes",
+			"prepare", "assign-tunnels 198.19.224.0/19 all()", "switch-traffic 198.19.224.0/19 all()", "release-tunnels 198.19.224.0/19 !all()",
+			"settle-tunnels", "roll-nodes",
 		}))
 	})
 
@@ -51,9 +54,28 @@ var _ = Describe("a move to VXLAN", func() {
 		Expect(lending(stages)).To(Equal([]string{"prepare", "switch-traffic", "roll-nodes"}))
 	})
 
+	It("waits until every living node has given its address back", func() {
+		facts := &plan.Facts{
+			Nodes: []plan.Node{{Name: "a"}, {Name: "b", Dead: true}},
+			Pools: []plan.Pool{livePool(lenderID.Name, "198.19.224.0/19", func(p *plan.Pool) { p.Allocations = 2 })},
+		}
+		Expect(plan.TunnelsReturned.Unmet(facts)).To(ContainSubstring("waiting for 1 of the nodes"))
+		facts.Pools[0].Allocations = 1
+		Expect(plan.TunnelsReturned.Unmet(facts)).To(BeEmpty())
+	})
+
 	It("takes the addresses back in a rollback", func() {
 		current := between(ipip, "").Stages[1].Objects
 		facts := &plan.Facts{Pools: []plan.Pool{livePool(lenderID.Name, "198.19.224.0/19", nil)}}
-		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "finish"}))
+		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "settle-tunnels"}))
+	})
+})
+
+var _ = Describe("a move from VXLAN", func() {
+	It("changes the list of pools just after the switch, so that BIRD writes its routes again", func() {
+		stages := between("", plain).Stages
+		Expect(lending(stages)).To(Equal([]string{"prepare", "prepare-nodes", "switch-traffic", "reload-routes 198.19.224.0/19 !all()", "finish"}))
+		Expect(stages[2].Settle).To(BeNumerically("<", time.Second))
+		Expect(stages[3].Settle).To(BeNumerically(">", time.Second))
 	})
 })

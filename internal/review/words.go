@@ -135,6 +135,7 @@ func describeRoom(room plan.Room) string {
 func describeStage(stage plan.Stage) string {
 	waits := map[plan.Requirement]string{
 		plan.NodeRoutes:      " It first waits for the nodes' cloud routes.",
+		plan.TunnelsReturned: " It first waits until that is empty.",
 		plan.VXLANTunnels:    " It first waits for every node's VXLAN address.",
 		plan.NoAdminPolicies: " It first waits until no admin network policy is left.",
 	}
