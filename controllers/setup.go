@@ -3,11 +3,13 @@ package controllers
 
 import (
 	"context"
+	"net/http"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/transport"
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -42,7 +44,13 @@ type Options struct {
 	MaxRepositoryBytes int64
 	// WebhookBindAddress is where push events are received. Default: nowhere.
 	WebhookBindAddress string
+	// Fence wraps the transport of every write, to stop those of a replica that no longer leads.
+	Fence transport.WrapperFunc
 }
+
+// requestTimeout is longer than the API server gives a write. A pass has no limit of its
+// own: one that a slow server cut short would start over, and never reach its end.
+const requestTimeout = 40 * time.Second
 
 // Setup adds the controller to a manager. Its watches end with ctx.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
@@ -67,8 +75,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		Watches(&corev1.Secret{}, everything).
 		WatchesRawSource(ctrlsource.Func(alarm.connect)).
 		WithOptions(controller.Options{
-			RateLimiter:           workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 15*time.Second),
-			ReconciliationTimeout: 2 * time.Minute,
+			RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 15*time.Second),
 		}).
 		Complete(r)
 }
@@ -82,8 +89,11 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, wa
 	if err != nil {
 		return nil, err
 	}
-	// The manager's client never caches unstructured objects.
-	applier := &apply.Applier{Client: mgr.GetClient(), Discovery: discoveryClient}
+	live, err := newLiveClient(mgr, options.Fence)
+	if err != nil {
+		return nil, err
+	}
+	applier := &apply.Applier{Client: live, Discovery: discoveryClient}
 	counters := metrics.New(ctrlmetrics.Registry)
 	git := source.NewClient(source.Options{Dir: options.WorkDir, MaxBytes: options.MaxRepositoryBytes})
 	return &reconciler{
@@ -94,16 +104,25 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, wa
 			}
 			wake(0)
 		}),
-		store:     state.NewStore(mgr.GetClient(), mgr.GetAPIReader(), options.Namespace),
+		store:     state.NewStore(live, mgr.GetCache(), options.Namespace),
 		view:      view,
 		inspector: preflight.NewInspector(applier, view),
 		enforcer:  enforce.New(applier, view),
 		reporter: &reporter{
-			client: mgr.GetClient(), events: mgr.GetEventRecorder(apply.FieldManager),
+			client: live, events: mgr.GetEventRecorder(apply.FieldManager),
 			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),
 		},
 		wake: wake,
 	}, nil
+}
+
+// newLiveClient returns the client for all that a pass does not read from a cache.
+func newLiveClient(mgr manager.Manager, fence transport.WrapperFunc) (client.Client, error) {
+	httpClient := &http.Client{Transport: mgr.GetHTTPClient().Transport, Timeout: requestTimeout}
+	if fence != nil {
+		httpClient.Transport = fence(httpClient.Transport)
+	}
+	return client.New(mgr.GetConfig(), client.Options{HTTPClient: httpClient, Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper()})
 }
 
 // alarm lets any goroutine ask for a pass. Of several requests the earliest counts.

@@ -20,6 +20,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/controllers"
 	"github.com/calico-gitops/calico-gitops/internal/apply"
 	"github.com/calico-gitops/calico-gitops/internal/install"
+	"github.com/calico-gitops/calico-gitops/internal/lease"
 	"github.com/calico-gitops/calico-gitops/internal/metrics/access"
 	"github.com/calico-gitops/calico-gitops/internal/preflight"
 	"github.com/calico-gitops/calico-gitops/internal/source"
@@ -28,6 +29,8 @@ import (
 
 // off turns a listener off.
 const off = "0"
+
+const leaseName = "calico-gitops"
 
 type controllerFlags struct {
 	kube           kubeFlags
@@ -77,7 +80,16 @@ func (f controllerFlags) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	mgr, err := f.newManager(config)
+	// Writes that name no field manager get the user agent's.
+	config.UserAgent = apply.FieldManager + "/" + version.String()
+	lock, err := lease.New(config, f.options.Namespace, leaseName)
+	if err != nil {
+		return fmt.Errorf("start the controller: %w", err)
+	}
+	if f.leaderElect {
+		f.options.Fence = lock.Fence
+	}
+	mgr, err := f.newManager(config, lock)
 	if err != nil {
 		return fmt.Errorf("start the controller: %w", err)
 	}
@@ -88,9 +100,7 @@ func (f controllerFlags) run(ctx context.Context) error {
 	return mgr.Start(ctx)
 }
 
-func (f controllerFlags) newManager(config *rest.Config) (manager.Manager, error) {
-	// Writes that name no field manager get the user agent's.
-	config.UserAgent = apply.FieldManager + "/" + version.String()
+func (f controllerFlags) newManager(config *rest.Config, lock *lease.Lock) (manager.Manager, error) {
 	scheme, err := preflight.Scheme()
 	if err != nil {
 		return nil, err
@@ -105,12 +115,14 @@ func (f controllerFlags) newManager(config *rest.Config) (manager.Manager, error
 			DefaultNamespaces: map[string]cache.Config{f.options.Namespace: {}},
 			DefaultTransform:  cache.TransformStripManagedFields(),
 		},
-		Metrics:                       metrics,
-		HealthProbeBindAddress:        f.probeAddress,
-		LeaderElection:                f.leaderElect,
-		LeaderElectionID:              "calico-gitops",
-		LeaderElectionNamespace:       f.options.Namespace,
-		LeaderElectionReleaseOnCancel: true,
+		Metrics:                             metrics,
+		HealthProbeBindAddress:              f.probeAddress,
+		LeaderElection:                      f.leaderElect,
+		LeaderElectionID:                    leaseName,
+		LeaderElectionResourceLockInterface: lock,
+		LeaseDuration:                       new(lease.Duration),
+		RenewDeadline:                       new(lease.RenewDeadline),
+		LeaderElectionReleaseOnCancel:       true,
 	})
 	if err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ const (
 // Store keeps the state in memory and in its Secret. It is for one goroutine.
 type Store struct {
 	client client.Client
-	live   client.Reader
+	cache  client.Reader
 	key    client.ObjectKey
 
 	encoder encoder
@@ -42,10 +42,10 @@ type Store struct {
 	damaged map[string][]byte
 }
 
-// NewStore returns a store that learns of changes through c, which may be
-// cached, and confirms them through live.
-func NewStore(c client.Client, live client.Reader, namespace string) *Store {
-	return &Store{client: c, live: live, key: client.ObjectKey{Namespace: namespace, Name: SecretName}}
+// NewStore returns a store that learns of changes through cache, and confirms
+// them through c, which must not be cached.
+func NewStore(c client.Client, cache client.Reader, namespace string) *Store {
+	return &Store{client: c, cache: cache, key: client.ObjectKey{Namespace: namespace, Name: SecretName}}
 }
 
 // Load returns the state. If the Secret is gone or damaged, that is the state in
@@ -53,13 +53,13 @@ func NewStore(c client.Client, live client.Reader, namespace string) *Store {
 func (s *Store) Load(ctx context.Context) (state State, damage string, err error) {
 	var secret corev1.Secret
 	if s.loaded {
-		err := s.client.Get(ctx, s.key, &secret)
+		err := s.cache.Get(ctx, s.key, &secret)
 		if client.IgnoreNotFound(err) == nil && (secret.ResourceVersion == s.version || watch.Older(secret.ResourceVersion, s.version)) {
 			return s.state, "", nil
 		}
 	}
 	secret = corev1.Secret{}
-	if err := s.live.Get(ctx, s.key, &secret); client.IgnoreNotFound(err) != nil {
+	if err := s.client.Get(ctx, s.key, &secret); client.IgnoreNotFound(err) != nil {
 		return State{}, "", fmt.Errorf("read Secret %s: %w", s.key, err)
 	}
 	switch {
