@@ -65,7 +65,9 @@ func (s *Store) Load(ctx context.Context) (state State, damage string, err error
 	switch {
 	case s.loaded && secret.ResourceVersion == s.version:
 	case secret.ResourceVersion == "":
-		if s.stale = s.version != ""; s.stale {
+		// It stays stale if the write that was to replace it has failed.
+		if s.version != "" {
+			s.stale = true
 			damage = fmt.Sprintf("Secret %s was deleted; it is written again from memory", s.key)
 		}
 	default:
