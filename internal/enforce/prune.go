@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/apply"
 	"github.com/calico-gitops/calico-gitops/internal/cluster"
@@ -70,8 +72,7 @@ func protection(id manifest.ID, poolsInUse map[string]bool) string {
 // nothing of ours is there.
 func (e *Enforcer) remove(ctx context.Context, entry state.Item, allowed bool, result *Pruned) (cluster.Sighting, error) {
 	live, err := e.applier.Find(ctx, entry.ID, entry.Version)
-	// An object that we only intended to write may be somebody else's.
-	if live == nil || entry.Phase == state.Intended && !apply.Ours(live) {
+	if live == nil || !ours(entry, live) {
 		return cluster.Sighting{}, err
 	}
 	if !allowed || live.GetDeletionTimestamp() != nil {
@@ -86,4 +87,10 @@ func (e *Enforcer) remove(ctx context.Context, entry state.Item, allowed bool, r
 		return cluster.Sighting{}, err
 	}
 	return cluster.Sight(after), nil
+}
+
+// ours tells whether an object that we only intended to write is somebody else's.
+// One with nothing but a name, such as a ServiceAccount, has no manager to tell by.
+func ours(entry state.Item, live metav1.Object) bool {
+	return entry.Phase != state.Intended || apply.Ours(live) || !entry.Found && len(live.GetManagedFields()) == 0
 }

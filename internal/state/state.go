@@ -85,6 +85,8 @@ type Item struct {
 	manifest.ID
 	Version string `json:"version"`
 	Phase   Phase  `json:"phase"`
+	// Found marks an intended object that was there before we meant to write it.
+	Found bool `json:"found,omitempty"`
 }
 
 // Failure remembers a change that was rolled back.
@@ -123,12 +125,14 @@ func (r *Rollout) Stage() plan.Stage { return r.Stages[r.Current] }
 func (r *Rollout) Last() bool { return r.Current == len(r.Stages)-1 }
 
 // Phase returns an object's phase, or "" if it is not ours.
-func (s State) Phase(id manifest.ID) Phase {
+func (s State) Phase(id manifest.ID) Phase { return s.item(id).Phase }
+
+func (s State) item(id manifest.ID) Item {
 	i, ok := slices.BinarySearchFunc(s.Inventory, id, func(e Item, id manifest.ID) int { return manifest.Compare(e.ID, id) })
 	if !ok {
-		return ""
+		return Item{}
 	}
-	return s.Inventory[i].Phase
+	return s.Inventory[i]
 }
 
 // AllWritten reports whether every object in force has been written.

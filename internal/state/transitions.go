@@ -27,6 +27,11 @@ func (s State) Begin(target Render, old manifest.Set, p plan.Plan, dead []string
 		}
 	}
 	next := s.enter(rollout)
+	for i, e := range next.Inventory {
+		if s.Phase(e.ID) == "" {
+			next.Inventory[i].Found = old.Has(e.ID)
+		}
+	}
 	next.Target, next.Failed, next.Seen = target, nil, nil
 	return next
 }
@@ -115,7 +120,7 @@ func (s State) enter(rollout *Rollout) State {
 		} else if phase == Written && old.Hash != o.Hash {
 			phase = Changing
 		}
-		inventory = append(inventory, Item{ID: o.ID, Version: o.Version, Phase: phase})
+		inventory = append(inventory, Item{ID: o.ID, Version: o.Version, Phase: phase, Found: s.item(o.ID).Found})
 	}
 	slices.SortFunc(inventory, func(a, b Item) int { return manifest.Compare(a.ID, b.ID) })
 	s.Rollout, s.Inventory = rollout, inventory
@@ -130,7 +135,7 @@ func (s State) Record(written, gone map[manifest.ID]bool) State {
 	s.Inventory = slices.DeleteFunc(slices.Clone(s.Inventory), func(e Item) bool { return gone[e.ID] })
 	for i, e := range s.Inventory {
 		if written[e.ID] {
-			s.Inventory[i].Phase = Written
+			s.Inventory[i].Phase, s.Inventory[i].Found = Written, false
 		}
 	}
 	return s
