@@ -30,6 +30,8 @@ type reconciler struct {
 	reporter  *reporter
 	// wake asks for another pass.
 	wake func(after time.Duration)
+	// resetBackoff has the next failure retried as if it were the first.
+	resetBackoff func()
 
 	// What passes remember beside the stored state. Losing it only restarts a clock.
 	progress  health.Progress
@@ -67,7 +69,12 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	audience, audienceErr := r.inputs.audience(ctx, sync)
 	r.reporter.notifier.Configure(audience)
 	r.audit()
+	stored := r.store.Version()
 	o := r.pass(ctx, sync)
+	// On a flaky API server every pass fails somewhere, and yet the sync gets on.
+	if r.store.Version() != stored {
+		r.resetBackoff()
+	}
 	return reconcile.Result{}, errors.Join(o.err, o.admission.err, o.enforced.Err, o.pruned.Err,
 		r.reporter.report(ctx, sync, o, audienceErr), r.reporter.reportDuplicates(ctx, syncs))
 }

@@ -55,7 +55,7 @@ const requestTimeout = 40 * time.Second
 // Setup adds the controller to a manager. Its watches end with ctx.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	alarm := &alarm{}
-	r, err := newReconciler(ctx, mgr, options, alarm.set)
+	r, err := newReconciler(ctx, mgr, options, alarm)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,8 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 		Complete(r)
 }
 
-func newReconciler(ctx context.Context, mgr manager.Manager, options Options, wake func(time.Duration)) (*reconciler, error) {
+func newReconciler(ctx context.Context, mgr manager.Manager, options Options, alarm *alarm) (*reconciler, error) {
+	wake := alarm.set
 	view, err := cluster.NewView(ctx, mgr.GetConfig(), mgr.GetHTTPClient(), mgr.GetRESTMapper(), wake)
 	if err != nil {
 		return nil, err
@@ -112,7 +113,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, wa
 			client: live, events: mgr.GetEventRecorder(apply.FieldManager),
 			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),
 		},
-		wake: wake,
+		wake: wake, resetBackoff: alarm.resetBackoff,
 	}, nil
 }
 
@@ -138,5 +139,11 @@ func (a *alarm) connect(_ context.Context, queue workqueue.TypedRateLimitingInte
 func (a *alarm) set(after time.Duration) {
 	if queue := a.queue.Load(); queue != nil {
 		(*queue).AddAfter(reconcile.Request{}, after)
+	}
+}
+
+func (a *alarm) resetBackoff() {
+	if queue := a.queue.Load(); queue != nil {
+		(*queue).Forget(reconcile.Request{})
 	}
 }

@@ -86,6 +86,9 @@ func (s *Store) Load(ctx context.Context) (state State, damage string, err error
 	return s.state, damage, nil
 }
 
+// Version changes whenever the Secret is seen to.
+func (s *Store) Version() string { return s.version }
+
 // Fits checks, before a rollout starts, that its state can be stored.
 func (s *Store) Fits(state State) error {
 	// What fits uncompressed need not be compressed twice.
