@@ -19,7 +19,7 @@ TRIMPATH ?= true
 RELEASE = go run ./hack/release -version "$(VERSION)" -image "$(IMAGE)" -out "$(DIST)" -platforms "$(PLATFORMS)" -trimpath=$(TRIMPATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-unit test-calico demo bench soak lint generate verify dist image
+.PHONY: help build test test-unit test-race test-calico demo bench soak lint generate verify dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -35,6 +35,12 @@ test: build ## Run every test, and fetch what they need
 
 test-unit: ## Run the tests that need no server (seconds)
 	go test -vet=off $$(go list ./... | grep -v /calico-gitops/test/)
+
+test-race: export CGO_ENABLED := 1
+test-race: ## Run the controller's suites and concurrent renders under the race detector (needs a C compiler)
+	go build -race -o "$(BIN)-race" ./cmd/calico-gitops
+	go test -race -vet=off ./render
+	CGO_ENABLED=0 CALICO_GITOPS_BIN="$(BIN)-race" go test -vet=off -count 1 -p 1 -timeout 60m ./test/e2e ./test/faults
 
 test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR; FOCUS picks specs)
 	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's binaries." >&2; exit 1; }

@@ -4,6 +4,7 @@ package harness
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
@@ -72,6 +73,9 @@ func New(cluster *testbed.Cluster, nodes int, git gitserver.Options) *Env {
 		for _, process := range e.processes {
 			process.Kill()
 		}
+		// Only a binary built with -race prints this.
+		_, report, raced := strings.Cut(string(e.Log.Contents()), "WARNING: DATA RACE")
+		Expect(raced).To(BeFalse(), "the controller has a data race:%s", report)
 	})
 	Expect(cluster.Reset(e.Ctx)).To(Succeed())
 	var err error
@@ -120,6 +124,13 @@ func Config(lines ...string) string {
 		}
 	}
 	return "apiVersion: calico-gitops.io/v1alpha1\nkind: NetworkConfig\nspec:\n  " + strings.Join(lines, "\n  ") + "\n"
+}
+
+// Ballast returns a file that makes a repository too large to be fetched into memory alone.
+func Ballast() string {
+	data := make([]byte, 3<<19)
+	_, _ = rand.Read(data) // never fails
+	return string(data)
 }
 
 // Commit pushes files and removals, and tells nobody.

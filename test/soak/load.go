@@ -18,6 +18,9 @@ const cycle = 10
 // restarts calico-node, turns typha off and on, is once invalid, and once changes nothing.
 func (r *rig) commit(n int) (err error) {
 	files := map[string]string{"README.md": strconv.Itoa(r.commits)}
+	if r.commits == 0 {
+		files["ballast"] = harness.Ballast()
+	}
 	if step := n % cycle; step != 1 {
 		lines := []string{
 			fmt.Sprintf("typha: {enabled: %t}", step < 5 || step > 7),
