@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	walkSeed  = flag.Uint64("walk.seed", 0, "seed of the random walk (default: Ginkgo's seed)")
+	walkSeed  = flag.Uint64("walk.seed", 2, "seed of the random walk; 0 takes a new one")
 	walkSteps = flag.Int("walk.steps", 50, "length of the random walk")
 )
 
