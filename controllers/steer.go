@@ -33,11 +33,11 @@ func (r *reconciler) prune(ctx context.Context, sync *v1alpha1.NetworkSync, s st
 		return s, enforce.Pruned{}
 	}
 	hostLocal := plan.Observe(s.InForce()).IPAM == v1alpha1.IPAMHostLocal
-	inUse := map[string]bool{}
+	empty := map[string]bool{}
 	for _, pool := range facts.Pools {
-		inUse[pool.Name] = pool.InUse(facts.Nodes, hostLocal)
+		empty[pool.Name] = pool.CIDR.IsValid() && !pool.InUse(facts.Nodes, hostLocal)
 	}
-	pruned := r.enforcer.Prune(ctx, s, inUse)
+	pruned := r.enforcer.Prune(ctx, s, empty)
 	return s.Record(nil, pruned.Gone), pruned
 }
 

@@ -27,12 +27,12 @@ type Pruned struct {
 }
 
 // Prune deletes what we own and is no longer in force, in the reverse of the
-// order of applying. poolsInUse names the pools that must stay.
-func (e *Enforcer) Prune(ctx context.Context, s state.State, poolsInUse map[string]bool) Pruned {
+// order of applying. A pool goes only if emptyPools vouches for it.
+func (e *Enforcer) Prune(ctx context.Context, s state.State, emptyPools map[string]bool) Pruned {
 	result := Pruned{Gone: map[manifest.ID]bool{}}
 	leftovers := map[manifest.ID]cluster.Sighting{}
 	for _, entry := range slices.Backward(s.Stale()) {
-		reason := protection(entry.ID, poolsInUse)
+		reason := protection(entry.ID, emptyPools)
 		sighting, seen := e.leftovers[entry.ID]
 		if moved, err := e.view.Moved(entry.ID, entry.Version, sighting); reason == "" || !seen || moved && err == nil {
 			var err error
@@ -56,13 +56,13 @@ func (e *Enforcer) Prune(ctx context.Context, s state.State, poolsInUse map[stri
 }
 
 // protection says why an object is never deleted, or not yet.
-func protection(id manifest.ID, poolsInUse map[string]bool) string {
+func protection(id manifest.ID, emptyPools map[string]bool) string {
 	switch {
 	case id.Is(manifest.CRD), id.Is(manifest.Namespace):
 		return "deleting it would delete everything in it; do that by hand if you mean it"
 	case id.Group == manifest.CalicoGroup && slices.Contains(ipamState, id.Kind):
 		return "it is Calico's own state"
-	case id.Is(manifest.IPPool) && poolsInUse[id.Name]:
+	case id.Is(manifest.IPPool) && !emptyPools[id.Name]:
 		return "the pool is in use; it goes once it is empty"
 	}
 	return ""
