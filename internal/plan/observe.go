@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/memo"
 )
 
 // Network is what a set of objects means, however it was written.
@@ -34,8 +36,15 @@ type Network struct {
 	Pools []Pool
 }
 
+// observed holds meanings by digest: each of the controller's passes asks about the same set.
+var observed = memo.New(64<<10, func(n Network) int { return 1024 + 256*len(n.Pools) })
+
 // Observe reads the meaning of rendered or live objects.
-func Observe(set manifest.Set) Network { return observe(set).Network }
+func Observe(set manifest.Set) Network {
+	network, _ := observed.Do(set.Digest(), func() (Network, error) { return observe(set).Network, nil })
+	network.Images, network.Pools = maps.Clone(network.Images), slices.Clone(network.Pools)
+	return network
+}
 
 // view is a set with its meaning spelt out.
 type view struct {

@@ -1,0 +1,6 @@
+package plan
+
+import "github.com/calico-gitops/calico-gitops/internal/manifest"
+
+// ObserveAfresh is Observe without its memory.
+func ObserveAfresh(set manifest.Set) Network { return observe(set).Network }
