@@ -52,7 +52,7 @@ func (r *rig) pollFleet(ctx context.Context) error {
 	poll := func(changed bool) func(*source.Client) error {
 		return func(c *source.Client) error {
 			snapshot, err := c.FetchIfChanged(ctx, request, known)
-			defer snapshot.Close()
+			snapshot.Close()
 			if err == nil && (snapshot != nil) != changed {
 				err = errors.New("a poll was wrong about the branch")
 			}
