@@ -89,6 +89,12 @@ var _ = Describe("The controller's flags", Ordered, ContinueOnFailure, func() {
 		e.Kubectl("create", "clusterrolebinding", "scraper", "--clusterrole=scraper", "--serviceaccount=default:scraper")
 		token, err := cluster.ServiceAccountToken(e.Ctx, "default", "scraper")
 		Expect(err).NotTo(HaveOccurred())
+		stranger, err := cluster.ServiceAccountToken(e.Ctx, "kube-system", "calico-node")
+		Expect(err).NotTo(HaveOccurred())
+		for bearer, want := range map[string]int{stranger: http.StatusForbidden, "made-up": http.StatusUnauthorized} {
+			code, _ := send(http.MethodGet, "https://"+metrics+"/metrics", "", http.Header{"Authorization": {"Bearer " + bearer}})
+			Expect(code).To(Equal(want))
+		}
 		_, served := send(http.MethodGet, "https://"+metrics+"/metrics", "", http.Header{"Authorization": {"Bearer " + token}})
 		Expect(served).To(And(MatchRegexp(`drift\w*\{kind="IPPool",manager="kubectl-edit"\} 1`), MatchRegexp(`commit_to_applied\w*_count 1`), ContainSubstring(`pool="pods"`)))
 	})
