@@ -209,8 +209,9 @@ func assessDeployment(w Workload, excused map[string]bool) verdict {
 			}
 		case excused[pod.Node] && !pod.Ready:
 			lost++
-			// Eviction takes minutes. One that never started is left, or its successor could follow it there for ever.
-			if pod.Started && w.Available == 0 {
+			// Eviction takes minutes. Typha can even be scheduled onto a dead node; without a host port
+			// to keep them off it, the successors of such a pod could follow it there for ever.
+			if (pod.Started || pod.HostPort) && w.Available == 0 {
 				v.replace = append(v.replace, pod)
 			}
 		case !pod.Ready:

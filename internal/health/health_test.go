@@ -1,6 +1,7 @@
 package health_test
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -94,6 +95,23 @@ var _ = DescribeTable("A Deployment",
 	Entry("is not while only old replicas are available", 1, 1, 2, 1, false, false),
 	Entry("may lose a replica to a dead node", 2, 2, 2, 1, true, true),
 	Entry("may not lose its last", 1, 1, 1, 0, true, false),
+)
+
+var _ = DescribeTable("A Deployment's last pod on a dead node",
+	func(pod health.Pod, recreate, deleted bool) {
+		pod.Node = "dead"
+		w := health.Workload{
+			ID: manifest.ID{Group: "apps", Kind: "Deployment", Name: "calico-typha"}, UID: "uid", Observed: true,
+			Desired: 1, Updated: 1, Total: 1, Recreate: recreate, Pods: []health.Pod{pod},
+		}
+		report := health.Assess([]health.Workload{w}, []health.Node{{Name: "dead", Excused: true}}, nil)
+		Expect(slices.Contains(report.Replace, pod)).To(Equal(deleted))
+	},
+	Entry("is deleted if it ran there", health.Pod{Started: true}, false, true),
+	Entry("is deleted if it was just scheduled there, and holds a host port", health.Pod{HostPort: true}, false, true),
+	Entry("stays if its successor could follow it", health.Pod{}, false, false),
+	Entry("stays while terminating, to hold its host port", health.Pod{HostPort: true, Terminating: true}, false, false),
+	Entry("is forced out where the strategy waits for it", health.Pod{Terminating: true}, true, true),
 )
 
 var _ = DescribeTable("Progress",

@@ -52,6 +52,7 @@ type Pod struct {
 	Template        string
 	Ready           bool
 	Started         bool
+	HostPort        bool
 	Terminating     bool
 	// Finished pods, such as evicted ones, linger but count for nothing.
 	Finished      bool
@@ -104,6 +105,9 @@ func OfPod(p *corev1.Pod) Pod {
 		Started:     p.Status.Phase == corev1.PodRunning,
 		Terminating: p.DeletionTimestamp != nil,
 		Finished:    p.Status.Phase == corev1.PodFailed || p.Status.Phase == corev1.PodSucceeded,
+	}
+	for _, container := range p.Spec.Containers {
+		pod.HostPort = pod.HostPort || slices.ContainsFunc(container.Ports, func(port corev1.ContainerPort) bool { return port.HostPort != 0 })
 	}
 	for _, condition := range p.Status.Conditions {
 		switch {

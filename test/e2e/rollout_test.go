@@ -173,8 +173,8 @@ var _ = Describe("Health", func() {
 			}
 			mostDown.Store(max(mostDown.Load(), down))
 			holdNew(e, "calico-node")
-			return e.Condition(v1alpha1.ConditionReady)().Reason
-		}).WithPolling(300 * time.Millisecond).Should(Equal(v1alpha1.ReasonSucceeded))
+			return e.Condition(v1alpha1.ConditionReady)().Message
+		}).WithPolling(300 * time.Millisecond).Should(HaveSuffix("is applied and healthy"))
 		Expect(mostDown.Load()).To(BeEquivalentTo(1))
 		Expect(cpuOfPods(e)).To(HaveEach("300m"))
 	})
