@@ -49,7 +49,7 @@ func (e *Enforcer) Prune(ctx context.Context, s state.State, emptyPools map[stri
 			reason = "its deletion waits for a finalizer"
 		}
 		leftovers[entry.ID] = sighting
-		result.Kept = append(result.Kept, v1alpha1.KeptObject{Object: entry.ID.String(), Reason: reason})
+		result.Kept = append(result.Kept, v1alpha1.KeptObject{Object: entry.String(), Reason: reason})
 	}
 	e.leftovers = leftovers
 	return result

@@ -17,7 +17,8 @@ func TestEnforce(t *testing.T) {
 
 var _ = DescribeTable("Pruning",
 	func(id manifest.ID, kept bool) {
-		Expect(protection(id, map[string]bool{"empty": true, "used": false}) != "").To(Equal(kept))
+		protected := protection(id, map[string]bool{"empty": true, "used": false}) != ""
+		Expect(protected).To(Equal(kept))
 	},
 	Entry("deletes a pool that is known to be empty", manifest.PoolID("empty"), false),
 	Entry("keeps a pool in use", manifest.PoolID("used"), true),

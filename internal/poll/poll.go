@@ -179,11 +179,11 @@ func (p *Poller) poll(ctx context.Context, job Job, known *Commit) Result {
 		revision = known.Revision
 	}
 	snapshot, err := p.client.FetchIfChanged(ctx, job.Request, revision)
-	defer snapshot.Close()
 	if err != nil && !errors.As(err, &result.Err) {
 		result.Err = &source.Error{Reason: v1alpha1.ReasonGitUnavailable, Message: err.Error()}
 	}
 	if snapshot != nil {
+		defer snapshot.Close()
 		result.Commit = read(snapshot, job.Path, known)
 		result.Commit.PolledAt = result.At
 	}
