@@ -60,7 +60,7 @@ var _ = Describe("An API server", Ordered, ContinueOnFailure, func() {
 		w.commitStaged()
 		w.Request()
 		w.expectConverged()
-		wire.expectSprung()
+		wire.expectSprung("patch")
 		Expect(w.Status().Drift).To(BeEmpty(), "an unfinished write is not drift")
 	})
 

@@ -41,17 +41,18 @@ func (t *tripwire) spring(c *call) (sprung, landed bool) {
 }
 
 // expectSprung checks that creations, changes, deletions, state and status all had their turn.
-func (t *tripwire) expectSprung() {
+// typha is the verb that the sync had for it.
+func (t *tripwire) expectSprung(typha string) {
 	GinkgoHelper()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, write := range []string{"patch .*/calico-typha", "patch .*/daemonsets/calico-node", "patch .*/ippools/pods", "delete .*/edition-", "^2 update .*/secrets/", "/status"} {
+	for _, write := range []string{typha + " .*/calico-typha", "patch .*/daemonsets/calico-node", "patch .*/ippools/pods", "delete .*/edition-", "^2 update .*/secrets/", "/status"} {
 		Expect(t.trips).To(HaveKeyWithValue(MatchRegexp(write), BeNumerically(">=", 2)))
 	}
 }
 
 // killAtEveryWrite runs a sync to its end through one controller after another.
-func (w *world) killAtEveryWrite() {
+func (w *world) killAtEveryWrite(typha string) {
 	GinkgoHelper()
 	wire, kills := newTripwire(), 0
 	var victim atomic.Pointer[testbed.Process]
@@ -84,7 +85,7 @@ func (w *world) killAtEveryWrite() {
 	// Status may have landed just before a kill.
 	w.Restart()
 	AddReportEntry("kills", kills)
-	wire.expectSprung()
+	wire.expectSprung(typha)
 }
 
 // awaitReadyOrEnd reports whether the last commit became ready before the controller ended.
@@ -143,7 +144,7 @@ var _ = Describe("A controller that is killed", Ordered, ContinueOnFailure, func
 
 	It("before and after every write of a staged sync finishes it", func() {
 		w.commitStaged()
-		w.killAtEveryWrite()
+		w.killAtEveryWrite("patch")
 		w.expectConverged()
 		Expect(w.Status().Drift).To(BeEmpty(), "an unfinished write is not drift")
 	})
@@ -151,7 +152,7 @@ var _ = Describe("A controller that is killed", Ordered, ContinueOnFailure, func
 	It("before and after every write of a sync that prunes a workload finishes it", func() {
 		needsLong()
 		w.commitStaged()
-		w.killAtEveryWrite()
+		w.killAtEveryWrite("delete")
 		w.expectConverged()
 	})
 
