@@ -55,6 +55,8 @@ bench: build ## Measure the controller on a local control plane
 soak: build ## Commit and drift for 20 minutes, and check that nothing leaks
 	$(WITH_BIN) go run ./test/soak $(ARGS)
 
+# The linter's cache holds absolute paths, so one shared with another checkout replays findings without their nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint: ## Run the linters
 	REQUIRE_TOOLS=1 hack/install-tools.sh "$(TOOLS)" golangci-lint
 	go vet ./...
