@@ -37,7 +37,7 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 	if facts.TunnelsOff, err = v.tunnelsOff(ctx); err != nil {
 		return nil, err
 	}
-	if facts.Pools, err = v.pools(ctx); err != nil {
+	if err := v.readPools(ctx, facts); err != nil {
 		return nil, err
 	}
 	for i, pool := range facts.Pools {

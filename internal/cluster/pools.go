@@ -21,26 +21,34 @@ type block struct {
 	tunnels []string
 }
 
-// pools returns the live pools by name, with their blocks counted.
-func (v *View) pools(ctx context.Context) ([]plan.Pool, error) {
+// readPools gives facts the live pools by name, with their blocks counted, and the blocks that lie in none.
+func (v *View) readPools(ctx context.Context, facts *plan.Facts) error {
 	pools, err := ipPools.rows(ctx, v)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	blocks, err := ipamBlocks.rows(ctx, v)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	slices.SortFunc(pools, func(a, b plan.Pool) int { return strings.Compare(a.Name, b.Name) })
-	for i := range pools {
-		for _, b := range blocks {
+	facts.Pools, facts.TunnelAddresses = pools, map[string]int{}
+	for _, b := range blocks {
+		stray := true
+		for i := range pools {
 			if pools[i].CIDR.Overlaps(b.cidr) {
+				stray = false
 				pools[i].Blocks++
 				pools[i].Allocations += b.allocations
+				facts.TunnelAddresses[pools[i].Name] += len(b.tunnels)
 			}
 		}
+		if stray {
+			facts.StrayBlocks = append(facts.StrayBlocks, plan.Block{CIDR: b.cidr, Allocations: b.allocations})
+		}
 	}
-	return pools, nil
+	slices.SortFunc(facts.StrayBlocks, func(a, b plan.Block) int { return a.CIDR.Compare(b.CIDR) })
+	return nil
 }
 
 // projectPool keeps the name of a pool that it cannot read, so that it is still reported.

@@ -35,12 +35,13 @@ func (v *view) readAgent(env map[string]string) {
 	if v.Backend != v1alpha1.BackendVXLAN && v.Backend != v1alpha1.BackendNone {
 		v.Backend = v1alpha1.BackendBIRD
 	}
+	v.ipv4, v.ipv6 = env["IP"] != none, cmp.Or(env["IP6"], none) != none
 	v.readCreationPools(env)
 	maps.Copy(v.settings, map[string]string{
 		"version": v.Version, "provider": string(v.Provider), "datastore": string(v.Datastore), "backend": string(v.Backend),
 		"ipAutodetection/ipv4": cmp.Or(take(env, "IP_AUTODETECTION_METHOD"), "first-found"),
 		"ipAutodetection/ipv6": cmp.Or(take(env, "IP6_AUTODETECTION_METHOD"), "first-found"),
-		"ipFamilies":           families(env["IP"] != none, cmp.Or(env["IP6"], none) != none),
+		"ipFamilies":           families(v.ipv4, v.ipv6),
 	})
 	for name, value := range env {
 		v.settings[subjectOf("env", name)] = digest(value)

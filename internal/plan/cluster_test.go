@@ -154,6 +154,12 @@ var _ = Describe("with a cluster", func() {
 		}
 		return nodes
 	}
+	stray := func(allocations int, cidrs ...string) (facts plan.Facts) {
+		for _, cidr := range cidrs {
+			facts.StrayBlocks = append(facts.StrayBlocks, plan.Block{CIDR: netip.MustParsePrefix(cidr), Allocations: allocations})
+		}
+		return facts
+	}
 	DescribeTable("preflight",
 		func(settings string, facts plan.Facts, problem, warning string) {
 			problems, warnings := plan.Preflight(objects(settings), &facts)
@@ -166,6 +172,11 @@ var _ = Describe("with a cluster", func() {
 		Entry("refuses a new pool whose tunnel is off in Felix", twoPools, plan.Facts{TunnelsOff: []string{"vxlanEnabled"}, Pools: pools(nil)}, "vxlanEnabled: false", ""),
 		Entry("leaves that to the stages where a pool migrates", ipip, plan.Facts{TunnelsOff: []string{"ipipEnabled"}, Pools: pools(nil)}, "", ""),
 		Entry("refuses another block size", "", plan.Facts{Pools: pools(func(p *plan.Pool) { p.BlockSize = 24 })}, "set blockSize: 24", ""),
+		Entry("refuses a range with blocks of another size", "", stray(0, "10.244.1.0/24"), "10.244.1.0/24; set blockSize: 24, or choose another range, or delete", ""),
+		Entry("does not advise deleting blocks in use", "", stray(1, "10.244.1.0/24"), "since those blocks still hold addresses", ""),
+		Entry("names no size where blocks differ", "", stray(0, "10.244.0.0/26", "10.244.1.0/24"), ": 10.244.1.0/24; choose another range", ""),
+		Entry("refuses a range inside such a block", "ipPools: [{name: pods, cidr: 10.244.0.0/24}]", stray(0, "10.244.0.0/22"), "blocks of another size", ""),
+		Entry("passes blocks of its own size, and those elsewhere", "", stray(1, "10.244.0.0/26", "10.245.0.0/24"), "", ""),
 		Entry("refuses podCIDRs outside the pools under host-local", routed, plan.Facts{Nodes: []plan.Node{node("10.250.0.1", "10.12.0.0/24")}}, "10.12.0.0/24", ""),
 		Entry("refuses host-local without podCIDRs", routed, plan.Facts{Nodes: manyNodes(1)}, "--allocate-node-cidrs", ""),
 		Entry("names kube-proxy for them otherwise", "", plan.Facts{Nodes: []plan.Node{node("10.250.0.1", "10.12.0.0/24")}}, "", "kube-proxy"),

@@ -18,6 +18,10 @@ type Facts struct {
 	Nodes         []Node
 	// Pools lists every IPPool in the cluster, in Git or not.
 	Pools []Pool
+	// TunnelAddresses says, by pool, how many of its allocations belong to the nodes' tunnels.
+	TunnelAddresses map[string]int
+	// StrayBlocks lists the IPAM blocks that lie in no pool, in the order of their addresses.
+	StrayBlocks []Block
 	// AdminPolicies counts AdminNetworkPolicies and BaselineAdminNetworkPolicies.
 	AdminPolicies int
 	// TunnelsOff lists those of TunnelSwitches that are false in the live FelixConfiguration.
@@ -36,6 +40,12 @@ type Node struct {
 	NetworkReason      string
 	// VXLANTunnel means that Calico has given the node a VXLAN tunnel address.
 	VXLANTunnel bool
+}
+
+// Block is one IPAM block.
+type Block struct {
+	CIDR        netip.Prefix
+	Allocations int
 }
 
 // Pool is a live IPPool, with Calico's defaults filled in.

@@ -86,6 +86,9 @@ func (v *view) readFelix(env map[string]string) {
 			felix["nftablesMode"] = "Auto"
 		}
 	}
+	v.tunnelsOff = slices.DeleteFunc(slices.Sorted(maps.Keys(TunnelSwitches)), func(tunnel v1alpha1.Encapsulation) bool {
+		return felix[TunnelSwitches[tunnel]] != "false"
+	})
 	v.WireGuard = felix["wireguardEnabled"] == "true" || felix["wireguardEnabledV6"] == "true"
 	v.settings["dataplane"], v.settings["wireguard"] = string(v.Dataplane), onOff(v.WireGuard)
 	for field, value := range felix {

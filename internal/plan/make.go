@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -130,49 +129,4 @@ func (c *comparison) assignStages(p Plan) {
 			}
 		}
 	}
-}
-
-// Irreversible says why a failed rollout from one set to another cannot be undone, or returns "".
-func Irreversible(from, to manifest.Set) string {
-	before, after := observe(from), observe(to)
-	switch {
-	case before.agent == nil:
-		return "it is the first install, so there is nothing to return to"
-	case changesMinor(before.Version, after.Version):
-		return fmt.Sprintf("it upgrades Calico from %s to %s, and a newer minor version rewrites stored data", before.Version, after.Version)
-	case before.IPAM != after.IPAM:
-		return fmt.Sprintf("it moves from %s to %s, and a node that has moved would hand out addresses twice", before.IPAM, cmp.Or(after.IPAM, none))
-	}
-	return ""
-}
-
-// Back returns the stages from current to the last healthy set. They keep
-// current's CRDs and every pool that exists, and bring back no pool that is gone.
-// A pool that healthy lacks is disabled: the old nodes may be unable to carry it,
-// and only a disabled pool lets the commit be reverted.
-func Back(current, healthy manifest.Set, facts *Facts) []Stage {
-	exists := func(o manifest.Object) bool {
-		if facts == nil {
-			return current.Has(o.ID)
-		}
-		_, found := findPool(facts.Pools, o.ID.Name)
-		return found
-	}
-	target := healthy.Filter(func(o manifest.Object) bool {
-		return !o.ID.Is(manifest.IPPool) || current.Has(o.ID) || exists(o)
-	}).With(current.OfKind(manifest.CRD)...)
-	had, left := Observe(healthy), Observe(target)
-	for _, o := range current.OfKind(manifest.IPPool) {
-		if healthy.Has(o.ID) || !exists(o) || isLender(o) {
-			continue
-		}
-		target = target.With(o)
-		if pool, _ := PoolOf(o); left.servesFamilyOf(pool) || !had.servesFamilyOf(pool) {
-			target = withSpec(target, o.ID, map[string]any{"disabled": true})
-		}
-	}
-	if target.Equal(current) {
-		return []Stage{{Name: "apply", Summary: applyAll, Objects: target}}
-	}
-	return compare(Input{Old: current, New: target, Origin: target, Facts: facts}).stages()
 }

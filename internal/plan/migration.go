@@ -206,8 +206,10 @@ func (m *migration) goesFirst(o manifest.Object) bool {
 	case id.Is(manifest.IPPool):
 		was, existed := m.old.pool(id.Name)
 		pool, _ := m.new.pool(id.Name)
-		// A pool is disabled only once the one that replaces it is there.
-		return !m.waitsForBackend(o) && (!existed || was.Disabled == pool.Disabled || !pool.Disabled)
+		closes := existed && pool.Disabled && !was.Disabled
+		// A pool closes only once the one that replaces it is there, but at once if it is about to lose its routes.
+		urgent := m.new.cutsOff(m.old.Network, pool) && !slices.ContainsFunc(m.new.set, m.waitsForBackend)
+		return !m.waitsForBackend(o) && (!closes || urgent)
 	case strings.HasPrefix(id.Kind, "BGP"):
 		// While BIRD is on its way out, it keeps the sessions that it has.
 		return m.new.runsBIRD()

@@ -34,6 +34,11 @@ type Network struct {
 	// Mesh says whether BIRD, if it runs, peers every node with every other.
 	Mesh  bool
 	Pools []Pool
+
+	// ipv4 and ipv6 are the families of which the nodes have addresses.
+	ipv4, ipv6 bool
+	// tunnelsOff lists the IPv4 tunnels that Felix is told not to run.
+	tunnelsOff []v1alpha1.Encapsulation
 }
 
 // observed holds meanings by digest: each of the controller's passes asks about the same set.

@@ -74,6 +74,11 @@ func (p Pool) ServesPods() bool {
 	return !p.Disabled && (p.AllowedUses == "" || strings.Contains(p.AllowedUses, string(v1alpha1.UseWorkload)))
 }
 
+// mayHoldPods is true of a pool that is draining too.
+func (p Pool) mayHoldPods() bool {
+	return p.AllowedUses != string(v1alpha1.UseLoadBalancer)
+}
+
 // exemptsFromNAT reports whether the pool exists only so that traffic to its range is not masqueraded.
 func (p Pool) exemptsFromNAT() bool { return p.Disabled && p.DisableBGPExport }
 

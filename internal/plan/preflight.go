@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 
@@ -20,6 +21,7 @@ func Preflight(set manifest.Set, facts *Facts) (problems, warnings diag.List) {
 	for _, pool := range network.Pools {
 		problems = append(problems, network.checkPool(pool, facts)...)
 		problems = append(problems, checkTunnel(set, pool, facts)...)
+		problems = append(problems, checkStrayBlocks(pool, facts)...)
 	}
 	// Pools that are not in Git serve pods too.
 	pools := slices.Clone(network.Pools)
@@ -29,6 +31,11 @@ func Preflight(set manifest.Set, facts *Facts) (problems, warnings diag.List) {
 		} else {
 			pools = append(pools, live)
 		}
+	}
+	whole := network
+	whole.Pools = pools
+	for _, pool := range network.Pools {
+		problems = append(problems, whole.checkRoutes(pool, facts)...)
 	}
 	if network.IPAM == v1alpha1.IPAMHostLocal {
 		problems = append(problems, checkNodeRanges(pools, facts.Nodes)...)
@@ -82,6 +89,55 @@ func checkTunnel(set manifest.Set, pool Pool, facts *Facts) diag.List {
 		Field:   manifest.PoolID(pool.Name).String(),
 		Message: fmt.Sprintf("needs %s, but the cluster's %s has %s: false", pool.tunnel(), felixID, field),
 		Fix:     fmt.Sprintf(`run kubectl patch felixconfigurations.%s default --type merge -p '{"spec":{%q:null}}'`, manifest.CalicoGroup, field),
+	}}
+}
+
+// checkRoutes refuses settings that are valid for an empty pool, but leave its pods without routes.
+func (n Network) checkRoutes(pool Pool, facts *Facts) diag.List {
+	problem := diag.Problem{Field: manifest.PoolID(pool.Name).String()}
+	switch {
+	case !facts.holdsPods(pool.Name):
+		return nil
+	case pool.tunnel() == v1alpha1.EncapsulationVXLAN && !n.givesVXLANAddresses(pool):
+		problem.Message = "its pods need VXLAN, but no enabled VXLAN pool of its family gives the nodes a tunnel address"
+		problem.Fix = "to drain it, leave it enabled with allowedUses: [Tunnel]"
+	// An unencapsulated IPv6 pool may be the cloud's to route.
+	case n.Backend == v1alpha1.BackendVXLAN && pool.CIDR.Addr().Is4() && n.leavesToUnderlay(pool):
+		problem.Message = "its pods need BIRD's routes, which the backend vxlan lacks"
+		problem.Fix = "keep the backend bird until they have been recreated"
+	default:
+		return nil
+	}
+	return diag.List{problem}
+}
+
+// checkStrayBlocks refuses a new pool over blocks of another size, as Calico's own API does.
+// Its blocks would overlap them, and so would the routes to them.
+func checkStrayBlocks(pool Pool, facts *Facts) diag.List {
+	var ranges []string
+	sizes, allocations := map[int]bool{}, 0
+	for _, block := range facts.StrayBlocks {
+		if !block.CIDR.Overlaps(pool.CIDR) {
+			continue
+		}
+		if sizes[block.CIDR.Bits()] = true; block.CIDR.Bits() != pool.BlockSize {
+			ranges, allocations = append(ranges, block.CIDR.String()), allocations+block.Allocations
+		}
+	}
+	if len(ranges) == 0 {
+		return nil
+	}
+	fix := "choose another range, or delete those IPAMBlocks, which are empty, and their BlockAffinities"
+	if allocations > 0 {
+		fix = "choose another range, since those blocks still hold addresses"
+	}
+	if only := slices.Collect(maps.Keys(sizes)); len(only) == 1 {
+		fix = fmt.Sprintf("set blockSize: %d, or %s", only[0], fix)
+	}
+	return diag.List{{
+		Field:   manifest.PoolID(pool.Name).String(),
+		Message: fmt.Sprintf("has blockSize %d, but an earlier pool has left blocks of another size in %s: %s", pool.BlockSize, pool.CIDR, diag.Enumerate(ranges, 3)),
+		Fix:     fix,
 	}}
 }
 

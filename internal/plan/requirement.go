@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
@@ -19,6 +20,11 @@ const (
 	NoAdminPolicies Requirement = "NoAdminPolicies"
 )
 
+const vacatedPrefix = "PoolVacated/"
+
+// vacated holds when no pod has an address in a pool that a rollback would cut off.
+func vacated(pool string) Requirement { return Requirement(vacatedPrefix + pool) }
+
 // Reasons of the NetworkUnavailable condition.
 const (
 	routeCreated   = "RouteCreated"
@@ -32,6 +38,9 @@ const (
 func (r Requirement) Unmet(facts *Facts) string {
 	if facts == nil {
 		return ""
+	}
+	if pool, ok := strings.CutPrefix(string(r), vacatedPrefix); ok && facts.holdsPods(pool) {
+		return fmt.Sprintf("pods have addresses in pool %s, which the last healthy Calico cannot carry; it opens once none has", pool)
 	}
 	some := func(test func(Node) bool) bool { return slices.ContainsFunc(facts.Nodes, test) }
 	switch r {

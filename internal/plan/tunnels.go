@@ -80,6 +80,12 @@ func (m *migration) rangeFor(l lender) (netip.Prefix, bool) {
 			return left.CIDR, slices.Contains(l.ranges, left.CIDR)
 		}
 		pools = append(pools, m.Facts.Pools...)
+		for _, block := range m.Facts.StrayBlocks {
+			// A temporary pool's own blocks are single addresses.
+			if !block.CIDR.IsSingleIP() {
+				used = append(used, block.CIDR)
+			}
+		}
 		for _, node := range m.Facts.Nodes {
 			for _, address := range node.Addresses {
 				used = append(used, netip.PrefixFrom(address, address.BitLen()))

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"net/netip"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -42,6 +43,11 @@ var _ = Describe("a move to VXLAN", func() {
 	It("avoids a range that is in use, and does without when both are", func() {
 		Expect(withLivePools(livePool("other", "198.19.0.0/16", nil))).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
 		Expect(withLivePools(livePool("other", "198.18.0.0/15", nil))).To(Equal([]string{"prepare", "switch-traffic", "roll-nodes"}))
+	})
+
+	It("avoids a range in which another pool has left blocks", func() {
+		facts := &plan.Facts{StrayBlocks: []plan.Block{{CIDR: netip.MustParsePrefix("198.19.224.0/26")}}}
+		Expect(lending(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: facts}).Stages)).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
 	})
 
 	It("keeps the range of a temporary pool that an earlier move left", func() {

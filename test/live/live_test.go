@@ -2,6 +2,7 @@
 package live_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
 	"github.com/calico-gitops/calico-gitops/test/harness"
@@ -86,6 +88,22 @@ var _ = Describe("plan --live", func() {
 		_, offline := env.CLI("plan", "--base", "HEAD")
 		Expect(offline).To(BeZero())
 		Expect(live(2)).To(And(ContainSubstring("while it is in use"), ContainSubstring("pool pods (10.244.0.0/16) is in use: 1 of 1024 blocks")))
+	})
+
+	It("refuses a range in which a removed pool has left blocks of another size, until they are gone", func() {
+		env.Install()
+		block := harness.Calico("IPAMBlock", "10-245-1-0-24")
+		env.Create(block, `{"cidr": "10.245.1.0/24", "allocations": [null], "unallocated": [0], "attributes": [], "strictAffinity": false}`)
+		const both = "ipPools: [{name: pods, cidr: 10.244.0.0/16}, {name: next, cidr: 10.245.0.0/16, blockSize: %d}]"
+		edit(harness.File, fmt.Sprintf(both, 24))
+		live(0)
+		env.Configure(fmt.Sprintf(both, 26))
+		Expect(live(2)).To(MatchRegexp(`set\s+blockSize:\s+24`))
+		Expect(env.Await(v1alpha1.ReasonPreflightFailed)).To(ContainSubstring("10.245.1.0/24"))
+		Expect(env.Exists(harness.Calico("IPPool", "next"))).To(BeFalse())
+
+		env.Delete(block)
+		env.AwaitReady()
 	})
 
 	It("previews an adoption, and writes the approval that lets it through", func() {

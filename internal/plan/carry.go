@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+)
+
+// routes reports whether Calico itself takes packets between nodes to the pods of a pool.
+func (n Network) routes(p Pool) bool {
+	switch {
+	case !n.hasFamilyOf(p), p.CIDR.Addr().Is4() && slices.Contains(n.tunnelsOff, p.tunnel()):
+		return false
+	case p.tunnel() == v1alpha1.EncapsulationVXLAN:
+		return n.Backend != v1alpha1.BackendNone && n.givesVXLANAddresses(p)
+	}
+	return n.Backend == v1alpha1.BackendBIRD
+}
+
+// leavesToUnderlay reports whether the nodes' own network has to route a pool.
+func (n Network) leavesToUnderlay(p Pool) bool {
+	return n.hasFamilyOf(p) && p.tunnel() == v1alpha1.EncapsulationNone && n.Backend != v1alpha1.BackendBIRD
+}
+
+// cutsOff reports whether the pods of a pool lose their routes on the way from
+// before to n. Nothing says that the underlay can take Calico's place.
+func (n Network) cutsOff(before Network, p Pool) bool {
+	was, now := before.formOf(p), n.formOf(p)
+	return p.mayHoldPods() && !n.routes(now) && (before.routes(was) || before.leavesToUnderlay(was) && !n.leavesToUnderlay(now))
+}
+
+// formOf returns the network's own pool of that name, if it has one.
+func (n Network) formOf(p Pool) Pool {
+	if own, ok := n.pool(p.Name); ok {
+		return own
+	}
+	return p
+}
+
+func (n Network) hasFamilyOf(p Pool) bool {
+	if p.CIDR.Addr().Is4() {
+		return n.ipv4
+	}
+	return n.ipv6
+}
+
+// givesVXLANAddresses reports whether nodes get a VXLAN address of a pool's family. They give
+// it up once no enabled VXLAN pool offers one, and Felix routes nothing to a node without.
+func (n Network) givesVXLANAddresses(family Pool) bool {
+	return slices.ContainsFunc(n.Pools, func(p Pool) bool {
+		return p.tunnel() == v1alpha1.EncapsulationVXLAN && p.givesTunnelAddresses() && p.CIDR.Addr().Is4() == family.CIDR.Addr().Is4()
+	})
+}
+
+// holdsPods reports whether a pod has an address in the live pool of that name. A tunnel's does not count.
+func (f *Facts) holdsPods(name string) bool {
+	live, _ := findPool(f.Pools, name)
+	return live.Pods > 0 || live.mayHoldPods() && live.Allocations > f.TunnelAddresses[name]
+}
