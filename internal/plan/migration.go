@@ -206,7 +206,7 @@ func (m *migration) goesFirst(o manifest.Object) bool {
 	case id.Is(manifest.IPPool):
 		was, existed := m.old.pool(id.Name)
 		pool, _ := m.new.pool(id.Name)
-		closes := existed && pool.Disabled && !was.Disabled
+		closes := existed && (pool.Disabled && !was.Disabled || was.ServesPods() && !pool.ServesPods())
 		// A pool closes only once the one that replaces it is there, but at once if it is about to lose its routes.
 		urgent := m.new.cutsOff(m.old.Network, pool) && !slices.ContainsFunc(m.new.set, m.waitsForBackend)
 		return !m.waitsForBackend(o) && (!closes || urgent)
@@ -221,15 +221,17 @@ func (m *migration) goesFirst(o manifest.Object) bool {
 	})
 }
 
-// waitsForBackend holds for a new pool that the old backend cannot carry.
+// waitsForBackend holds for a new or reopened pool that the old backend cannot carry.
 func (m *migration) waitsForBackend(o manifest.Object) bool {
 	if !o.ID.Is(manifest.IPPool) || !carriesMore(m.new.Backend, m.old.Backend) {
 		return false
 	}
 	pool, _ := m.new.pool(o.ID.Name)
-	_, existed := m.old.pool(o.ID.Name)
+	was, existed := m.old.pool(o.ID.Name)
+	opens := !existed || !was.ServesPods() && pool.ServesPods()
 	// The CNI plugin fails while it is asked for a family that has no pool.
-	return !existed && !m.differs("ipFamilies") && (pool.tunnel() != v1alpha1.EncapsulationVXLAN || m.old.Backend == v1alpha1.BackendNone)
+	first := pool.ServesPods() && !m.old.servesFamilyOf(pool)
+	return opens && !first && (m.old.formOf(pool).tunnel() != v1alpha1.EncapsulationVXLAN || m.old.Backend == v1alpha1.BackendNone)
 }
 
 // heldFelix returns the old values of the Felix settings that move traffic, and so wait for the switch.
