@@ -71,8 +71,8 @@ func (v *view) readFlannel() {
 
 // What the node agent's pod may gain or lose with no effect on traffic but a restart.
 var (
-	optionalContainers = []string{"upgrade-ipam", "ebpf-bootstrap", "mount-bpffs", "bird-exporter", "log-mtu-issues", "hostpath-init"}
-	optionalHostPaths  = []string{"/var/lib/cni/networks", "/sys/fs/", "/sys/fs/bpf", "/proc", "/sys/kernel/security"}
+	optionalContainers = []string{"upgrade-ipam", ebpfBootstrap, "mount-bpffs", "bird-exporter", "log-mtu-issues", "hostpath-init"}
+	optionalHostPaths  = []string{"/var/lib/cni/networks", "/sys/fs/", bpfFS, "/proc", "/sys/kernel/security"}
 )
 
 // readPod records what is left of the node agent's pod without the fields that

@@ -112,6 +112,43 @@ func withBackendOf(set manifest.Set, old *view) manifest.Set {
 	})
 }
 
+// withEBPFMountsOf keeps the file systems through which the Felix of old removes its eBPF programs.
+func withEBPFMountsOf(set manifest.Set, old *view) manifest.Set {
+	o, _ := set.NodeAgent()
+	agent := workloadOf(o)
+	pod, node := agent.pod(), agent.container(nodeContainer)
+	has := func(name string) bool {
+		return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.Name == name })
+	}
+	keep := func(mount corev1.VolumeMount) {
+		if i := slices.IndexFunc(old.agent.pod().Volumes, func(v corev1.Volume) bool { return v.Name == mount.Name }); i >= 0 && !has(mount.Name) {
+			pod.Volumes = append(pod.Volumes, old.agent.pod().Volumes[i])
+		}
+	}
+	for _, mount := range old.agent.container(nodeContainer).VolumeMounts {
+		if mount.MountPath == bpfFS && !slices.ContainsFunc(node.VolumeMounts, func(m corev1.VolumeMount) bool { return m.MountPath == bpfFS }) {
+			node.VolumeMounts = append(node.VolumeMounts, mount)
+			keep(mount)
+		}
+	}
+	set = editContainer(set, nodeContainer, func(c *unstructured.Unstructured) bool {
+		setField(c, node.VolumeMounts, "volumeMounts")
+		return true
+	})
+	return editAgent(set, func(u *unstructured.Unstructured) {
+		if bootstrap := old.agent.container(ebpfBootstrap); bootstrap.Name != "" && agent.container(ebpfBootstrap).Name == "" {
+			// The old image may be what is broken.
+			bootstrap.Image = node.Image
+			for _, mount := range bootstrap.VolumeMounts {
+				keep(mount)
+			}
+			containers, _, _ := unstructured.NestedSlice(u.Object, "spec", "template", "spec", "initContainers")
+			setField(u, append(containers, bootstrap), "spec", "template", "spec", "initContainers")
+		}
+		setField(u, pod.Volumes, "spec", "template", "spec", "volumes")
+	})
+}
+
 // withoutBIRDReadiness lets a node be ready before it has a BGP session.
 func withoutBIRDReadiness(set manifest.Set) manifest.Set {
 	return editContainer(set, nodeContainer, func(c *unstructured.Unstructured) bool {

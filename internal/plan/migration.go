@@ -52,9 +52,10 @@ func newMigration(c *comparison) *migration {
 	m.startsTypha = next.Typha && !old.Typha
 	m.stopsTypha = !next.Typha && (old.Typha || origin.Typha || m.nodesInFlux && slices.ContainsFunc(old.set, isTypha))
 	m.upgrades = c.upgrading()
-	m.stopsEBPF = old.runsEBPF() && !next.runsEBPF() && next.set.Has(felixID)
+	// Once the nodes have begun to restart, Felix has had its time to remove the programs.
+	m.stopsEBPF = (old.runsEBPF() || origin.runsEBPF() && !m.nodesInFlux) && !next.runsEBPF() && next.set.Has(felixID)
 	losesPeers := old.Mesh && !next.Mesh || slices.ContainsFunc(old.set.OfKind(manifest.BGPPeer), func(o manifest.Object) bool { return !next.set.Has(o.ID) })
-	gainsPeers := !old.Mesh && next.Mesh || slices.ContainsFunc(next.set.OfKind(manifest.BGPPeer), func(o manifest.Object) bool {
+	gainsPeers := (!old.Mesh || !origin.Mesh) && next.Mesh || slices.ContainsFunc(next.set.OfKind(manifest.BGPPeer), func(o manifest.Object) bool {
 		return !old.set.Has(o.ID) || !origin.set.Has(o.ID)
 	})
 	m.replacesPeers = old.runsBIRD() && next.runsBIRD() && losesPeers && gainsPeers
@@ -95,7 +96,8 @@ func (m *migration) rollsFirst() bool {
 	needed := carriesMore(m.new.Backend, m.old.Backend) || m.differs("ipam") || m.differs("ipFamilies") ||
 		m.differs("mtu") && !m.holdsMTU() || m.new.runsEBPF() && !m.old.runsEBPF() ||
 		m.upgrades || m.nodesInFlux || m.live[m.old.agent.ID]
-	return m.startsBIRD || m.switches && needed
+	// Nodes in flux may be broken, so what prepare would wait for comes with their repair.
+	return m.startsBIRD || m.switches && needed || m.nodesInFlux && (m.replacesPeers || m.stopsEBPF)
 }
 
 // holdsMTU reports whether a higher MTU must wait for the smaller tunnel header that makes room for it.
@@ -286,8 +288,11 @@ func (m *migration) firstRoll(set manifest.Set) step {
 	if m.movesTunnels && m.old.runsBIRD() {
 		set = editContainer(set, "cleanup-routes", func(*unstructured.Unstructured) bool { return false })
 	}
+	if m.stopsEBPF && m.nodesInFlux {
+		set = withEBPFMountsOf(set, m.old)
+	}
 	s := Stage{Name: "prepare-nodes", Summary: "Restarts calico-node in a form that carries both the old traffic and the new."}
-	if !m.switches {
+	if m.startsBIRD && !m.switches {
 		s.Name, s.Summary = "start-bird", "Restarts calico-node with BIRD, in a way that lets the first node become ready."
 	}
 	// BIRD is ready only once it has a session, and its first node has no peer yet.

@@ -14,6 +14,8 @@ import (
 const (
 	nodeContainer = "calico-node"
 	typhaName     = "calico-typha"
+	ebpfBootstrap = "ebpf-bootstrap"
+	bpfFS         = "/sys/fs/bpf"
 )
 
 var controllersID = manifest.ID{Group: "apps", Kind: "Deployment", Namespace: "kube-system", Name: "calico-kube-controllers"}
