@@ -175,7 +175,7 @@ func (m *migration) prepare() step {
 		set = withSpec(set, bgpID, map[string]any{"nodeToNodeMeshEnabled": m.old.Mesh || m.new.Mesh})
 		s.Summary, s.Settle = "Establishes the new BGP sessions beside the old ones.", bgpSettle
 	}
-	if len(m.pins()) > 0 || m.stopsEBPF {
+	if m.waitsForPins() || m.stopsEBPF {
 		s.Settle = max(s.Settle, felixSettle)
 	}
 	if m.stopsEBPF {
@@ -263,6 +263,13 @@ func (m *migration) pins() map[string]any {
 		}
 	}
 	return pins
+}
+
+// waitsForPins is false on the way back from a switch: its tunnels are on, and it may be what has failed.
+func (m *migration) waitsForPins() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(m.pins())), func(field string) bool {
+		return !m.returns() || m.old.setting("felix/"+field) != "true"
+	})
 }
 
 // withNodes returns set with New's node agent, and what must change along with it.

@@ -59,8 +59,7 @@ func (c *comparison) merge(steps []step) []Stage {
 		if !s.gate && !last {
 			continue
 		}
-		// In mid-migration the stage in force may not be healthy yet, so it is waited for.
-		if waits := len(stages) == 0 && (last || c.origin != nil); next.Objects.Equal(inForce) && !waits {
+		if waits := len(stages) == 0 && (last || c.waitsForStageInForce()); next.Objects.Equal(inForce) && !waits {
 			next = Stage{Requires: next.Requires}
 			continue
 		}
@@ -74,6 +73,20 @@ func (c *comparison) merge(steps []step) []Stage {
 	stages[len(stages)-1].Objects = c.New
 	return stages
 }
+
+// waitsForStageInForce holds in mid-migration, when that stage may not be healthy yet. On the
+// way back it may never be, so only a roll that starts BIRD, with its own strategy, is waited for.
+func (c *comparison) waitsForStageInForce() bool {
+	if !c.returns() {
+		return c.origin != nil
+	}
+	before, _ := c.old.set.NodeAgent()
+	after, _ := c.New.NodeAgent()
+	return before.Hash != after.Hash && !restarts(before, after)
+}
+
+// returns reports whether New is where an unfinished migration began.
+func (c *comparison) returns() bool { return c.origin != nil && c.Origin.Equal(c.New) }
 
 // advance returns set with New's version of the objects that pick accepts.
 func (c *comparison) advance(set manifest.Set, pick func(manifest.Object) bool) manifest.Set {
