@@ -187,11 +187,19 @@ func (m *migration) prepare() step {
 	if m.upgrades {
 		s.Name, s.Summary = "prepare", "Updates the CRDs, grants the permissions of both versions, and updates typha."
 	}
-	if m.dropsAdminPolicies() && !slices.ContainsFunc(m.old.set, func(o manifest.Object) bool { return strings.HasSuffix(o.ID.Kind, "AdminNetworkPolicy") }) {
+	if m.dropsAdminPolicies() && (!m.replacesAdminPolicies() || slices.ContainsFunc(m.new.set, isAdminPolicy)) {
 		s.Requires = NoAdminPolicies
 	}
 	s.Objects, s.gate = set, (m.startsTypha || m.upgrades || s.Settle > 0) && !m.nodesInFlux
 	return s
+}
+
+func isAdminPolicy(o manifest.Object) bool { return strings.HasSuffix(o.ID.Kind, "AdminNetworkPolicy") }
+
+// replacesAdminPolicies reports whether the upgrade's own commit has admin policies to remove.
+// They go last, so no stage can wait for that, and the nodes stop enforcing them before.
+func (m *migration) replacesAdminPolicies() bool {
+	return m.dropsAdminPolicies() && slices.ContainsFunc(m.old.set, isAdminPolicy)
 }
 
 // typhaRollsWithNodes reports whether the new typha would shut out the old nodes.
@@ -215,8 +223,8 @@ func (m *migration) goesFirst(o manifest.Object) bool {
 	case strings.HasPrefix(id.Kind, "BGP"):
 		// While BIRD is on its way out, it keeps the sessions that it has.
 		return m.new.runsBIRD()
-	case id.Kind == "NetworkPolicy":
-		return !o.Own
+	case matches(id.Kind, []string{"*NetworkPolicy", "*NetworkSet", "Tier"}):
+		return id.Kind == "NetworkPolicy" && !o.Own || m.replacesAdminPolicies()
 	}
 	return o.ID.Group == "" || isRBAC(o) || matches(o.ID.Kind, []string{
 		"CustomResourceDefinition", "PriorityClass", "PodDisruptionBudget", "FelixConfiguration", "IPAMConfig",
