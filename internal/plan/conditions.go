@@ -21,7 +21,9 @@ func not(c condition) condition { return func(d *difference) bool { return !c(d)
 
 func from(value string) condition { return func(d *difference) bool { return d.from == value } }
 
-func to(value string) condition { return func(d *difference) bool { return d.to == value } }
+func to(values ...string) condition {
+	return func(d *difference) bool { return slices.Contains(values, d.to) }
+}
 
 func named(patterns ...string) condition {
 	return func(d *difference) bool { return matches(d.name, patterns) }
@@ -106,6 +108,10 @@ func revertsUnusedPool(d *difference) bool {
 func movesTunnelAddresses(d *difference) bool {
 	was, _ := d.old.pool(d.name)
 	return was.givesTunnelAddresses() && !d.old.hostLocal()
+}
+
+func endsVXLANAddresses(d *difference) bool {
+	return d.pool().tunnel() == v1alpha1.EncapsulationVXLAN && d.old.givesVXLANAddresses(d.pool()) && !d.new.givesVXLANAddresses(d.pool())
 }
 
 func leavesNoPool(d *difference) bool {

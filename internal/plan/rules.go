@@ -53,6 +53,7 @@ var rules = []rule{
 	{"natOutgoing", to("true"), Disruptive, "Masquerades traffic that leaves pool {name}, so its peers see the nodes' addresses."},
 	{"natOutgoing", nil, Disruptive, "Stops masquerading traffic that leaves pool {name}. Pods reach only what has a route back to them."},
 	{"disabled", to("false"), Safe, "Enables pool {name} for new pods."},
+	{"disabled", all(endsVXLANAddresses, not(leavesNoPool)), Disruptive, "Disables pool {name}, the last of its family that gives the nodes a VXLAN address. Its pods lose their routes, so the controller refuses this while it has any. To drain it, set allowedUses: [Tunnel] first."},
 	{"disabled", leavesNoPool, Disruptive, "Disables pool {name}, the last of its family, so no new pod can start."},
 	{"disabled", movesTunnelAddresses, Disruptive, "Disables pool {name}. Running pods keep their addresses, but each node's tunnel takes one from another pool, which drops its packets for a moment."},
 	{"disabled", nil, Safe, "Disables pool {name}. Running pods keep their addresses, and new ones use another pool."},
@@ -94,7 +95,8 @@ var rules = []rule{
 	{"felix", all(named("wireguardEnabled*"), with("wireguard", "ipFamilies")), implied, ""},
 	{"felix", all(named("ipv6Support"), with("ipFamilies")), implied, ""},
 	{"felix", all(named("ipipEnabled", "vxlanEnabled"), to(none)), Safe, "Lets Felix derive {name} from the pools."},
-	{"felix", named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "healthHost", "iptablesLock*"), Safe, "Changes Felix's {name} from {from} to {to}."},
+	{"felix", named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "iptablesLock*"), Safe, "Changes Felix's {name} from {from} to {to}."},
+	{"felix", all(named("healthHost"), to("localhost", "127.0.0.1", "0.0.0.0")), Safe, "Changes Felix's {name} from {from} to {to}, where the probes still reach it."},
 	{"felix", all(named("bpf*"), noEBPF), Safe, "Sets Felix's {name} to {to}, which has no effect without eBPF."},
 	{"felix", nil, Disruptive, "Changes Felix's {name} from {from} to {to}, which is not known to be harmless."},
 

@@ -71,6 +71,8 @@ var _ = Describe("risk", func() {
 		Entry("a variable that masks Felix's object", "",
 			patch("DaemonSet", "calico-node", "add", "/spec/template/spec/containers/0/env/-", `{name: FELIX_BPFENABLED, value: "True"}`),
 			Disruptive, Disruptive, "dataplane:iptables->ebpf"),
+		Entry("Felix's health server where the probes do not look", "", patch("FelixConfiguration", "default", "add", "/spec/healthHost", "10.0.0.1"), Disruptive, Safe),
+		Entry("Felix's health server on every address", "", patch("FelixConfiguration", "default", "add", "/spec/healthHost", "0.0.0.0"), Safe, Safe),
 		Entry("a variable that is not known", "", "node: {env: {SOMETHING: new}}", Disruptive, Disruptive),
 		Entry("the nodes that run calico-node", "", "node: {nodeSelector: {zone: a}}", Disruptive, Disruptive),
 		Entry("a host path", "", patch("DaemonSet", "calico-node", "replace", "/spec/template/spec/volumes/0/hostPath/path", "/opt/bin"), Disruptive, Disruptive),
@@ -153,6 +155,8 @@ var _ = Describe("risk", func() {
 		Entry("kube-proxy, after eBPF comes", "", ebpf+", cluster: {kubeProxy: none, apiEndpoint: {host: 10.0.0.1}}", "Remove kube-proxy only once"),
 		Entry("admin policies", "", v332, "AdminNetworkPolicy"),
 		Entry("an empty pool, which only the cluster knows", draining, drained, "No pod may still have an address in it"),
+		Entry("an empty pool, where the nodes lose their VXLAN addresses", added("IPIP"),
+			"ipPools: [{name: pods, disabled: true}, {name: x, cidr: 10.245.0.0/16, encapsulation: IPIP}]", "Its pods lose their routes"),
 		Entry("calicoctl under etcd", etcd+", "+ipip, etcd, "calicoctl"),
 	)
 })
