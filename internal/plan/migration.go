@@ -276,7 +276,7 @@ func (m *migration) pins() map[string]any {
 // waitsForPins is false on the way back from a switch: its tunnels are on, and it may be what has failed.
 func (m *migration) waitsForPins() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(m.pins())), func(field string) bool {
-		return !m.returns() || m.old.setting("felix/"+field) != "true"
+		return !m.abandonsStage() || m.old.setting("felix/"+field) != "true"
 	})
 }
 

@@ -147,6 +147,8 @@ func expectSound(before, after manifest.Set) int {
 			revert := plan.Make(plan.Input{Old: stage.Objects, New: before, Origin: before})
 			Expect(held(revert)).To(BeEmpty(), "reverting %s", stage.Name)
 			expectSafeWay(stage.Objects, before, revert.Stages)
+			back := plan.Back(stage.Objects, before, nil)
+			expectSafeWay(stage.Objects, back[len(back)-1].Objects, back)
 		}
 	}
 	return len(p.Stages)

@@ -59,7 +59,8 @@ func (c *comparison) merge(steps []step) []Stage {
 		if !s.gate && !last {
 			continue
 		}
-		if waits := len(stages) == 0 && (last || c.waitsForStageInForce()); next.Objects.Equal(inForce) && !waits {
+		// In mid-migration the stage in force may not be healthy yet, so it is waited for.
+		if waits := len(stages) == 0 && (last || c.origin != nil && !c.abandonsStage()); next.Objects.Equal(inForce) && !waits {
 			next = Stage{Requires: next.Requires}
 			continue
 		}
@@ -74,19 +75,13 @@ func (c *comparison) merge(steps []step) []Stage {
 	return stages
 }
 
-// waitsForStageInForce holds in mid-migration, when that stage may not be healthy yet. On the
-// way back it may never be, so only a roll that starts BIRD, with its own strategy, is waited for.
-func (c *comparison) waitsForStageInForce() bool {
-	if !c.returns() {
-		return c.origin != nil
-	}
+// abandonsStage holds on the way back, where the stage in force may never be healthy. The
+// exception is a roll that is starting BIRD: it differs from New only in its update strategy.
+func (c *comparison) abandonsStage() bool {
 	before, _ := c.old.set.NodeAgent()
 	after, _ := c.New.NodeAgent()
-	return before.Hash != after.Hash && !restarts(before, after)
+	return c.origin != nil && c.Origin.Equal(c.New) && (before.Hash == after.Hash || restarts(before, after))
 }
-
-// returns reports whether New is where an unfinished migration began.
-func (c *comparison) returns() bool { return c.origin != nil && c.Origin.Equal(c.New) }
 
 // advance returns set with New's version of the objects that pick accepts.
 func (c *comparison) advance(set manifest.Set, pick func(manifest.Object) bool) manifest.Set {
