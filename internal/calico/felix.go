@@ -50,20 +50,24 @@ var felixFields = sync.OnceValue(func() map[string][]FelixField {
 	byVersion := map[string][]FelixField{}
 	for _, release := range releases {
 		minor, _ := Minor(release.Version)
-		var fields []FelixField
-		for _, group := range felixGroups {
-			if minor < group.in.first || minor > group.in.last {
-				continue
-			}
-			for name := range strings.FieldsSeq(group.names) {
-				fields = append(fields, FelixField{name, "FELIX_" + cmp.Or(felixEnvNames[name], strings.ToUpper(name)), group.of})
-			}
-		}
-		slices.SortFunc(fields, func(a, b FelixField) int { return strings.Compare(a.Name, b.Name) })
-		byVersion[release.Version] = fields
+		byVersion[release.Version] = felixFieldsOf(minor)
 	}
 	return byVersion
 })
+
+func felixFieldsOf(minor int) []FelixField {
+	var fields []FelixField
+	for _, group := range felixGroups {
+		if minor < group.in.first || minor > group.in.last {
+			continue
+		}
+		for name := range strings.FieldsSeq(group.names) {
+			fields = append(fields, FelixField{name, "FELIX_" + cmp.Or(felixEnvNames[name], strings.ToUpper(name)), group.of})
+		}
+	}
+	slices.SortFunc(fields, func(a, b FelixField) int { return strings.Compare(a.Name, b.Name) })
+	return fields
+}
 
 // FelixFields returns the fields of a supported release, sorted by name.
 func FelixFields(version string) []FelixField { return slices.Clone(felixFields()[version]) }

@@ -13,13 +13,8 @@ import (
 func (d *Draft) SetVersion(version string, from Origin) {
 	version = "v" + strings.TrimPrefix(strings.ToLower(version), "v")
 	supported := calico.Versions()
-	nearest := supported[0]
+	nearest := nearestRelease(version, supported)
 	minor, ok := calico.Minor(version)
-	for _, candidate := range supported {
-		if m, _ := calico.Minor(candidate); m <= minor && nearest != version {
-			nearest = candidate
-		}
-	}
 	d.Set("version", nearest, from)
 	switch target, _ := calico.Minor(nearest); {
 	case version == nearest:
@@ -31,6 +26,18 @@ func (d *Draft) SetVersion(version string, from Origin) {
 	default:
 		d.Note(from, fmt.Sprintf("Calico %s is not supported, so the file has %s", version, nearest), "adopting the cluster moves it to that release")
 	}
+}
+
+// nearestRelease returns version if it is supported, or else the last release up to its minor version, or else the first.
+func nearestRelease(version string, supported []string) string {
+	nearest := supported[0]
+	minor, _ := calico.Minor(version)
+	for _, candidate := range supported {
+		if m, _ := calico.Minor(candidate); m <= minor && nearest != version {
+			nearest = candidate
+		}
+	}
+	return nearest
 }
 
 // Version returns what SetVersion chose.

@@ -59,6 +59,10 @@ var _ = Describe("install", func() {
 		Expect(deployment().Generation).To(BeEquivalentTo(1))
 	})
 
+	It("waits without a limit for --timeout 0", func() {
+		Expect(exits(0, "install", "--wait", "--timeout", "0")).To(ContainSubstring("The controller is running"))
+	})
+
 	It("installs the same objects as config/default", func() {
 		must(cluster.InstallController(ctx))
 		before := deployment().Spec
