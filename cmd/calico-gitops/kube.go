@@ -1,11 +1,19 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/calico-gitops/calico-gitops/internal/diag"
 )
 
 // kubeFlags picks a cluster, as kubectl does.
@@ -22,11 +30,35 @@ func (f *kubeFlags) register(cmd *cobra.Command) {
 func (f *kubeFlags) config() (*rest.Config, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
-	config, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context}).ClientConfig()
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	config, err := loader.ClientConfig()
 	if err != nil {
-		return nil, fmt.Errorf("find a cluster: %w; pass --kubeconfig", err)
+		return nil, f.whyNoCluster(loader, err)
 	}
 	// The API server's own fairness is the limit; the default is 5 requests a second.
 	config.QPS = -1
 	return config, nil
+}
+
+// whyNoCluster replaces client-go's errors, which name no file and advise a variable that nothing reads.
+func (f *kubeFlags) whyNoCluster(loader clientcmd.ClientConfig, err error) error {
+	const choose = "pass --kubeconfig FILE, or set KUBECONFIG"
+	files := strings.Join(loader.ConfigAccess().GetLoadingPrecedence(), " or ")
+	raw, unread := loader.RawConfig()
+	name, names := cmp.Or(f.context, raw.CurrentContext), diag.Enumerate(slices.Sorted(maps.Keys(raw.Contexts)), 10)
+	switch {
+	case errors.Is(unread, fs.ErrNotExist):
+		return fmt.Errorf("--kubeconfig: %s does not exist; correct the path", files)
+	case unread != nil:
+		return fmt.Errorf("%w; mend it, or %s", unread, choose)
+	case len(raw.Contexts) == 0:
+		return fmt.Errorf("this command needs a cluster, and found none in %s; %s", files, choose)
+	case name == "":
+		return fmt.Errorf("%s: has no current context; pass --context with one of %s", files, names)
+	case raw.Contexts[name] == nil:
+		return fmt.Errorf("%s: has no context %s; pass --context with one of %s", files, diag.Quote(name), names)
+	case clientcmd.IsEmptyConfig(err):
+		return fmt.Errorf("%s: the context %s names no cluster with a server; mend it, or pass another --context", files, diag.Quote(name))
+	}
+	return fmt.Errorf("%s: the context %s: %w; mend it, or pass another --context", files, diag.Quote(name), err)
 }

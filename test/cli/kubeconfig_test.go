@@ -1,0 +1,44 @@
+package cli_test
+
+import (
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+)
+
+var _ = Describe("a command that needs a cluster", func() {
+	// failure runs a command in a home that holds only these files, and outside a pod.
+	failure := func(files map[string]string, args ...string) string {
+		GinkgoHelper()
+		home := GinkgoT().TempDir()
+		writeFiles(home, files)
+		result := runWithEnv(home, []string{"HOME=" + home, "KUBECONFIG=", "KUBERNETES_MASTER=", "KUBERNETES_SERVICE_HOST="}, args...)
+		Expect(result).To(And(HaveField("Code", 1), HaveField("Stdout", ""), HaveField("Stderr", Not(ContainSubstring("KUBERNETES_MASTER")))))
+		return strings.ReplaceAll(result.Stderr, home, "~")
+	}
+
+	DescribeTable("says where it looked for a kubeconfig, and how to name one",
+		func(command string) {
+			Expect(failure(nil, strings.Fields(command)...)).To(Equal(
+				"this command needs a cluster, and found none in ~/.kube/config; pass --kubeconfig FILE, or set KUBECONFIG\n"))
+		},
+		EntryDescription("%s"),
+		Entry(nil, "install"), Entry(nil, "status"), Entry(nil, "sync"), Entry(nil, "suspend"), Entry(nil, "resume"),
+		Entry(nil, "controller"), Entry(nil, "import cluster"), Entry(nil, "plan --live"),
+	)
+
+	const contexts = "contexts: [{name: prod, context: {cluster: gone}}, {name: dev, context: {}}]\n"
+	DescribeTable("names what is wrong with a kubeconfig",
+		func(content, want string, flags ...string) {
+			Expect(failure(map[string]string{"kc": content}, append([]string{"status", "--kubeconfig", "kc"}, flags...)...)).To(MatchRegexp(want))
+		},
+		Entry("a wrong path", "", "^--kubeconfig: other does not exist; ", "--kubeconfig", "other"),
+		Entry("an empty file", "", "found none in kc; pass"),
+		Entry("bad YAML", "a: [", `"kc".*; mend it`),
+		Entry("no current context", contexts, "^kc: has no current context; pass --context with one of dev, prod"),
+		Entry("an unknown context", contexts, `^kc: has no context "prd"; pass --context with one of dev, prod`, "--context", "prd"),
+		Entry("a current context that is gone", contexts+"current-context: old", `^kc: has no context "old"`),
+		Entry("a context without its cluster", contexts, `^kc: the context "prod" names no cluster`, "--context", "prod"),
+	)
+})
