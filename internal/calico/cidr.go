@@ -27,5 +27,17 @@ func DefaultBlockSize(ipv6 bool) int32 {
 	return 26
 }
 
+// maxBlockBits is the width of the largest block.
+const maxBlockBits = 12
+
+// BlockSizes returns the least and the greatest blockSize of a pool. Only a disabled one may be smaller than a block.
+func BlockSizes(pool netip.Prefix, disabled bool) (low, high int) {
+	high = pool.Addr().BitLen()
+	if disabled {
+		return high - maxBlockBits, high
+	}
+	return max(high-maxBlockBits, pool.Bits()), high
+}
+
 // IsIPv6 tells a range's family from its text, valid or not.
 func IsIPv6(cidr string) bool { return strings.Contains(cidr, ":") }

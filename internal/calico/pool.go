@@ -126,11 +126,11 @@ func (c *poolCheck) checkRange(prefix netip.Prefix) {
 		}
 	}
 	ipv6 := prefix.Addr().Is6()
-	size, high := int(cmp.Or(c.BlockSize, DefaultBlockSize(ipv6))), prefix.Addr().BitLen()
-	switch low := high - 12; {
-	case size < low || size > high:
+	size := int(cmp.Or(c.BlockSize, DefaultBlockSize(ipv6)))
+	switch low, high := BlockSizes(prefix, c.Disabled); {
+	case size < high-maxBlockBits || size > high:
 		c.failIf(true, "blockSize", fmt.Sprintf("%d does not suit the family of cidr %s", size, prefix), fmt.Sprintf("use %d to %d", low, high))
-	case prefix.Bits() > size && !c.Disabled:
+	case size < low:
 		c.failIf(true, "cidr", fmt.Sprintf("%s is smaller than one block of blockSize %d", prefix, size), "widen the range, or raise blockSize")
 	}
 	c.failIf(ipv6 && tunnels(c.IPIPMode), "ipipMode", "IPIP cannot carry the IPv6 cidr "+c.CIDR, "use VXLAN, or no encapsulation")

@@ -31,7 +31,6 @@ var formats = map[string]func(text string) (string, error){
 	"selector":      checkSelector,
 	"regexp":        checkRegexp,
 	"duration":      canonicalDuration,
-	"quantity":      checkQuantity,
 	"portRange":     canonicalPortRange,
 	"certificates":  canonicalCertificates,
 	"name":          accepted(validation.IsDNS1123Subdomain, "is not an object's name", "use up to 253 lower-case letters, digits, - and ."),
@@ -171,13 +170,14 @@ func canonicalDuration(text string) (string, error) {
 // The quantity parser takes very long over a large exponent.
 var plainQuantity = regexp.MustCompile(`^[\d.]{1,20}([a-zA-Z]{0,2}|[eE]\d)$`)
 
-func checkQuantity(text string) (string, error) {
+// checkQuantity takes an amount of cpu or of memory.
+func checkQuantity(text, of string) (string, error) {
 	if plainQuantity.MatchString(text) {
 		if quantity, err := resource.ParseQuantity(text); err == nil && quantity.Sign() > 0 {
 			return text, nil
 		}
 	}
-	return "", wrong(text, "is not a quantity above zero", "write it as 250m or 200Mi")
+	return "", wrong(text, "is not a quantity above zero", "write it as "+map[string]string{"cpu": "250m", "memory": "200Mi"}[of])
 }
 
 func canonicalPortRange(text string) (string, error) {

@@ -225,6 +225,9 @@ func typeInWords(s *shape) string {
 	case kindBool:
 		return "boolean"
 	case kindNumber:
+		if narrowed[s.name] != "" {
+			return "[number](#what-is-refused)"
+		}
 		return fmt.Sprintf("%d to %d", s.min, s.max)
 	case kindJSON:
 		return "any"

@@ -1,8 +1,8 @@
 package netconfig
 
 import (
+	"cmp"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -21,7 +21,7 @@ func (r *reader) readScalar(s *shape, text string, v *value) {
 	case s.kind == kindBool:
 		v.text, err = canonicalBool(text)
 	case s.kind == kindNumber:
-		v.text, err = canonicalNumber(text, s.min, s.max)
+		v.text, err = canonicalNumber(text, s.min, s.max, narrowed[s.name])
 	case text == "":
 		// An empty text asks for the default, except as a map's value.
 		v.drop = s.name != "" || s.format != ""
@@ -29,6 +29,8 @@ func (r *reader) readScalar(s *shape, text string, v *value) {
 		v.text, err = canonicalEnum(text, s.enum)
 	case s.format == "path":
 		v.text, err = canonicalPath(r.dir, text)
+	case s.format == "quantity":
+		v.text, err = checkQuantity(strings.TrimSpace(text), s.name)
 	case s.format != "":
 		v.text, err = formats[s.format](strings.TrimSpace(text))
 	default:
@@ -58,12 +60,13 @@ func canonicalBool(text string) (string, error) {
 	return "", wrong(text, "is not a boolean", "write true or false")
 }
 
-func canonicalNumber(text string, low, high int64) (string, error) {
+// canonicalNumber offers the range as the way out, unless there is another.
+func canonicalNumber(text string, low, high int64, fix string) (string, error) {
 	digits := strings.TrimSuffix(strings.TrimSpace(text), ".0")
 	number, err := strconv.ParseInt(digits, 10, 64)
 	switch {
 	case err != nil || number < low || number > high:
-		return "", wrong(text, "is not allowed", fmt.Sprintf("write a whole number from %d to %d", low, high))
+		return "", wrong(text, "is not allowed", cmp.Or(fix, between(low, high)))
 	case len(digits) > 1 && digits[0] == '0':
 		return "", wrong(text, "has a leading zero, which some tools read as octal", "write it without")
 	}

@@ -103,7 +103,7 @@ func (c *checker) checkFelixExtra() {
 			c.fail(field, "is not a field of FelixConfiguration in Calico "+c.Version, suggestFelix(c.Version, name))
 		case taken:
 			c.failHomed(field, home)
-		case name == "healthHost" || name == "healthPort":
+		case isProbed(name):
 			c.fail(field, "would hide Felix from its probes, which read only the environment", "set "+felix.Env+" in spec.node.env")
 		default:
 			c.checkFelixValue(field, felix, given.Raw)
@@ -140,15 +140,32 @@ func suggestFelix(version, name string) string {
 	if len(others) > 0 {
 		return "remove it; only " + strings.Join(others, " or ") + " has it"
 	}
+	meant := nearestFelix(version, name)
+	switch home, taken := FelixHome(meant); {
+	case meant == "" || home == fixed:
+		return "check its name in Calico's reference"
+	case taken:
+		return "did you mean " + home + "?"
+	case isProbed(meant):
+		return "did you mean FELIX_" + strings.ToUpper(meant) + " in spec.node.env?"
+	}
+	return "did you mean " + meant + "?"
+}
+
+// nearestFelix returns the field that a variable's name or a slip stands for, or "".
+func nearestFelix(version, name string) string {
 	if field, ok := calico.FelixFieldByEnv(version, "FELIX_"+strings.TrimPrefix(name, "FELIX_")); ok {
-		return "did you mean " + field.Name + "?"
+		return field.Name
 	}
 	var names []string
 	for _, field := range calico.FelixFields(version) {
 		names = append(names, field.Name)
 	}
-	return diag.Suggest(name, names, "check its name in Calico's reference")
+	return diag.Nearest(name, names)
 }
+
+// isProbed reports whether calico-node's probes read a field's variable.
+func isProbed(name string) bool { return name == "healthHost" || name == "healthPort" }
 
 // conformFelix returns a decoded JSON value as the type has it.
 func conformFelix(t *calico.FelixType, given any) (any, error) {
@@ -203,7 +220,7 @@ func conformFelixScalar(t *calico.FelixType, text string) (any, error) {
 		text, err := canonicalBool(text)
 		return text == "true", err
 	case t.Kind == calico.FelixNumber, t.Kind == calico.FelixNumberOrText && strings.Trim(text, "0123456789") == "":
-		text, err := canonicalNumber(text, t.Min, t.Max)
+		text, err := canonicalNumber(text, t.Min, t.Max, "")
 		return json.Number(text), err
 	case t.Kind == calico.FelixDuration:
 		return canonicalDuration(text)

@@ -36,6 +36,8 @@ func (c *checker) checkPools() {
 			c.fail(poolField(i, problem.Field), problem.Message, problem.Fix)
 		}
 		prefixes[i] = parsePrefix(pool.CIDR)
+		low, high := calico.BlockSizes(prefixes[i], pool.Disabled)
+		c.advise(poolField(i, "blockSize"), between(int64(low), int64(high)))
 		if j := slices.IndexFunc(prefixes[:i], prefixes[i].Overlaps); j >= 0 {
 			c.overlap(i, "pool "+c.IPPools[j].Name, poolField(j, "cidr"))
 		}
@@ -77,8 +79,12 @@ func (c *checker) checkBackend() {
 	}
 	for i, pool := range c.IPPools {
 		field := poolField(i, "encapsulation")
+		others := "IPIP or None"
+		if calico.IsIPv6(pool.CIDR) {
+			others = "None"
+		}
 		c.conflict(hostLocal && calico.IsVXLAN(pool.Encapsulation), field, "spec.ipam",
-			"no node would get a VXLAN tunnel address", "use calico-ipam, or the encapsulation IPIP or None")
+			"no node would get a VXLAN tunnel address", "use calico-ipam, or the encapsulation "+others)
 		c.conflict(c.Backend == v1alpha1.BackendNone && pool.Encapsulation != v1alpha1.EncapsulationNone, field, "spec.backend",
 			"Calico would program no tunnel routes", "set the encapsulation to None, or choose another backend")
 		if c.Backend != v1alpha1.BackendVXLAN || calico.IsVXLAN(pool.Encapsulation) || forLoadBalancers(pool) {
@@ -95,21 +101,6 @@ func (c *checker) checkBackend() {
 	if c.Backend == v1alpha1.BackendNone && !hostLocal {
 		c.warn("spec.backend", "cloud routes follow each node's podCIDR, which "+c.mention("spec.ipam")+" ignores",
 			"use host-local, unless something else routes Calico's blocks")
-	}
-}
-
-func (c *checker) checkMTU() {
-	const field, leastIPv4, leastIPv6, jumbo = "spec.mtu", 576, 1280, 9216
-	switch mtu := c.MTU; {
-	case mtu == 0:
-	case mtu < leastIPv4:
-		c.fail(field, fmt.Sprintf("%d is too small", mtu), fmt.Sprintf("use %d or more, or 0 to detect it", leastIPv4))
-	case mtu < leastIPv6 && c.hasFamily(true):
-		c.fail(field, fmt.Sprintf("%d is too small for the IPv6 pool in spec.ipPools", mtu), fmt.Sprintf("use %d or more", leastIPv6))
-	case c.Cluster.NodeMTU != 0:
-		c.conflict(mtu > c.Cluster.NodeMTU, field, "spec.cluster.nodeMTU", "long packets would be dropped", "lower it, or use 0 to detect it")
-	case mtu > jumbo:
-		c.fail(field, fmt.Sprintf("%d is above %d, the largest jumbo frame", mtu, jumbo), "lower it, or state a larger spec.cluster.nodeMTU")
 	}
 }
 

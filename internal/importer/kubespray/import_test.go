@@ -175,6 +175,7 @@ var _ = DescribeTable("a faulty inventory is refused at its own line", func(vari
 	Entry("another plugin", "kube_network_plugin: cilium", `:1: kube_network_plugin: is "cilium", not calico`),
 	Entry("two encapsulations", "calico_ipip_mode: Always", ":1: calico_ipip_mode: turns IPIP on while calico_vxlan_mode is Always"),
 	Entry("an unknown mode", "calico_vxlan_mode: Sometimes", `:1: calico_vxlan_mode: "Sometimes" is not a valid value`),
+	Entry("a mode that IPv6 lacks", "ipv6_stack: true\ncalico_ipip_mode_ipv6: x", `:2: calico_ipip_mode_ipv6: "x" is not a valid value; use one of Never`),
 	Entry("no boolean", "typha_enabled: maybe", `:1: typha_enabled: "maybe" is not a boolean`),
 	Entry("Jinja without quotes, which Ansible refuses too", "typha_enabled: {{ big }}", ":1: a key is a map or a list; if this is a {{ template }}"),
 	Entry("a pool without a name", "calico_pool_name:", ":1: calico_pool_name: is empty"),

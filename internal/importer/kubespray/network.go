@@ -73,8 +73,13 @@ func (c *cluster) pool(f family) {
 	}
 	ipip, vxlan := c.of(f, "calico_ipip_mode"), c.of(f, "calico_vxlan_mode")
 	modes, mode := []string{"Always", "CrossSubnet", "Never"}, vxlan
+	ipipModes := modes
+	if f == ipv6 {
+		// IPIP cannot carry IPv6.
+		ipipModes = []string{"Never"}
+	}
 	var ok bool
-	if pool.Encapsulation, ok = calico.EncapsulationOf(ipip.oneOf(modes...), vxlan.oneOf(modes...)); !ok {
+	if pool.Encapsulation, ok = calico.EncapsulationOf(ipip.oneOf(ipipModes...), vxlan.oneOf(modes...)); !ok {
 		c.Fail(ipip.Origin, "turns IPIP on while "+vxlan.Name+" is "+vxlan.text(), "set one of them to Never, as Kubespray demands")
 	}
 	if ipip.changed() {

@@ -95,7 +95,7 @@ func (v value) changed() bool {
 
 func (v value) is(kind yaml.Kind, what string) bool {
 	if v.defined() && v.node.Kind != kind {
-		v.host.Fail(v.Origin, "is not "+what, "")
+		v.host.Fail(v.Origin, "is not "+what, "correct it, or remove it for Kubespray's default")
 	}
 	return v.defined() && v.node.Kind == kind
 }
@@ -129,7 +129,7 @@ func (v value) bool() bool {
 func (v value) number() int64 {
 	n, err := strconv.ParseInt(v.text(), 10, 64)
 	if err != nil && v.text() != "" {
-		v.host.Fail(v.Origin, diag.Quote(v.text())+" is not a whole number", "")
+		v.host.Fail(v.Origin, diag.Quote(v.text())+" is not a whole number", "write it in digits, without a unit")
 	}
 	return n
 }
@@ -137,7 +137,7 @@ func (v value) number() int64 {
 func (v value) smallNumber() int32 {
 	n := v.number()
 	if n < 0 || n > math.MaxInt32 {
-		v.host.Fail(v.Origin, diag.Quote(v.text())+" is out of range", "")
+		v.host.Fail(v.Origin, diag.Quote(v.text())+" is out of range", "correct it, or remove it for Kubespray's default")
 		return 0
 	}
 	return int32(n)
