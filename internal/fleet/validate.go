@@ -26,7 +26,7 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		rendered, err := render.Cluster(cluster.Tree, cluster.Name)
 		var advice diag.List
 		if err == nil {
-			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered))
+			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -30,6 +30,18 @@ var _ = Describe("render and validate", func() {
 		return out.Stdout
 	}
 
+	DescribeTable("warns of what a render passes over", func(spec, file, content, want string) {
+		writeFiles(dir, map[string]string{"c/networkconfig.yaml": config(spec), "c/" + file: content})
+		Expect(runOK(dir, "validate", "c").Stderr).To(MatchRegexp(want))
+	},
+		Entry("a kustomization in another case", "", "Kustomization.yaml", "labels: []", "^warning: c/Kustomization.yaml: is not read; rename it"),
+		Entry("a misspelt kustomization", "", "kustomisation.yml", "labels: []", "^warning: c/kustomisation.yml: is not read"),
+		Entry("an empty kustomization", "", "kustomization.yaml", "", "^warning: c/kustomization.yaml: is empty"),
+		Entry("but not a directory of such a name", "", "kustomize/a.yaml", "", "^$"),
+		Entry("an approval that is no ID", "approvals: [yes please]", "README", "", `^warning: c/networkconfig.yaml:6: spec.approvals\[0\]: "yes please" is not the ID`),
+		Entry("an outdated approval, but not a used one", "mtu: 1400\n  approvals: ['mtu:1440->1400', 'mtu:1450->1440']", "README", "", `^warning: \S+:7: spec.approvals\[1\]: .*\n$`),
+	)
+
 	It("prints a cluster's objects, however its directory is named", func() {
 		objects := printed("overlays/prod-eu")
 		_, ok := manifesttest.Parse([]byte(objects)).NodeAgent()
