@@ -30,10 +30,24 @@ func (s Source) Obtain(ctx context.Context, version, existing string, warnings i
 	if err := check(name, data, version); err != nil {
 		problem := diag.From(err)[0]
 		problem.Fix = "name the manifests/crds.yaml of Calico " + version + " itself, not a page that shows it"
+		if other := releaseOf(name, data); other != "" {
+			problem.Message = "is not the file of " + version + ", but that of " + other
+			problem.Fix = "name the other file, or write {version} for the release in the path; for a new cluster, init takes --version"
+		}
 		return nil, problem
 	}
 	warnIfAltered(warnings, name, data, version)
 	return yamlfile.Text(name, data)
+}
+
+// releaseOf returns a supported release whose CRDs these are, or "".
+func releaseOf(name string, data []byte) string {
+	for _, version := range calico.Versions() {
+		if check(name, data, version) == nil {
+			return version
+		}
+	}
+	return ""
 }
 
 // Existing returns a file's content if that is the release's CRDs, and else nil.

@@ -19,6 +19,8 @@ var (
 	crdsEntry = regexp.MustCompile(`^["']?crds["']?[ \t]*:([ \t]*("[^"]*"|'[^']*'|[^\s#,}][^\s,}]*))?`)
 )
 
+const inGardenerFile = "cannot be set in a Gardener file"
+
 // SetCRDs returns a native file with spec.crds set, and every other byte as it was.
 func SetCRDs(file string, data []byte, dir string) ([]byte, error) {
 	docs, err := yamlfile.Parse(file, data)
@@ -31,7 +33,7 @@ func SetCRDs(file string, data []byte, dir string) ([]byte, error) {
 		return nil, byHand
 	}
 	if !netconfig.IsNative(docs[0]) {
-		byHand.Message = "cannot be set in a Gardener file"
+		byHand.Message = inGardenerFile
 		byHand.Fix = "rename the file and extend it from a native one, or convert it with import gardener"
 		return nil, byHand
 	}

@@ -3,6 +3,7 @@ package vendorcrds
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path"
@@ -36,7 +37,7 @@ type target struct {
 }
 
 // Run vendors the CRDs of every cluster at or below the paths. It writes
-// nothing unless all of them can be served.
+// nothing unless all of them can be served, Gardener files aside.
 func (v Vendor) Run(ctx context.Context, paths []string) error {
 	targets, err := v.targets(paths)
 	if err != nil {
@@ -73,7 +74,7 @@ func (v Vendor) Run(ctx context.Context, paths []string) error {
 
 func (v Vendor) targets(paths []string) ([]target, error) {
 	var targets []target
-	var problems diag.List
+	var problems, skipped diag.List
 	for _, osPath := range paths {
 		root, name, err := repo.Locate(osPath)
 		if err != nil {
@@ -84,8 +85,19 @@ func (v Vendor) targets(paths []string) ([]target, error) {
 		problems = append(problems, diag.From(err)...)
 		for _, cluster := range clusters {
 			t, err := v.target(root, tree, cluster)
+			if problem, ok := errors.AsType[diag.Problem](err); ok && problem.Message == inGardenerFile {
+				skipped = append(skipped, problem)
+				continue
+			}
 			targets, problems = append(targets, t), append(problems, diag.From(err)...)
 		}
+	}
+	if len(targets) == 0 {
+		return nil, append(problems, skipped...).Err()
+	}
+	// Such a cluster works with generated CRDs, and must not block the upgrade of the others.
+	for _, problem := range skipped.Sorted() {
+		fmt.Fprintln(v.Warnings, "warning:", problem.Error())
 	}
 	return targets, problems.Err()
 }

@@ -170,6 +170,14 @@ var _ = Describe("vendor-crds", func() {
 		runOK(dir, "validate")
 	})
 
+	It("serves the native clusters of a fleet that has a Gardener file, and names that", func() {
+		writeFiles(dir, map[string]string{us: "{apiVersion: extensions.gardener.cloud/v1alpha1, kind: Network, spec: {type: calico, podCIDR: 10.1.0.0/16}}"})
+		const refusal = us + ": spec.crds: cannot be set in a Gardener file"
+		Expect(run(dir, "vendor-crds", "overlays/us", "--from", server+"/{version}")).To(And(HaveField("Code", 1), HaveField("Stderr", HavePrefix(refusal))))
+		Expect(runOK(dir, "vendor-crds", "--from", server+"/{version}").Stderr).To(HavePrefix("warning: " + refusal))
+		Expect(filesBelow(dir)).To(HaveKeyWithValue(eu, ContainSubstring(setting)))
+	})
+
 	It("puts them where --dir says, but not outside the repository", func() {
 		writeFiles(dir, map[string]string{".git/HEAD": ""})
 		runOK(dir, "vendor-crds", "--from", server+"/{version}", "--dir", "vendor/calico")
@@ -196,7 +204,7 @@ var _ = Describe("vendor-crds", func() {
 		Expect(out.Stderr).To(And(ContainSubstring(want), Not(ContainSubstring("hunter2"))))
 		Expect(filesBelow(dir)).To(Equal(before))
 	},
-		Entry("another release", "/v3.32.1", "is not the file of v3.31.7"),
+		Entry("another release", "/v3.32.1", "is not the file of v3.31.7, but that of v3.32.1"),
 		Entry("a web page", "/page", "not a page that shows it"),
 		Entry("a missing file", "/missing", "404 Not Found"),
 		Entry("an endless file", "/huge", "is larger than 8 MiB"),
