@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -84,6 +86,9 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file that is in that directory")
 	files.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if ext := strings.ToLower(filepath.Ext(out)); (ext == ".yaml" || ext == ".yml") && !localfile.Exists(out+string(filepath.Separator)) {
+			return fmt.Errorf("--out: %s names a file; give the cluster's directory, or omit the flag and redirect the output", diag.Quote(out))
+		}
 		if file, exists := scaffold.ClusterFile(out); out != "" && exists && !force {
 			return diag.Problem{Position: diag.Position{File: file}, Message: "exists", Fix: "pass --force to replace it, or choose another --out"}
 		}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/fleet"
+	"github.com/calico-gitops/calico-gitops/internal/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
 	"github.com/calico-gitops/calico-gitops/render"
@@ -109,10 +110,10 @@ func (f renderFlags) write(cmd *cobra.Command, files map[string][]byte) error {
 		}
 		file := filepath.Join(f.out, filepath.FromSlash(name))
 		if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-			return err
+			return localfile.Problem(filepath.Dir(file), err)
 		}
 		if err := os.WriteFile(file, data, 0o666); err != nil {
-			return err
+			return localfile.Problem(file, err)
 		}
 	}
 	return nil

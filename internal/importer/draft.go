@@ -19,6 +19,8 @@ import (
 type Origin struct {
 	diag.Position
 	Name string
+	// Default marks a variable that the user's files do not set.
+	Default bool
 }
 
 func (o Origin) problem(message, fix string) diag.Problem {
@@ -140,7 +142,10 @@ func (d *Draft) trace(p diag.Problem) (field string, restated diag.Problem) {
 		from.Position = d.source.Position
 	}
 	restated = from.problem(documentLine.ReplaceAllString(p.Message, ""), p.Fix)
-	if restated.Field = p.Field; from.Name != "" {
+	switch restated.Field = p.Field; {
+	case from.Default:
+		restated.Field = fmt.Sprintf("the default of %s (as %s)", from.Name, p.Field)
+	case from.Name != "":
 		restated.Field = fmt.Sprintf("%s (as %s)", from.Name, p.Field)
 	}
 	return field, restated

@@ -21,11 +21,20 @@ func Gardener(path string) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, doc := range docs {
+	const fix = "name a Gardener Shoot or Network"
+	if len(docs) == 0 {
+		return nil, diag.Problem{Position: diag.Position{File: path}, Message: "is empty", Fix: fix}
+	}
+	if len(docs) > 1 {
+		return nil, diag.Problem{Position: diag.Position{File: path, Line: docs[1].Line}, Message: "holds a second YAML document", Fix: "keep only the Shoot or the Network"}
+	}
+	if doc := docs[0]; !netconfig.IsGardener(doc) {
 		if key, version := yamlfile.Lookup(doc, "apiVersion"); key != nil && strings.HasPrefix(version.Value, "calico-gitops.io/") {
 			return nil, diag.Problem{Position: diag.Position{File: path, Line: key.Line}, Field: "apiVersion",
-				Message: "is that of a native file already", Fix: "name a Gardener Shoot or Network"}
+				Message: "is that of a native file already", Fix: fix}
 		}
+		return nil, diag.Problem{Position: diag.Position{File: path, Line: doc.Line}, Message: "is not one Gardener Shoot or Network",
+			Fix: "name a file as `kubectl get shoot NAME -o yaml` prints it"}
 	}
 	config, err := netconfig.Load(netconfig.Alone(data), ".")
 	if err != nil {

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/calico-gitops/calico-gitops/internal/diag"
 	"github.com/calico-gitops/calico-gitops/internal/repo"
@@ -19,7 +20,16 @@ func Problem(path string, err error) diag.Problem {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	return diag.Problem{Position: diag.Position{File: path}, Message: err.Error()}
+	problem := diag.Problem{Position: diag.Position{File: path}, Message: err.Error()}
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		problem.Fix = "check the path"
+	case errors.Is(err, syscall.EISDIR):
+		problem.Fix = "name a file"
+	case errors.Is(err, fs.ErrPermission):
+		problem.Fix = "check its owner and mode, and those of its directory"
+	}
+	return problem
 }
 
 // Read returns the content of a file or a pipe, if a repository could hold it.

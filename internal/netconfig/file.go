@@ -101,3 +101,6 @@ func shapeOfDocument(root *yaml.Node) *shape {
 
 // IsNative tells a document that is read as our own NetworkConfig from one of Gardener's.
 func IsNative(root *yaml.Node) bool { return shapeOfDocument(root) == nativeShape }
+
+// IsGardener reports whether a document is a Network, a Shoot or a providerConfig.
+func IsGardener(root *yaml.Node) bool { return shapeOfDocument(root) != nil && !IsNative(root) }

@@ -70,15 +70,22 @@ spec:
 	})
 
 	DescribeTable("fails with the cause, and writes nothing", func(want string, args ...string) {
-		writeFiles(dir, map[string]string{"bad.yaml": strings.Replace(shoot, "vethMTU", "vethMtu", 1), "native.yaml": "apiVersion: calico-gitops.io/v1alpha1"})
+		writeFiles(dir, map[string]string{"bad.yaml": strings.Replace(shoot, "vethMTU", "vethMtu", 1), "native.yaml": "apiVersion: calico-gitops.io/v1alpha1",
+			"list.yaml": "{apiVersion: v1, kind: List, items: []}", "empty.yaml": "", "two.yaml": "kind: Secret\n---\n" + shoot})
 		before := filesBelow(dir)
 		Expect(run(dir, append([]string{"import"}, args...)...)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring(want))))
 		Expect(filesBelow(dir)).To(Equal(before))
 	},
 		Entry("an unknown source", "unknown command", "kubspray"),
-		Entry("a missing inventory", "nowhere: no such file", "kubespray", "nowhere", "--out", "o", "--offline"),
+		Entry("a missing inventory", "nowhere: no such file or directory; check the path", "kubespray", "nowhere", "--out", "o", "--offline"),
 		Entry("a faulty Gardener file", "bad.yaml:11: ", "gardener", "bad.yaml", "--out", "o", "--offline"),
 		Entry("a native file", "native file already", "gardener", "native.yaml"),
+		Entry("a file of another tool", "is not one Gardener Shoot or Network", "gardener", "inventory/group_vars/all"),
+		Entry("a list of Shoots", "is not one Gardener Shoot or Network", "gardener", "list.yaml"),
+		Entry("an empty file", "is empty; name a Gardener Shoot", "gardener", "empty.yaml"),
+		Entry("a Shoot among other objects", "two.yaml:3: holds a second YAML document; keep only the Shoot", "gardener", "two.yaml"),
+		Entry("a directory for a file", "inventory: is a directory; name a file", "gardener", "inventory"),
+		Entry("a file for a directory", "names a file; give the cluster's directory", "gardener", "shoot.yaml", "--out", file, "--offline"),
 		Entry("wrong CRDs", "is not a CRD", "kubespray", "inventory", "--out", "o", "--crds-from", "shoot.yaml"),
 	)
 })

@@ -141,6 +141,7 @@ var _ = DescribeTable("a faulty inventory is refused with its line, and without 
 	Entry("a range without end", files{"hosts": "n[0:9223372036854775807]"}, "hosts:1: the inventory has more than"),
 	Entry("ranges that multiply", files{"hosts": "n[1:999][1:999][1:999]"}, "hosts:1: the inventory has more than"),
 	Entry("a list of hosts in YAML", files{"hosts.yml": "all:\n  hosts:\n    - h"}, "hosts.yml:3: Ansible needs a mapping here"),
+	Entry("variables in place of an inventory", files{"hosts.yml": "---\npassword: hunter2\nb: 1"}, `hosts.yml:2: "password" is not a group`),
 	Entry("INI in group_vars", files{"hosts": "h", "group_vars/all": "password=hunter2"}, "all:1: Ansible needs a mapping here"),
 	Entry("two documents", files{"hosts": "h", "group_vars/all": "a: 1\n---\nb: 2"}, "all:3: a second YAML document"),
 )

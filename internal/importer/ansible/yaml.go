@@ -54,6 +54,12 @@ func (inv *Inventory) parseYAML(file string, data []byte) {
 			inv.skipDynamic(file)
 			return
 		}
+		if body.Kind != yaml.MappingNode && !yamlfile.IsNull(body) {
+			// Most likely this is a file of variables, whose every line would be an error.
+			inv.fail(diag.Position{File: file, Line: key.Line}, diag.Quote(key.Value)+" is not a group with hosts, vars or children, so this is no inventory",
+				"name what you give to ansible-playbook -i; the group_vars beside it are read too")
+			return
+		}
 		inv.parseGroup(file, key.Value, body)
 	}
 }

@@ -187,6 +187,11 @@ var _ = DescribeTable("a faulty inventory is refused at its own line", func(vari
 	Entry("a peer without an address", bird+"peer_with_router: true\npeers: [{as: 1}]", ":3: peers[0]: needs router_id and as"),
 )
 
+var _ = It("tells a default from a variable that the inventory sets", func() {
+	Expect(with("").imported().Warnings).To(MatchError(ContainSubstring(": the default of calico_policy_controller_cpu_limit (as ")))
+	Expect(with("calico_policy_controller_cpu_limit: 2").imported().Warnings).To(MatchError(HavePrefix(vars + ":1: calico_policy_controller_cpu_limit (as ")))
+})
+
 var _ = It("finds etcd's addresses, and asks for its Secret", func() {
 	result := with("calico_datastore: etcd").imported()
 	Expect(result.Spec.Datastore).To(Equal(v1alpha1.Datastore{Type: "etcd", Endpoints: []string{"https://10.0.0.1:2379"}, SecretName: "calico-etcd-secrets"}))

@@ -60,6 +60,7 @@ func (h host) get(name string) value {
 			return v
 		}
 	}
+	v.Default = !v.unknown
 	if v.node = parseYAML(defaults[name]); v.node != nil {
 		if other, ok := wholeReference(v.node); ok {
 			fallback := h.get(other)
