@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 
@@ -118,6 +119,22 @@ var syntaxCauses = []struct {
 	{regexp.MustCompile(`(?m)^ *(-|[\w.-]+:)?\x{a0}`), "", "a no-break space", "type an ordinary space"},
 }
 
+// maxSearched bounds the files that firstLineWith parses again and again.
+const maxSearched = 256 << 10
+
+// firstLineWith returns the least number of lines from which the parser fails with that error.
+func firstLineWith(data []byte, failure error) int {
+	lines := bytes.SplitAfter(data, []byte("\n"))
+	return 1 + sort.Search(len(lines)-1, func(last int) bool {
+		decoder := yaml.NewDecoder(bytes.NewReader(bytes.Join(lines[:last+1], nil)))
+		var err error
+		for err == nil {
+			err = decoder.Decode(new(yaml.Node))
+		}
+		return err.Error() == failure.Error()
+	})
+}
+
 func syntaxProblem(file string, data []byte, err error) diag.Problem {
 	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 1
 	if match := errorLine.FindStringSubmatch(message); match != nil {
@@ -125,6 +142,10 @@ func syntaxProblem(file string, data []byte, err error) diag.Problem {
 		message = message[len(match[0]):]
 	}
 	fix := "check the indentation, quotes and brackets from here on"
+	// For these the parser gives the start of the enclosing block, which may be far above.
+	if (message == "did not find expected key" || message == "did not find expected '-' indicator") && len(data) <= maxSearched {
+		line, fix = firstLineWith(data, err), "check the indentation and quotes of this line and the one before"
+	}
 	for _, known := range syntaxCauses {
 		if at := known.pattern.FindIndex(data); at != nil && strings.Contains(message, known.symptom) {
 			line, message, fix = lineAt(data, at[0]), known.cause, known.fix
