@@ -98,7 +98,7 @@ func loadOverlay(tree repo.Tree, dir string) ([]*kustomize.Layer, diag.List) {
 	case errors.Is(err, kustomize.ErrNoKustomization):
 		return nil, nil
 	case err != nil:
-		return nil, diag.List{{Position: diag.Position{File: dir}, Message: err.Error()}}
+		return nil, diag.List{{Position: diag.Position{File: dir}, Message: err.Error(), Fix: "keep one kustomization, as a file inside the repository"}}
 	}
 	return []*kustomize.Layer{layer}, nil
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -54,6 +55,12 @@ type waitFlags struct {
 func (f *waitFlags) register(cmd *cobra.Command, usage string, timeout time.Duration) {
 	cmd.Flags().BoolVar(&f.wait, "wait", false, usage)
 	cmd.Flags().DurationVar(&f.timeout, "timeout", timeout, "the longest that --wait waits; 0 for no limit")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if f.timeout < 0 {
+			return fmt.Errorf("--timeout: %s is negative; give a time such as 5m, or 0 for no limit", f.timeout)
+		}
+		return nil
+	}
 }
 
 // limit returns a context that ends with the timeout, for that cause.

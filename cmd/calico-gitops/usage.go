@@ -31,6 +31,8 @@ func checkArguments(cmd *cobra.Command) {
 	case check == nil:
 		check = noArguments
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	case cmd.Name() != "help" && cmd.Parent().Name() != "completion":
+		check = withUsage(check)
 	}
 	cmd.Args = func(cmd *cobra.Command, args []string) error { return pointAtHelp(cmd, check(cmd, args)) }
 	if !cmd.Runnable() {
@@ -39,6 +41,16 @@ func checkArguments(cmd *cobra.Command) {
 	}
 	for _, child := range cmd.Commands() {
 		checkArguments(child)
+	}
+}
+
+// withUsage replaces Cobra's count of the arguments with their names.
+func withUsage(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if check(cmd, args) != nil {
+			return fmt.Errorf("wrong number of arguments; write %s %s", cmd.Parent().CommandPath(), cmd.Use)
+		}
+		return nil
 	}
 }
 

@@ -176,7 +176,7 @@ func (r *reader) readFile(at entry, ref string) (string, []byte, bool) {
 	}
 	data, err := r.tree.ReadFile(name)
 	if err != nil {
-		r.fail(at, "", "%s %v", diag.Quote(ref), cause(err))
+		r.fail(at, "name a file inside the repository, of at most 8 MiB", "%s %v", diag.Quote(ref), cause(err))
 	}
 	return name, data, err == nil
 }
@@ -184,7 +184,7 @@ func (r *reader) readFile(at entry, ref string) (string, []byte, bool) {
 func (r *reader) include(at entry, ref, dir string, component bool) *Layer {
 	layer, err := r.directory(dir, component)
 	if err != nil {
-		r.fail(at, "", "%s %v", diag.Quote(ref), err)
+		r.fail(at, "mend that directory, or remove this entry", "%s %v", diag.Quote(ref), err)
 	}
 	return layer
 }

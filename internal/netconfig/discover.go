@@ -134,10 +134,21 @@ func Find(tree repo.Tree, name string) ([]string, error) {
 	}
 	dirs, err := Discover(tree, ClusterDir(tree, name))
 	if err == nil && len(dirs) == 0 {
-		err = diag.Problem{
-			Position: diag.Position{File: name}, Message: "no directory here holds a " + FileName,
-			Fix: "check the path, or start one with `calico-gitops init`",
-		}
+		err = noClusterBelow(tree, name)
 	}
 	return dirs, err
+}
+
+func noClusterBelow(tree repo.Tree, name string) error {
+	dir := ClusterDir(tree, name)
+	problem := diag.Problem{Position: diag.Position{File: name}, Message: "no directory here holds a " + FileName,
+		Fix: "check the path, or start one with `calico-gitops init`"}
+	if dir != name {
+		problem.Message, problem.Fix = "is not in a cluster's directory", "name a cluster that uses it, or a directory above the clusters"
+	}
+	entries, _ := tree.ReadDir(dir)
+	if meant := nearestEntry(FileName, entries); path.Ext(meant) != "" {
+		problem.Fix = "rename " + meant + " to " + FileName + " if it is a cluster's file"
+	}
+	return problem
 }

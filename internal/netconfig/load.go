@@ -105,6 +105,9 @@ func (l *loader) load(file string, from *value) {
 	if err != nil {
 		l.incomplete = true
 		message, fix := describePathError(err)
+		if from == nil {
+			message = strings.TrimPrefix(message, file+" ")
+		}
 		l.fail(cmp.Or(from, &value{at: diag.Position{File: file}}), message, fix)
 		return
 	}

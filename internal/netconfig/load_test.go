@@ -206,7 +206,7 @@ var _ = Describe("a cluster's file", func() {
 		Entry("without a kind", alone(strings.Replace(clean, "kind: NetworkConfig", "", 1)), "add kind: NetworkConfig"),
 		Entry("without a version", alone(strings.Replace(clean, "version: v3.31.7", "", 1)), "spec.version: is required; set it to one of v3.31.7"),
 		Entry("for a setting outside spec", alone(clean+"ipam: host-local"), "did you mean spec.ipam?"),
-		Entry("when it is too large", alone(clean+strings.Repeat("#", netconfig.MaxFileSize)), "larger than 1 MiB"),
+		Entry("when it is too large", alone(clean+strings.Repeat("#", netconfig.MaxFileSize)), clusterFile+": is larger than 1 MiB"),
 		Entry("for a missing profile", extending("p.yaml"), ":4: spec.extends[1]: overlays/a/p.yaml does not exist"),
 		Entry("for a directory as a profile", extending("."), "name the YAML file itself"),
 		Entry("for a profile outside the repository", extending("../../../p.yaml"), "leaves the repository"),

@@ -19,6 +19,8 @@ var _ = Describe("the command line", func() {
 		Entry("an unknown shell", "unknown command", "completion", "nonsense"),
 		Entry("a stray argument", `unexpected argument "prod"; see calico-gitops suspend --help`, "suspend", "prod"),
 		Entry("an argument too many", "see calico-gitops render --help", "render", "a", "b"),
+		Entry("an argument too few", "write calico-gitops import kubespray INVENTORY;", "import", "kubespray"),
+		Entry("a negative time to wait", "--timeout: -1s is negative", "sync", "--wait", "--timeout", "-1s"),
 		Entry("an unknown flag", "see calico-gitops fleet --help", "fleet", "--nonsense"),
 		Entry("two things to compare with", "pass one of them", "plan", "--base", "main", "--live"),
 		Entry("a download without time", "not above zero", "vendor-crds", "--timeout", "0"),
@@ -43,6 +45,18 @@ var _ = Describe("the command line", func() {
 		},
 		EntryDescription("%s"),
 		Entry(nil, "validate"), Entry(nil, "render"), Entry(nil, "explain"), Entry(nil, "fleet"),
+	)
+
+	DescribeTable("says what to do where it finds no cluster",
+		func(file, path, want string) {
+			dir := GinkgoT().TempDir()
+			writeFiles(dir, map[string]string{file: ""})
+			Expect(run(dir, "validate", path)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring(want))))
+		},
+		Entry("a profile", "profiles/prod.yaml", "profiles/prod.yaml", "is not in a cluster's directory; name a cluster that uses it"),
+		Entry("a misspelt file", "a/network-config.yaml", "a", "rename network-config.yaml to networkconfig.yaml"),
+		Entry("a directory with part of the name", "config/a", ".", "start one with `calico-gitops init`"),
+		Entry("only the schema", "networkconfig.schema.json", ".", "start one with `calico-gitops init`"),
 	)
 
 	It("vendors no CRDs for the clusters of a repository inside this one", func() {
