@@ -2,14 +2,17 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -61,4 +64,20 @@ func (f *kubeFlags) whyNoCluster(loader clientcmd.ClientConfig, err error) error
 		return fmt.Errorf("%s: the context %s names no cluster with a server; mend it, or pass another --context", files, diag.Quote(name))
 	}
 	return fmt.Errorf("%s: the context %s: %w; mend it, or pass another --context", files, diag.Quote(name), err)
+}
+
+// withClusterAdvice gives the way out when a command could not reach its cluster, or was not let in.
+func withClusterAdvice(cmd *cobra.Command, err error) error {
+	if err == nil || cmd.Flags().Lookup("kubeconfig") == nil || errors.Is(err, context.Canceled) {
+		return err
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		if address, bad := url.Parse(failed.URL); bad == nil {
+			return fmt.Errorf("cannot reach the cluster at %s: %w; if it runs, check --kubeconfig and --context", address.Host, failed.Err)
+		}
+	}
+	if apierrors.IsUnauthorized(err) {
+		return errors.New("the cluster does not accept the credentials; renew them, or check --kubeconfig and --context")
+	}
+	return err
 }

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"net/http/httptest"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -26,6 +27,20 @@ var _ = Describe("a command that needs a cluster", func() {
 		EntryDescription("%s"),
 		Entry(nil, "install"), Entry(nil, "status"), Entry(nil, "sync"), Entry(nil, "suspend"), Entry(nil, "resume"),
 		Entry(nil, "controller"), Entry(nil, "import cluster"), Entry(nil, "plan --live"),
+	)
+
+	DescribeTable("names a cluster that does not answer",
+		func(command string) {
+			server := httptest.NewServer(nil)
+			server.Close()
+			Expect(failure(map[string]string{
+				".kube/config":       "{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: '" + server.URL + "'}}]}",
+				"networkconfig.yaml": "{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {version: v3.31.7, ipPools: [{name: a, cidr: 10.1.0.0/16}]}}",
+			}, strings.Fields(command)...)).To(And(
+				HavePrefix("cannot reach the cluster at "+server.Listener.Addr().String()), HaveSuffix("check --kubeconfig and --context\n")))
+		},
+		EntryDescription("%s"),
+		Entry(nil, "install"), Entry(nil, "status"), Entry(nil, "sync"), Entry(nil, "suspend"), Entry(nil, "import cluster"), Entry(nil, "plan --live ."),
 	)
 
 	const contexts = "contexts: [{name: prod, context: {cluster: gone}}, {name: dev, context: {}}]\n"

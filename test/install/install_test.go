@@ -2,6 +2,7 @@ package install_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/config"
@@ -61,6 +64,19 @@ var _ = Describe("install", func() {
 
 	It("waits without a limit for --timeout 0", func() {
 		Expect(exits(0, "install", "--wait", "--timeout", "0")).To(ContainSubstring("The controller is running"))
+	})
+
+	It("says so when the cluster does not accept the credentials", func() {
+		kubeconfig := must(clientcmd.LoadFromFile(cluster.Kubeconfig))
+		for name := range kubeconfig.AuthInfos {
+			kubeconfig.AuthInfos[name] = &clientcmdapi.AuthInfo{Token: "expired"}
+		}
+		file := fileWith(string(must(clientcmd.Write(*kubeconfig))))
+		for _, command := range [][]string{{"install"}, {"status"}, {"import", "cluster"}} {
+			output, err := exec.Command(binary, append(command, "--kubeconfig", file)...).CombinedOutput()
+			Expect(err).To(MatchError("exit status 1"))
+			Expect(string(output)).To(HavePrefix("the cluster does not accept the credentials; renew them"), command[0])
+		}
 	})
 
 	It("installs the same objects as config/default", func() {
