@@ -46,6 +46,9 @@ func (w Writer) Init(ctx context.Context, r Repository) error {
 	if len(validation.IsValidLabelValue(name)) > 0 {
 		return fmt.Errorf("--cluster: %s cannot name a cluster; use up to 63 letters, digits, '-', '_' and '.', such as prod-eu", diag.Quote(name))
 	}
+	if err := r.checkDir(); err != nil {
+		return err
+	}
 	cluster, err := r.cluster()
 	if err != nil {
 		return err
@@ -70,6 +73,26 @@ func (w Writer) Init(ctx context.Context, r Repository) error {
 		return err
 	}
 	return w.ci(r)
+}
+
+// checkDir refuses to start a second overlays/ among the clusters of the first.
+func (r Repository) checkDir() error {
+	dir, err := filepath.Abs(r.Dir)
+	if err != nil {
+		return err
+	}
+	if _, isCluster := ClusterFile(dir); isCluster {
+		dir = filepath.Dir(dir)
+	}
+	if filepath.Base(dir) != localfile.Overlays || !hasClusters(dir) || localfile.Exists(filepath.Join(r.Dir, localfile.Overlays)) {
+		return nil
+	}
+	top, err := localfile.Rel(".", filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	return diag.Problem{Position: diag.Position{File: r.Dir}, Message: "is among the clusters, and init writes beside " + localfile.Overlays + "/",
+		Fix: "name that directory: calico-gitops init " + top}
 }
 
 func hasClusters(dir string) bool {

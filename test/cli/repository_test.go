@@ -117,6 +117,17 @@ var _ = Describe("init", func() {
 		Expect(filesBelow(dir)).To(Equal(want))
 	})
 
+	DescribeTable("starts no second repository among the clusters", func(from, top string) {
+		runOK(dir, "init", "--offline", "--cluster", "eu")
+		before := filesBelow(dir)
+		Expect(run(filepath.Join(dir, from), "init", "--offline", "--cluster", "us")).To(And(
+			HaveField("Code", 1), HaveField("Stderr", HaveSuffix("calico-gitops init "+top+"\n"))))
+		Expect(filesBelow(dir)).To(Equal(before))
+	},
+		Entry(nil, "overlays", ".."),
+		Entry(nil, "overlays/eu", "../.."),
+	)
+
 	It("leaves a GitLab pipeline alone, and says what to add to it", func() {
 		writeFiles(dir, map[string]string{".gitlab-ci.yml": "# mine"})
 		Expect(runOK(dir, "init", "--offline", "--ci", "gitlab").Stdout).To(ContainSubstring("add - local: .gitlab/calico-gitops.yml"))
