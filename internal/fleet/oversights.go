@@ -59,7 +59,7 @@ func (p Place) idleApprovals(r *manifest.Render) (warnings diag.List) {
 		at, _ := config.Origin(field)
 		warnings = append(warnings, diag.Problem{Position: at, Field: field,
 			Message: diag.Quote(id) + " is not the ID of a change that leads to these settings, so the controller holds the cluster",
-			Fix:     "remove it; `calico-gitops plan --approve` writes the right ones"})
+			Fix:     "remove it; `calico-gitops plan --base BRANCH --approve` writes the right ones"})
 	}
 	return warnings
 }

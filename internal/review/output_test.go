@@ -45,6 +45,7 @@ var _ = Describe("Markdown", func() {
 		Expect(len(got)).To(BeNumerically("<", githubLimit))
 		Expect(got).To(ContainSubstring("### `overlays/held`"))
 		Expect(got).To(ContainSubstring("**Left out to fit in one comment:** %d clusters (0 held)", 1000-strings.Count(got, "### ")))
+		Expect(got).To(ContainSubstring("Run `calico-gitops plan --base <target branch> --diff`"))
 	})
 
 	It("fits whatever the size of one cluster's change", func() {
