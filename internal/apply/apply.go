@@ -96,8 +96,9 @@ func (a *Applier) check(ctx context.Context, object manifest.Object, adopt bool)
 		return a.checkReplacing(ctx, object, live)
 	case err != nil:
 		return nil, err
-	case overtaken(live, c.merged):
-		return nil, errMoved
+	}
+	if err := a.confirm(ctx, c); err != nil {
+		return nil, err
 	}
 	return c, c.compare(claimFor(object.ID, adopt))
 }
@@ -108,9 +109,22 @@ func (a *Applier) dryRun(ctx context.Context, object manifest.Object) (*unstruct
 	return merged, a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(merged), client.DryRunAll, client.ForceOwnership, client.FieldOwner(FieldManager))
 }
 
-// overtaken reports whether someone wrote between a read and a dry run. Their change must not pass for ours.
-func overtaken(live, merged *unstructured.Unstructured) bool {
-	return merged.GetResourceVersion() != live.GetResourceVersion() && cluster.StampOf(live) != cluster.StampOf(merged)
+// confirm returns errMoved if someone wrote between the read and the dry run, so that their
+// change cannot pass for ours. A new status is no such change, and in a rollout it comes all the time.
+func (a *Applier) confirm(ctx context.Context, c *Checked) error {
+	stamp := cluster.StampOf(c.Live)
+	if c.merged.GetResourceVersion() == c.Live.GetResourceVersion() || cluster.StampOf(c.merged) == stamp {
+		return nil
+	}
+	again, err := a.Get(ctx, c.Object.ID, c.Object.Version)
+	if err != nil {
+		return err
+	}
+	if again == nil || cluster.StampOf(again) != stamp {
+		return errMoved
+	}
+	c.Live = again
+	return nil
 }
 
 // checkReplacing handles a merge that is invalid only because of an installer's

@@ -192,7 +192,7 @@ func (o *owners) loser(after *owners) string {
 				left = left.Union(a.fields)
 			}
 		}
-		if before.entry.Manager != FieldManager && !before.fields.Difference(left).Empty() {
+		if before.entry.Manager != FieldManager && before.entry.Subresource != "status" && !before.fields.Difference(left).Empty() {
 			names = append(names, before.entry.Manager)
 		}
 	}

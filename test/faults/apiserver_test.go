@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -9,8 +10,11 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/test/harness"
 )
 
 // pauseAt holds the first write of a resource, and returns once it does.
@@ -119,6 +123,23 @@ var _ = Describe("An API server", Ordered, ContinueOnFailure, func() {
 		w.Await(v1alpha1.ReasonPruneFailed)
 		w.expectRepair()
 		w.proxy.intercept(nil)
+		w.expectConverged()
+	})
+
+	It("whose DaemonSet gets a new status before every dry run still has it repaired", func() {
+		var moves atomic.Int32
+		w.proxy.intercept(func(c *call) {
+			if c.Resource == "daemonsets" && c.request.URL.Query().Has("dryRun") {
+				status := fmt.Appendf(nil, `{"status":{"collisionCount":%d}}`, moves.Add(1))
+				// The spec checks below that this landed.
+				_ = cluster.Client.Status().Patch(w.Ctx, harness.CalicoNode.Object(), client.RawPatch(types.MergePatchType, status))
+			}
+			c.pass()
+		})
+		w.Patch(harness.CalicoNode, "kubectl-edit", `{"spec":{"updateStrategy":{"rollingUpdate":{"maxUnavailable":7}}}}`)
+		Eventually(w.Field).WithArguments(harness.CalicoNode, ".spec.updateStrategy.rollingUpdate.maxUnavailable").Should(Equal("1"))
+		Expect(w.Field(harness.CalicoNode, ".status.collisionCount")).NotTo(BeEmpty())
+		Eventually(w.Status).Should(HaveField("Drift", ContainElement(And(HaveField("Object", HaveSuffix("calico-node")), HaveField("Manager", "kubectl-edit")))))
 		w.expectConverged()
 	})
 
