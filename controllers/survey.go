@@ -38,10 +38,9 @@ func (r *reconciler) survey(ctx context.Context, s state.State, facts *plan.Fact
 			BlocksUsed: int64(pool.Blocks), BlocksFree: max(0, pool.Capacity()-int64(pool.Blocks)), Addresses: int64(pool.Allocations),
 		}
 		if preflight.Draining(pool) {
-			if status.Users, err = r.view.Users(ctx, pool.CIDR); err != nil {
+			if status.Users, err = r.view.Users(ctx, pool.CIDR, maxListed); err != nil {
 				return s, u, err
 			}
-			status.Users = bounded(status.Users)
 		}
 		u.pools = append(u.pools, status)
 	}

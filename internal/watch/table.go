@@ -60,6 +60,13 @@ func (t *Table[Row]) Rows() []Row {
 	return slices.AppendSeq(make([]Row, 0, len(t.rows)), maps.Values(t.rows))
 }
 
+// All yields each row without a copy of the table, whose watch waits meanwhile.
+func (t *Table[Row]) All(yield func(types.NamespacedName, Row) bool) {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	maps.All(t.rows)(yield)
+}
+
 // Get returns one row, and the resource version that the table has reached,
 // which is empty before it is filled.
 func (t *Table[Row]) Get(namespace, name string) (row Row, found bool, version string) {

@@ -154,3 +154,19 @@ var _ = Describe("Pruning", Ordered, ContinueOnFailure, func() {
 		Expect(e.Exists(block)).To(BeTrue())
 	})
 })
+
+var _ = It("A draining pool lists its largest users first, and pods without an owner by name", func() {
+	e := newEnv(1)
+	e.Install("ipPools: [{name: pods, cidr: 10.244.0.0/16, disabled: true}, {name: next, cidr: 10.245.0.0/16}]")
+	runPod(e, "web", "10.244.0.9")
+	e.Kubectl("scale", "deployment/web", "-n", "default", "--replicas=2")
+	want := []v1alpha1.PoolUser{{Namespace: "default", Workload: "Deployment/web", Addresses: 2}}
+	var pods strings.Builder
+	for i := 10; i < 35; i++ {
+		fmt.Fprintf(&pods, "---\n{apiVersion: v1, kind: Pod, metadata: {name: bare-%[1]d, namespace: default, annotations: {%[2]s: 10.244.0.%[1]d}}, spec: {containers: [{name: app, image: app}]}}\n",
+			i, testbed.PodIPAnnotation)
+		want = append(want, v1alpha1.PoolUser{Namespace: "default", Workload: fmt.Sprint("Pod/bare-", i), Addresses: 1})
+	}
+	e.KubectlApply(pods.String())
+	Eventually(func() []v1alpha1.PoolUser { return e.Status().Pools[1].Users }).Should(Equal(want[:20]))
+})
