@@ -3,7 +3,6 @@ package controllers
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -25,16 +24,11 @@ type admission struct {
 	// started means that this pass began its rollout, with these dry runs.
 	started    bool
 	prechecked map[string]*apply.Checked
+	// checking means that its dry run has yet to answer.
+	checking bool
 	// newerBase means that this release would render the same inputs differently.
 	newerBase bool
 	// err is a request that failed. The render in force is enforced all the same.
-	err error
-}
-
-// refusal remembers a failed dry run, so that it is not repeated at every pass.
-type refusal struct {
-	key string
-	at  time.Time
 	err error
 }
 
@@ -89,7 +83,7 @@ func withoutPlan(s state.State, commit *poll.Commit) (_ state.State, a admission
 // start plans and checks a commit. It returns s unless the rollout is stored.
 func (r *reconciler) start(ctx context.Context, sync *v1alpha1.NetworkSync, s state.State, polled poll.Result) (state.State, admission) {
 	commit := polled.Commit
-	input, p, err := r.plan(ctx, s, commit.Render)
+	input, p, err := r.plan(ctx, sync, s, commit.Render)
 	if err != nil {
 		return s, admission{err: err}
 	}
@@ -108,6 +102,10 @@ func (r *reconciler) start(ctx context.Context, sync *v1alpha1.NetworkSync, s st
 	}
 	next := s.Begin(state.Render{Revision: commit.Revision.String(), Inputs: commit.Inputs, Objects: input.New}, old, p, deadNodes(input.Facts))
 	checked, err := r.dryRun(ctx, s, next, polled)
+	if errors.Is(err, errChecking) {
+		a.checking, a.hold = true, &verdict{reason: v1alpha1.ReasonProgressing, message: err.Error()}
+		return s, a
+	}
 	if err == nil {
 		err = r.store.Save(ctx, next)
 	}
@@ -118,12 +116,14 @@ func (r *reconciler) start(ctx context.Context, sync *v1alpha1.NetworkSync, s st
 }
 
 // plan finds the way from what runs to a render. Unless it is held, it has a stage.
-func (r *reconciler) plan(ctx context.Context, s state.State, render *manifest.Render) (plan.Input, plan.Plan, error) {
+func (r *reconciler) plan(ctx context.Context, sync *v1alpha1.NetworkSync, s state.State, render *manifest.Render) (plan.Input, plan.Plan, error) {
 	facts, err := preflight.Facts(ctx, r.view, s, render)
 	if err != nil {
 		return plan.Input{}, plan.Plan{}, err
 	}
-	input, err := r.inspector.Input(ctx, s, render, facts)
+	input, err := r.inspector.Input(ctx, s, render, facts, func(id manifest.ID) bool {
+		return sync.Spec.Drift.Mode == v1alpha1.DriftReport && r.enforcer.Drifted(id)
+	})
 	if err != nil {
 		return plan.Input{}, plan.Plan{}, err
 	}
@@ -146,25 +146,6 @@ func unchanged(s state.State, commit *poll.Commit, a admission) (state.State, ad
 	}
 	s.Target.Revision, s.Target.Inputs, s.Failed = commit.Revision.String(), commit.Inputs, nil
 	return s, a
-}
-
-// dryRun checks that the API server would take every stage, and that they can be stored.
-func (r *reconciler) dryRun(ctx context.Context, s, next state.State, polled poll.Result) (map[string]*apply.Checked, error) {
-	key := fmt.Sprint(next.Target.Objects.Digest(), s.InForce().Digest(), polled.Token)
-	if r.refusal.key == key && time.Since(r.refusal.at) < preflight.RetryInterval {
-		return nil, r.refusal.err
-	}
-	var checked map[string]*apply.Checked
-	err := r.store.Fits(next)
-	if err != nil {
-		err = preflight.Refusal(err.Error())
-	} else {
-		checked, err = r.inspector.DryRun(ctx, s, next.Rollout.Stages)
-	}
-	if _, refused := errors.AsType[preflight.Refusal](err); refused {
-		r.refusal = refusal{key: key, at: time.Now(), err: err}
-	}
-	return checked, err
 }
 
 func deadNodes(facts *plan.Facts) []string {

@@ -34,10 +34,12 @@ type reconciler struct {
 	resetBackoff func()
 
 	// What passes remember beside the stored state. Losing it only restarts a clock.
-	progress  health.Progress
-	refusal   refusal
-	nextAudit time.Time
-	pushedAt  string
+	progress health.Progress
+	// rejectedSince is when the API server began to reject a rollout's writes.
+	rejectedSince time.Time
+	trial         *trial
+	nextAudit     time.Time
+	pushedAt      string
 }
 
 // outcome is everything that a pass found. Status is derived from it alone.
@@ -140,5 +142,6 @@ func (r *reconciler) audit() {
 func (r *reconciler) rest() {
 	r.poller.Follow(nil)
 	r.reporter.forget()
-	r.progress, r.refusal, r.nextAudit = health.Progress{}, refusal{}, time.Time{}
+	r.dropTrial()
+	r.progress, r.rejectedSince, r.nextAudit = health.Progress{}, time.Time{}, time.Time{}
 }

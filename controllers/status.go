@@ -26,7 +26,7 @@ const (
 func statusOf(sync *v1alpha1.NetworkSync, previous v1alpha1.NetworkSyncStatus, o outcome, ready verdict, drift []v1alpha1.DriftRecord, warnings []string) v1alpha1.NetworkSyncStatus {
 	status := *previous.DeepCopy()
 	status.ObservedGeneration, status.Drift, status.Warnings = sync.Generation, drift, bounded(warnings)
-	if o.polled.Token == requestToken(sync) {
+	if o.polled.Token == requestToken(sync) && !o.admission.checking {
 		status.LastHandledReconcileAt = sync.Annotations[v1alpha1.RequestedAtAnnotation]
 	}
 	if commit := o.polled.Commit; commit != nil {

@@ -64,25 +64,46 @@ func (r *reconciler) steer(ctx context.Context, sync *v1alpha1.NetworkSync, s st
 			r.wake(left)
 		}
 	}
-	if sync.Spec.Suspend || !s.AllWritten() {
-		return s, o, nil
-	}
-	if s.Rollout != nil && s.Rollout.Halted != "" && !before.Since().IsZero() && o.since.After(before.Since()) {
+	if advanced := len(enforced.Written) > 0 || !before.Since().IsZero() && o.since.After(before.Since()); advanced && s.Rollout != nil {
 		s = s.Halt("")
 	}
-	next := r.step(sync, s, facts, &o)
+	var next state.State
+	switch rejected := r.rejectedFor(enforced, now); {
+	case s.Rollout != nil && rejected >= deadlineOf(sync):
+		next = fail(sync, s, facts, enforced.Rejected, rejection(enforced))
+	case sync.Spec.Suspend || !s.AllWritten():
+		return s, o, nil
+	default:
+		next = r.step(sync, s, facts, &o)
+	}
 	if moved := next.Rollout; moved != nil && (moved.Current != s.Rollout.Current || moved.Back != s.Rollout.Back) {
 		// The new stage is stored at the end of this pass, and written in the next.
 		r.progress = health.Progress{}
 		r.wake(0)
 		return next, o, nil
 	}
-	if next.Rollout != nil {
+	if next.Rollout != nil && next.AllWritten() {
 		if err := r.enforcer.Replace(ctx, report.Replace); err != nil {
 			return next, o, err
 		}
 	}
 	return next, o, r.enforcer.ClearNetworkUnavailable(ctx, s.InForce(), facts.Nodes, report.ReadyAgents)
+}
+
+// rejectedFor says for how long writes have been rejected, with none getting through.
+func (r *reconciler) rejectedFor(enforced enforce.Result, now time.Time) time.Duration {
+	switch {
+	case len(enforced.Rejected) == 0:
+		r.rejectedSince = time.Time{}
+		return 0
+	case len(enforced.Written) > 0 || r.rejectedSince.IsZero():
+		r.rejectedSince = now
+	}
+	return now.Sub(r.rejectedSince)
+}
+
+func rejection(enforced enforce.Result) string {
+	return "the API server rejects a write: " + plainText(enforced.Err.Error(), maxLine)
 }
 
 func (r *reconciler) assess(ctx context.Context, s state.State, generations map[manifest.ID]int64) (health.Report, error) {
@@ -108,7 +129,7 @@ func (r *reconciler) step(sync *v1alpha1.NetworkSync, s state.State, facts *plan
 		s = s.Advance(time.Now())
 	case o.health.Healthy():
 		s = s.Halt("")
-		if left := rollout.Stage().Settle - time.Since(o.since); left > 0 {
+		if left := r.progress.Unsettled(rollout.Stage().Settle, deadlineOf(sync), time.Now()); left > 0 {
 			r.wake(left)
 			break
 		}
@@ -119,7 +140,7 @@ func (r *reconciler) step(sync *v1alpha1.NetworkSync, s state.State, facts *plan
 			s = s.Advance(time.Now())
 		}
 	case o.stalled || rollout.Halted != "":
-		return fail(sync, s, facts, o.health)
+		return fail(sync, s, facts, o.health.Unhealthy, o.health.Diagnosis())
 	}
 	if s.Rollout == nil && o.health.Healthy() {
 		s.Healthy = s.Target
@@ -128,7 +149,7 @@ func (r *reconciler) step(sync *v1alpha1.NetworkSync, s state.State, facts *plan
 }
 
 // fail rolls a stalled rollout back or, where that is unsafe or unwanted, halts it.
-func fail(sync *v1alpha1.NetworkSync, s state.State, facts *plan.Facts, report health.Report) state.State {
+func fail(sync *v1alpha1.NetworkSync, s state.State, facts *plan.Facts, culprits []manifest.ID, diagnosis string) state.State {
 	switch {
 	case s.Rollout.Back:
 		return s.Halt("the rollback has stalled too")
@@ -137,13 +158,14 @@ func fail(sync *v1alpha1.NetworkSync, s state.State, facts *plan.Facts, report h
 	case len(s.Healthy.Objects) == 0 || s.Healthy.Objects.Equal(s.Target.Objects):
 		return s.Halt("there is no other healthy render to go back to")
 	}
-	if why := plan.Irreversible(s.Healthy.Objects, s.InForce()); why != "" {
+	landed := s.Landed()
+	if why := plan.Irreversible(s.Healthy.Objects, landed.InForce()); why != "" {
 		return s.Halt(why)
 	}
-	stages := plan.Back(s.InForce(), s.Healthy.Objects, facts)
+	stages := plan.Back(landed.InForce(), s.Healthy.Objects, facts)
 	if unmet := stages[0].Requires.Unmet(facts); unmet != "" {
 		return s.Halt("the way back is not open: " + unmet)
 	}
-	cause := fmt.Sprintf("no progress for %s: %s", deadlineOf(sync), report.Diagnosis())
-	return s.RollBack(stages, cause, report.Unhealthy, deadNodes(facts))
+	cause := fmt.Sprintf("no progress for %s: %s", deadlineOf(sync), diagnosis)
+	return landed.RollBack(stages, cause, culprits, deadNodes(facts))
 }

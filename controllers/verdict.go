@@ -53,11 +53,12 @@ func readiness(sync *v1alpha1.NetworkSync, o outcome) verdict {
 		return verdict{reason: v1alpha1.ReasonStateUnreadable, message: err.Error()}
 	case sync.Spec.Suspend:
 		return verdict{reason: v1alpha1.ReasonSuspended, message: "nothing is written; run calico-gitops resume"}
+	case rollout != nil && rollout.Halted != "" && len(o.enforced.Rejected) > 0:
+		return halted(o.state, rejection(o.enforced))
 	case err != nil:
 		return verdict{reason: v1alpha1.ReasonApplyFailed, message: err.Error()}
 	case rollout != nil && rollout.Halted != "":
-		return verdict{reason: v1alpha1.ReasonHalted, message: fmt.Sprintf("%s has stalled and is not rolled back (%s): %s; mend the cause, or commit a fix",
-			revision, rollout.Halted, o.rollout.health.Diagnosis())}
+		return halted(o.state, o.rollout.health.Diagnosis())
 	case rollout != nil && rollout.Back:
 		return verdict{reason: v1alpha1.ReasonRollingBack, message: "going back to " + revision + progressOf(o) + causeOf(o.state.Failed)}
 	case o.polled.Err != nil:
@@ -78,6 +79,11 @@ func readiness(sync *v1alpha1.NetworkSync, o outcome) verdict {
 		return healthiness(sync, o)
 	}
 	return verdict{reason: v1alpha1.ReasonSucceeded, message: revision + " is applied and healthy"}
+}
+
+func halted(s state.State, diagnosis string) verdict {
+	return verdict{reason: v1alpha1.ReasonHalted, message: fmt.Sprintf("%s has stalled and is not rolled back (%s): %s; mend the cause, or commit a fix",
+		short(s.Target.Revision), s.Rollout.Halted, diagnosis)}
 }
 
 func healthiness(sync *v1alpha1.NetworkSync, o outcome) verdict {

@@ -64,6 +64,9 @@ func (e *Enforcer) Audit() {
 	clear(e.leftovers)
 }
 
+// Drifted reports whether the last pass left an object drifted.
+func (e *Enforcer) Drifted(id manifest.ID) bool { return e.known[id].drifted }
+
 // Finding is drift on one object.
 type Finding struct {
 	ID     manifest.ID
@@ -74,6 +77,8 @@ type Finding struct {
 type Result struct {
 	// Written holds the objects whose pending version is now in the cluster.
 	Written map[manifest.ID]bool
+	// Rejected lists those whose pending version the API server will not take.
+	Rejected []manifest.ID
 	// Found is the drift that this pass saw, corrected or not.
 	Found []Finding
 	// Drifted holds the objects that are, or may still be, drifted.
@@ -196,6 +201,11 @@ func (r *Result) add(t *task) knowledge {
 	}
 	if t.err != nil {
 		r.Err = errors.Join(r.Err, t.err)
+		if t.phase != state.Written && apply.Rejected(t.err) {
+			// Nothing was written, so what is known still holds.
+			r.Rejected = append(r.Rejected, t.object.ID)
+			return k
+		}
 		k.hash, k.drifted = "", k.drifted || isDrift
 		return k
 	}

@@ -26,7 +26,7 @@ const RetryInterval = 15 * time.Second
 const concurrency = 4
 
 // DryRun asks the API server about every object that any stage would write. It
-// returns, by hash, the answers that hold for the first stage.
+// returns, by hash, the answers that hold for the first stage. It alone may run beside other calls.
 func (i *Inspector) DryRun(ctx context.Context, s state.State, stages []plan.Stage) (map[string]*apply.Checked, error) {
 	objects := toWrite(s, stages)
 	checked, errs := make([]*apply.Checked, len(objects)), make([]error, len(objects))
@@ -106,17 +106,11 @@ func comingWith(checked []*apply.Checked) coming {
 }
 
 func (c coming) excuses(o manifest.Object, err error) bool {
-	if c.kinds[o.ID.GroupKind()] && (meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || outsideSchema(err)) {
+	if c.kinds[o.ID.GroupKind()] && (meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apply.OutsideSchema(err)) {
 		return true
 	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && c.names[status.ErrStatus.Details.Name]
-}
-
-// outsideSchema recognises a field that server-side apply rejects. The API
-// server reports it as an internal error, so only the text tells.
-func outsideSchema(err error) bool {
-	return strings.Contains(err.Error(), "failed to create typed patch object")
 }
 
 // checkPriorityClass refuses a workload whose pods could never be created.
@@ -146,12 +140,11 @@ func explain(err error) error {
 		return refuse("%v; install the CRD of %s first", err, noKind.GroupKind)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
 		return refuse("%v; grant the controller that right, as docs/security.md describes", err)
-	case outsideSchema(err) && strings.Contains(err.Error(), manifest.CalicoGroup):
+	case apply.OutsideSchema(err) && strings.Contains(err.Error(), manifest.CalicoGroup):
 		return refuse("%v; mend the field or, if this Calico version has it, run calico-gitops vendor-crds and commit the result", err)
 	case apierrors.IsInvalid(err) && (strings.Contains(err.Error(), "immutable") || strings.Contains(err.Error(), "cannot change")):
 		return refuse("%v; nothing is ever deleted and recreated, so keep the value or give the object another name", err)
-	case apierrors.IsInvalid(err), apierrors.IsBadRequest(err), apierrors.IsForbidden(err), apierrors.IsNotFound(err),
-		apierrors.IsRequestEntityTooLargeError(err), meta.IsNoMatchError(err), outsideSchema(err), errors.Is(err, apply.ErrOldSchema):
+	case apply.Rejected(err), apierrors.IsNotFound(err), meta.IsNoMatchError(err), errors.Is(err, apply.ErrOldSchema):
 		return Refusal(err.Error())
 	}
 	return err

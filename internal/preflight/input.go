@@ -52,8 +52,9 @@ func NewInspector(applier *apply.Applier, view *cluster.View) *Inspector {
 }
 
 // Input describes the way from what runs to a render. Objects that the render
-// names and that exist without being ours are read from the cluster, as are editedPools.
-func (i *Inspector) Input(ctx context.Context, s state.State, render *manifest.Render, facts *plan.Facts) (plan.Input, error) {
+// names and that exist without being ours are read from the cluster. So are those that
+// it would overwrite, and that drifted says were edited by hand and left so.
+func (i *Inspector) Input(ctx context.Context, s state.State, render *manifest.Render, facts *plan.Facts, drifted func(manifest.ID) bool) (plan.Input, error) {
 	input := plan.Input{Old: s.InForce(), New: render.Objects, Approvals: render.Settings.Approvals, Cluster: render.Settings.Cluster, Facts: facts}
 	if s.Rollout != nil && s.Rollout.Gated {
 		input.Origin = s.Rollout.Origin
@@ -64,12 +65,19 @@ func (i *Inspector) Input(ctx context.Context, s state.State, render *manifest.R
 	if first {
 		unowned = slices.Concat(unowned, landmarks)
 	}
-	found, err := i.live(ctx, slices.Concat(unowned, editedPools(s, render.Objects, facts)))
+	found, err := i.live(ctx, slices.Concat(unowned, edited(s, render.Objects, facts, drifted)))
 	if err != nil {
 		return input, err
 	}
 	var objects []manifest.Object
 	for _, live := range found {
+		if inForce, ours := s.InForce().Get(live.object.ID); ours {
+			if inForce, err = asEdited(inForce, live.object); err != nil {
+				return input, err
+			}
+			input.Old = input.Old.With(inForce)
+			continue
+		}
 		if live.manager != "" {
 			return input, refuse("%s is still managed by %s; hand it over first, as docs/adoption.md describes", live.object.ID, live.manager)
 		}
@@ -86,19 +94,6 @@ func (i *Inspector) Input(ctx context.Context, s state.State, render *manifest.R
 		err = i.checkTwins(ctx, s, unowned)
 	}
 	return input, err
-}
-
-// editedPools returns the pools that next would overwrite, and whose drift has been
-// left to stand. Undoing a hand edit can be as disruptive as making it.
-func editedPools(s state.State, next manifest.Set, facts *plan.Facts) manifest.Set {
-	return next.OfKind(manifest.IPPool).Filter(func(o manifest.Object) bool {
-		inForce, _ := s.InForce().Get(o.ID)
-		declared, err := plan.PoolOf(inForce)
-		return err == nil && inForce.Hash != o.Hash && s.Phase(o.ID) == state.Written && slices.ContainsFunc(facts.Pools, func(live plan.Pool) bool {
-			live.Blocks, live.Allocations, live.Pods = 0, 0, 0
-			return live.Name == declared.Name && live != declared
-		})
-	})
 }
 
 // landmarks tell how another installer's Calico is set up, whether or not we render them.

@@ -16,6 +16,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/apply"
 	"github.com/calico-gitops/calico-gitops/internal/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/operate"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/state"
 )
@@ -65,11 +66,13 @@ func Live(ctx context.Context, config *rest.Config, namespace string, render *ma
 	if err != nil {
 		return plan.Input{}, nil, err
 	}
-	input, err := NewInspector(&apply.Applier{Client: c}, view).Input(ctx, stored, render, facts)
+	drift, mode, err := openDrift(ctx, c, namespace)
 	if err != nil {
 		return plan.Input{}, nil, err
 	}
-	drift, err := openDrift(ctx, c, namespace)
+	input, err := NewInspector(&apply.Applier{Client: c}, view).Input(ctx, stored, render, facts, func(id manifest.ID) bool {
+		return mode == v1alpha1.DriftReport && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
+	})
 	return input, drift, err
 }
 
@@ -80,14 +83,15 @@ func Scheme() (*runtime.Scheme, error) {
 	return scheme, builder.AddToScheme(scheme)
 }
 
-func openDrift(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.DriftRecord, error) {
+// openDrift asks the NetworkSync that runs the cluster, if there is one.
+func openDrift(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.DriftRecord, v1alpha1.DriftMode, error) {
 	var syncs v1alpha1.NetworkSyncList
 	if err := c.List(ctx, &syncs, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
-		return nil, err
+		return nil, "", err
 	}
-	var records []v1alpha1.DriftRecord
-	for _, sync := range syncs.Items {
-		records = append(records, sync.Status.Drift...)
+	if len(syncs.Items) == 0 {
+		return nil, "", nil
 	}
-	return slices.DeleteFunc(records, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil }), nil
+	sync := slices.MinFunc(syncs.Items, operate.Precedence)
+	return slices.DeleteFunc(sync.Status.Drift, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil }), sync.Spec.Drift.Mode, nil
 }

@@ -122,6 +122,17 @@ var _ = Describe("A rollout", func() {
 		Expect(begin(s, "revert", plan.Rolling, manifest.NewSet(node("1"))).AllWritten()).To(BeFalse())
 	})
 
+	It("goes back from a half-written stage without writing what never landed", func() {
+		added := object("v1", "Service", "added", "")
+		healthy := running(node("1"), typha("1"), config("1"))
+		s := begin(healthy, "second", plan.Rolling, manifest.NewSet(node("2"), typha("2"), added))
+		s = s.Record(map[manifest.ID]bool{node("").ID: true}, nil).Landed()
+		Expect(s.InForce()).To(Equal(manifest.NewSet(node("2"), typha("1"), config("1"))))
+		s = s.RollBack([]plan.Stage{{Objects: healthy.Target.Objects}}, "cause", []manifest.ID{typha("").ID}, nil)
+		Expect([]Phase{s.Phase(node("").ID), s.Phase(typha("").ID)}).To(Equal([]Phase{Changing, Written}))
+		Expect(s.Stale()).To(HaveExactElements(And(HaveField("ID", added.ID), HaveField("Phase", Intended))))
+	})
+
 	It("goes back no further than the last safe commit, though a pod was unready all along", func() {
 		s := begin(running(node("1")), "safe", plan.Safe, manifest.NewSet(node("1"), config("1"))).Advance(time.Time{})
 		Expect(s.Healthy.Revision).To(Equal("safe"))

@@ -62,8 +62,31 @@ func (s State) Halt(why string) State {
 	return s
 }
 
+// Landed takes what is not yet written out of the stage in force, so that the way
+// back starts from what the cluster holds, and needs no write that was rejected.
+func (s State) Landed() State {
+	if s.AllWritten() {
+		return s
+	}
+	rollout := *s.Rollout
+	before := rollout.Origin
+	if rollout.Current > 0 {
+		before = rollout.Stages[rollout.Current-1].Objects
+	}
+	ours := func(o manifest.Object) bool { return s.Phase(o.ID) == Written || s.Phase(o.ID) == Changing }
+	landed := before.Filter(ours).With(s.InForce().Filter(func(o manifest.Object) bool { return s.Phase(o.ID) == Written })...)
+	rollout.Stages = slices.Clone(rollout.Stages)
+	rollout.Stages[rollout.Current].Objects = landed
+	written := map[manifest.ID]bool{}
+	for _, o := range landed {
+		written[o.ID] = true
+	}
+	s.Rollout = &rollout
+	return s.Record(written, nil)
+}
+
 // RollBack starts on stages that lead to the last healthy render, and remembers
-// what failed. unhealthy lists the workloads that did not come up.
+// what failed. unhealthy lists the workloads that did not come up, or the objects that were rejected.
 func (s State) RollBack(stages []plan.Stage, cause string, unhealthy []manifest.ID, dead []string) State {
 	next := s.enter(&Rollout{Stages: stages, Origin: s.Healthy.Objects, Course: Course{
 		Risk: s.Rollout.Risk, Restarts: s.Rollout.Restarts, Gated: true, Back: true, Excused: dead,

@@ -20,10 +20,16 @@ func deadline(e *harness.Env) { e.SetSpec(`{"rollout":{"progressDeadline":"6s"}}
 
 func patience(e *harness.Env) { e.SetSpec(`{"rollout":{"progressDeadline":"15m"}}`) }
 
-// failNow cuts the deadline once a pod shows the cause, and restores it when the rollout has failed.
+// failNow cuts the deadline once a pod shows the cause.
 func failNow(e *harness.Env, cause string) {
 	GinkgoHelper()
 	Eventually(func() []v1alpha1.PodProblem { return e.Status().Rollout.Problems }).Should(ContainElement(HaveField("Cause", ContainSubstring(cause))))
+	cutDeadline(e)
+}
+
+// cutDeadline lets a rollout that does not advance fail, and then restores the deadline.
+func cutDeadline(e *harness.Env) {
+	GinkgoHelper()
 	e.SetSpec(`{"rollout":{"progressDeadline":"2s"}}`)
 	Eventually(e.Condition(v1alpha1.ConditionReady)).Should(HaveField("Reason", BeElementOf(v1alpha1.ReasonRollingBack, v1alpha1.ReasonRolledBack, v1alpha1.ReasonHalted)))
 	patience(e)

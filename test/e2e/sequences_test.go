@@ -72,6 +72,27 @@ var _ = Describe("In a cluster with a past", func() {
 		Expect(e.Field(harness.Pool, ".spec.natOutgoing")).To(Equal("true"))
 	})
 
+	It("a commit that would undo a hand edit of another object is judged by that edit too", func() {
+		e.Install()
+		e.SetSpec(`{"drift":{"mode":"Report"}}`)
+		e.Patch(harness.Felix, "kubectl-edit", `{"spec":{"wireguardEnabled":true}}`)
+		e.Patch(harness.CalicoNode, "kubectl-edit", `{"spec":{"template":{"spec":{"containers":[{"name":"calico-node","resources":{"requests":{"cpu":"400m"}}}]}}}}`)
+		Eventually(e.Status).Should(HaveField("Drift", HaveLen(2)))
+		lines := []string{cpu("300m"), "felix: {logSeverityScreen: Warning}"}
+		e.Configure(lines...)
+		ids := e.Held()
+		Expect(ids).To(ConsistOf(HavePrefix("wireguard")))
+		Expect(e.Field(harness.Felix, ".spec.wireguardEnabled")).To(Equal("true"))
+		out, code := e.CLI("plan", "--live", harness.Path)
+		Expect(code).To(Equal(2), out)
+		Expect(out).To(ContainSubstring(ids[0]))
+
+		e.Configure(append(lines, approvals(ids))...)
+		e.AwaitReady()
+		Expect(e.Field(harness.Felix, ".spec.wireguardEnabled")).To(Equal("false"))
+		Expect(cpuOfPods(e)).To(ConsistOf("300m"))
+	})
+
 	It("a problem that is already there stops no commit", func() {
 		e.Install()
 		e.AddNode(testbed.Node{Name: "inside", IP: "10.244.50.10"})
