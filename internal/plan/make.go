@@ -77,7 +77,7 @@ func (c *comparison) outdated() []Change {
 		}
 		changes = append(changes, Change{
 			ID: id, Risk: Disruptive, Outdated: true, Subject: subject, From: from, To: to,
-			Summary: diag.OneLine(summary) + " Remove it from spec.approvals, or run calico-gitops plan --approve.",
+			Summary: diag.OneLine(summary) + " Remove it from spec.approvals, or run calico-gitops plan with --approve.",
 		})
 	}
 	return changes
