@@ -28,8 +28,9 @@ func (v *View) Nodes(ctx context.Context) ([]Node, error) {
 
 func projectNode(n *corev1.Node) Node {
 	node := Node{Labels: n.Labels, Node: plan.Node{
-		Name:        n.Name,
-		VXLANTunnel: n.Annotations["projectcalico.org/IPv4VXLANTunnelAddr"] != "" || n.Annotations["projectcalico.org/IPv6VXLANTunnelAddr"] != "",
+		Name:          n.Name,
+		VXLANTunnel:   n.Annotations["projectcalico.org/IPv4VXLANTunnelAddr"] != "",
+		VXLANTunnelV6: n.Annotations["projectcalico.org/IPv6VXLANTunnelAddr"] != "",
 	}}
 	for _, address := range n.Status.Addresses {
 		if ip, err := netip.ParseAddr(address.Address); err == nil {

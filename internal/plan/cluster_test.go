@@ -195,6 +195,16 @@ var _ = Describe("with a cluster", func() {
 		Entry("not for a dead node", plan.VXLANTunnels, "", plan.Node{Name: "a", VXLANTunnel: true}, plan.Node{Name: "b", Dead: true}),
 	)
 
+	It("waits for a tunnel address of the family that moves, though the other has one", func() {
+		facts := &plan.Facts{
+			Pools: []plan.Pool{{Name: "calico-gitops-tunnels-ipv4", NodeSelector: "all()"}},
+			Nodes: []plan.Node{{Name: "a", VXLANTunnel: true}, {Name: "b", VXLANTunnelV6: true}},
+		}
+		Expect(plan.VXLANTunnels.Unmet(facts)).To(HaveSuffix("address to b"))
+		facts.Pools[0].Name = "calico-gitops-tunnels-ipv6"
+		Expect(plan.VXLANTunnels.Unmet(facts)).To(HaveSuffix("address to a"))
+	})
+
 	It("waits for admin policies to go", func() {
 		Expect(plan.NoAdminPolicies.Unmet(&plan.Facts{AdminPolicies: 2})).To(ContainSubstring("2 AdminNetworkPolicy"))
 		Expect(plan.NoAdminPolicies.Unmet(&plan.Facts{})).To(BeEmpty())

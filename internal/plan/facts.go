@@ -38,8 +38,8 @@ type Node struct {
 	// NetworkUnavailable and NetworkReason are that condition, if the node has it.
 	NetworkUnavailable bool
 	NetworkReason      string
-	// VXLANTunnel means that Calico has given the node a VXLAN tunnel address.
-	VXLANTunnel bool
+	// VXLANTunnel and VXLANTunnelV6 mean that Calico has given the node a VXLAN address of that family.
+	VXLANTunnel, VXLANTunnelV6 bool
 }
 
 // Block is one IPAM block.

@@ -12,7 +12,7 @@ import (
 const (
 	// NodeRoutes holds when no node is known to lack its cloud route.
 	NodeRoutes Requirement = "NodeRoutes"
-	// VXLANTunnels holds when every node has a VXLAN tunnel address.
+	// VXLANTunnels holds when every node has a VXLAN tunnel address, of each family that is on its way to VXLAN.
 	VXLANTunnels Requirement = "VXLANTunnels"
 	// TunnelsReturned holds when no node has its tunnel address from a temporary pool.
 	TunnelsReturned Requirement = "TunnelsReturned"
@@ -50,9 +50,9 @@ func (r Requirement) Unmet(facts *Facts) string {
 			return n.NetworkUnavailable && n.NetworkReason != calicoIsDown || n.NetworkReason == noRouteCreated || routed && n.NetworkReason == ""
 		})
 	case VXLANTunnels:
-		allocating := some(func(n Node) bool { return n.VXLANTunnel })
+		allocating := some(func(n Node) bool { return n.VXLANTunnel || n.VXLANTunnelV6 })
 		return waitFor("Calico to give a VXLAN tunnel address to", facts, func(n Node) bool {
-			return !n.VXLANTunnel && (allocating || n.NetworkReason == calicoIsUp)
+			return lacksTunnel(n, facts) && (allocating || n.NetworkReason == calicoIsUp)
 		})
 	case TunnelsReturned:
 		if nodes := lent(facts); nodes > 0 {

@@ -148,6 +148,18 @@ func removeLenders(set manifest.Set) step {
 	}, true}
 }
 
+// lacksTunnel reports whether a node has no VXLAN address, or none of a family that a temporary pool lends.
+func lacksTunnel(n Node, facts *Facts) bool {
+	return !n.VXLANTunnel && !n.VXLANTunnelV6 || slices.ContainsFunc(lenders, func(l lender) bool {
+		pool, ok := findPool(facts.Pools, l.name)
+		has := n.VXLANTunnelV6
+		if l.ranges[0].Addr().Is4() {
+			has = n.VXLANTunnel
+		}
+		return ok && pool.NodeSelector != noNode && !has
+	})
+}
+
 // lent counts the addresses that living nodes still hold from the temporary pools.
 func lent(facts *Facts) int {
 	dead, most := 0, 0
