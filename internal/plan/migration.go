@@ -265,8 +265,10 @@ func (m *migration) heldFelix() map[string]any {
 // tunnels changes; this way it does so before the switch and after it, not during it.
 func (m *migration) pins() map[string]any {
 	pins := map[string]any{}
+	// An earlier commit has made the switch, but the nodes have yet to settle.
+	unsettled := m.origin != nil && slices.ContainsFunc(m.old.set, isLender)
 	for tunnel, field := range TunnelSwitches {
-		if m.movesTunnels && m.old.tunnels(tunnel) != m.new.tunnels(tunnel) {
+		if wanted := m.new.tunnels(tunnel); m.movesTunnels && m.old.tunnels(tunnel) != wanted || unsettled && m.origin.tunnels(tunnel) != wanted {
 			pins[field] = true
 		}
 	}

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"net/netip"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -68,6 +69,18 @@ var _ = Describe("a move to VXLAN", func() {
 		Expect(plan.TunnelsReturned.Unmet(facts)).To(ContainSubstring("waiting for 1 of the nodes"))
 		facts.Pools[0].Allocations = 1
 		Expect(plan.TunnelsReturned.Unmet(facts)).To(BeEmpty())
+	})
+
+	It("keeps both tunnels on until the addresses have settled, though another commit comes after the switch", func() {
+		switched := between(ipip, "").Stages[2].Objects
+		stages := plan.Make(plan.Input{Old: switched, Origin: objects(ipip), New: objects("felix: {logSeverityScreen: Warning}")}).Stages
+		var pinned []string
+		for _, stage := range stages {
+			if felix := stage.Objects.Filter(func(o manifest.Object) bool { return o.ID.Kind == "FelixConfiguration" })[0]; strings.Contains(string(felix.JSON), `"ipipEnabled":true`) {
+				pinned = append(pinned, stage.Name)
+			}
+		}
+		Expect(pinned).To(Equal([]string{"prepare", "release-tunnels", "settle-tunnels"}))
 	})
 
 	It("takes the addresses back in a rollback", func() {
