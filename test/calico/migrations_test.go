@@ -12,6 +12,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
 
@@ -87,6 +88,8 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 	Entry("to a new pool", vxlan,
 		change{"add a pool", vxlan.pools(firstPool, secondPool)},
 		change{"disable the old pool", vxlan.pools("{name: first, cidr: 10.244.0.0/16, disabled: true}", secondPool)}),
+	Entry("to a pool without VXLAN", vxlan.with("backend", "bird"),
+		change{"close a VXLAN pool to pods", vxlan.pools("{name: first, cidr: 10.244.0.0/16, allowedUses: [Tunnel]}", "{name: second, cidr: 10.245.0.0/16, encapsulation: None}")}),
 	Entry("the MTU", vxlan,
 		change{"lower the MTU", vxlan.with("mtu", "1400")},
 		change{"raise the MTU", vxlan.with("mtu", "1450")}),
@@ -106,10 +109,25 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 		change{"iptables to nftables", vxlan.with("dataplane", "nftables")},
 		change{"nftables to iptables", vxlan}),
 	Entry("the minor version", vxlan, change{"v3.31 to v3.32", vxlan.with("version", v332)}),
-	Entry("IPIP", vxlan.encapsulation("IPIP"),
-		change{"IPIP to VXLAN", vxlan},
-		change{"VXLAN to IPIP", vxlan.encapsulation("IPIP")}),
+	Entry("IPIP", lean.encapsulation("IPIP"),
+		change{"IPIP to VXLAN", lean},
+		change{"VXLAN to IPIP", lean.encapsulation("IPIP")}),
 )
+
+var _ = It("migrating back from a calico-node that cannot start loses no packet", Label("migration", "staged"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
+	g := newSite(ctx, vxlan).startController()
+	g.deploy(vxlan)
+	old := g.startWorkloads("old")
+	g.kubectl("patch", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, "--type=merge", `--patch={"spec":{"rollout":{"progressDeadline":"45s"}}}`)
+	loss := g.measure("a rollback", old, func() string {
+		status := g.commit(vxlan.with("autoScaling", "{resources: {node: {cpu: '1000'}}, mode: static}"))
+		Expect(ready(status)).To(HaveField("Reason", v1alpha1.ReasonRolledBack))
+		return ready(status).Message
+	})
+	Expect(loss.Lost).To(BeZero())
+	g.expectTraffic(g.startWorkloads("new"), old)
+	g.expectUntroubled()
+})
 
 // measure streams packets between all nodes while apply runs, and reports and returns the loss of the stream with the longest gap.
 func (s *site) measure(name string, pods []lab.Endpoint, apply func() (remark string)) lab.Loss {

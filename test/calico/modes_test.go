@@ -49,8 +49,8 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("IPv6 alone", vxlan.pools(ipv6Pool).with("kubeControllers", "{hostNetwork: true}"), "vxlan-v6.calico"),
 	mode("typha with mutual TLS", vxlan.with("typha", "{tls: {serverSecretName: typha-server, clientSecretName: typha-client}}"), "vxlan.calico"),
 	mode("the etcd datastore", vxlan.with("datastore", "{type: etcd, endpoints: ['"+etcdURL+"']}"), "vxlan.calico"),
-	mode("IPIP", vxlan.encapsulation("IPIP"), "tunl0"),
-	mode("WireGuard", vxlan.with("wireguard", "{enabled: true}"), "wireguard.cali"),
+	mode("IPIP", lean.encapsulation("IPIP"), "tunl0"),
+	mode("WireGuard", lean.with("wireguard", "{enabled: true}"), "wireguard.cali"),
 )
 
 // mode names the device through which packets for another node's pod must leave.

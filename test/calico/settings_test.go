@@ -34,6 +34,8 @@ var (
 	hostLocal = bgp.with("ipam", "host-local")
 	cloud     = hostLocal.with("backend", "none")
 	reflected = bgp.with("bgp", `{nodeToNodeMeshEnabled: false, routeReflectors: {nodeSelector: "has(reflector)"}}`)
+	// lean is for tunnels that many kernels lack, so that their specs can run in a slow guest kernel.
+	lean = vxlan.with("typha", "{enabled: false}").with("autoScaling", "{mode: static}").with("kubeControllers", "{hostNetwork: true}")
 )
 
 func (s settings) with(field, value string) settings {
