@@ -23,6 +23,8 @@ type migration struct {
 	*comparison
 	// The pools move to another tunnel, or to or from none.
 	movesTunnels bool
+	// Nodes change their VXLAN address on the way.
+	readdresses bool
 	// Something is left for the switch to do.
 	switches bool
 	// The node agent of an unfinished migration may be half rolled, or broken.
@@ -48,6 +50,7 @@ func newMigration(c *comparison) *migration {
 		m.nodesInFlux = m.inFlux(old.agent.ID)
 	}
 	m.movesTunnels, m.lenders = slices.ContainsFunc(next.Pools, m.moves), m.lendingPools()
+	m.readdresses = next.set.Has(felixID) && (len(m.lenders) > 0 || m.leavesVXLANAddresses(old) || m.leavesVXLANAddresses(origin))
 	m.startsBIRD = next.runsBIRD() && (!old.runsBIRD() || !origin.runsBIRD())
 	m.startsTypha = next.Typha && !old.Typha
 	m.stopsTypha = !next.Typha && (old.Typha || origin.Typha || m.nodesInFlux && slices.ContainsFunc(old.set, isTypha))
@@ -59,7 +62,7 @@ func newMigration(c *comparison) *migration {
 		return !old.set.Has(o.ID) || !origin.set.Has(o.ID)
 	})
 	m.replacesPeers = old.runsBIRD() && next.runsBIRD() && losesPeers && gainsPeers
-	m.switches = m.movesTunnels || len(m.heldFelix()) > 0 || slices.ContainsFunc(next.set, m.waitsForBackend)
+	m.switches = m.movesTunnels || m.readdresses || len(m.heldFelix()) > 0 || slices.ContainsFunc(next.set, m.waitsForBackend)
 	return m
 }
 
@@ -261,8 +264,8 @@ func (m *migration) heldFelix() map[string]any {
 	return held
 }
 
-// pins turns on the tunnels of both sides. Felix restarts whenever the set of
-// tunnels changes; this way it does so before the switch and after it, not during it.
+// pins are the Felix settings that hold until the last roll. They turn on the tunnels of both sides:
+// Felix restarts whenever the set of tunnels changes, and this way it does so before the switch and after it, not during it.
 func (m *migration) pins() map[string]any {
 	pins := map[string]any{}
 	// An earlier commit has made the switch, but the nodes have yet to settle.
@@ -272,13 +275,18 @@ func (m *migration) pins() map[string]any {
 			pins[field] = true
 		}
 	}
+	// Giving it up restarts Felix, so one that an earlier stage set stays too.
+	if m.readdresses || m.origin != nil && m.old.setting("felix/"+refreshField) == felixValue(quickRefresh) {
+		pins[refreshField] = quickRefresh
+	}
 	return pins
 }
 
 // waitsForPins is false on the way back from a switch: its tunnels are on, and it may be what has failed.
 func (m *migration) waitsForPins() bool {
 	return slices.ContainsFunc(slices.Collect(maps.Keys(m.pins())), func(field string) bool {
-		return !m.abandonsStage() || m.old.setting("felix/"+field) != "true"
+		// Felix reads its refresh interval in the very restart that needs it.
+		return field != refreshField && (!m.abandonsStage() || m.old.setting("felix/"+field) != "true")
 	})
 }
 

@@ -29,6 +29,11 @@ func lending(stages []plan.Stage) (pools []string) {
 	return pools
 }
 
+func felixHas(stage plan.Stage, text string) bool {
+	felix, _ := stage.Objects.Get(manifest.ID{Group: manifest.CalicoGroup, Kind: "FelixConfiguration", Name: "default"})
+	return strings.Contains(string(felix.JSON), text)
+}
+
 var _ = Describe("a move to VXLAN", func() {
 	withLivePools := func(pools ...plan.Pool) []string {
 		return lending(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: &plan.Facts{Pools: pools}}).Stages)
@@ -76,7 +81,7 @@ var _ = Describe("a move to VXLAN", func() {
 		stages := plan.Make(plan.Input{Old: switched, Origin: objects(ipip), New: objects("felix: {logSeverityScreen: Warning}")}).Stages
 		var pinned []string
 		for _, stage := range stages {
-			if felix := stage.Objects.Filter(func(o manifest.Object) bool { return o.ID.Kind == "FelixConfiguration" })[0]; strings.Contains(string(felix.JSON), `"ipipEnabled":true`) {
+			if felixHas(stage, `"ipipEnabled":true`) {
 				pinned = append(pinned, stage.Name)
 			}
 		}
@@ -86,7 +91,7 @@ var _ = Describe("a move to VXLAN", func() {
 	It("takes the addresses back in a rollback", func() {
 		current := between(ipip, "").Stages[1].Objects
 		facts := &plan.Facts{Pools: []plan.Pool{livePool(lenderID.Name, "198.19.224.0/19", nil)}}
-		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "settle-tunnels"}))
+		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "settle-tunnels", "finish"}))
 	})
 })
 
@@ -98,3 +103,21 @@ var _ = Describe("a move from VXLAN", func() {
 		Expect(stages[3].Settle).To(BeNumerically(">", time.Second))
 	})
 })
+
+var _ = DescribeTable("Felix checks its routes often while nodes change their VXLAN address",
+	func(before, after string, want ...string) {
+		var quick []string
+		for _, stage := range between(before, after).Stages {
+			if felixHas(stage, `"routeRefreshInterval":"500ms"`) {
+				quick = append(quick, stage.Name)
+			}
+		}
+		Expect(quick).To(HaveExactElements(want))
+	},
+	Entry("in a move to VXLAN", ipip, "", "prepare", "assign-tunnels", "switch-traffic", "release-tunnels", "settle-tunnels"),
+	Entry("when their pool is disabled", "", "ipPools: [{name: pods, disabled: true}, {name: x, cidr: 10.245.0.0/16}]", "switch-traffic"),
+	Entry("when it stops giving them", "", "ipPools: [{name: pods, allowedUses: [Workload]}, {name: x, cidr: 10.245.0.0/16}]", "prepare"),
+	Entry("when it selects other nodes", "", "ipPools: [{name: pods, nodeSelector: has(a)}, {name: x, cidr: 10.245.0.0/16}]", "prepare"),
+	Entry("not for a new pool", "", "ipPools: [{name: x, cidr: 10.245.0.0/16}]"),
+	Entry("not when they leave VXLAN", "", plain),
+)
