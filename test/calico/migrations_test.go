@@ -129,6 +129,31 @@ var _ = It("migrating back from a calico-node that cannot start loses no packet"
 	g.expectUntroubled()
 })
 
+// The kernel does the same when a node's VXLAN address changes, and Felix notices only if it is lucky.
+var _ = It("migrating to a new pool puts back the routes that vanish with the old tunnel address", Label("migration", "staged"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
+	moved := vxlan.pools("{name: first, cidr: 10.244.0.0/16, disabled: true}", secondPool)
+	g := newSite(ctx, vxlan, moved).startController()
+	g.deploy(vxlan)
+	old := g.startWorkloads("old")
+	done := make(chan struct{})
+	go func() {
+		defer GinkgoRecover()
+		defer close(done)
+		g.deploy(moved)
+	}()
+	ip := func(object, verb string) (string, error) {
+		return g.Nodes[0].Run("ip", object, verb, "dev", "vxlan.calico")
+	}
+	Eventually(ctx, ip).WithArguments("address", "show").Should(ContainSubstring(" 10.245."))
+	Eventually(ctx, ip).WithArguments("route", "show").Should(ContainSubstring("10.244."))
+	Expect(ip("route", "flush")).Error().NotTo(HaveOccurred())
+	Eventually(ctx, ip).WithArguments("route", "show").Should(ContainSubstring("10.244."))
+	Expect(g.status().Plan).To(HaveField("StageName", "switch-traffic"), "only Felix's next restart brought them back")
+	Eventually(ctx, done).Should(BeClosed())
+	g.expectTraffic(old, old)
+	g.expectUntroubled()
+})
+
 // measure streams packets between all nodes while apply runs, and reports and returns the loss of the stream with the longest gap.
 func (s *site) measure(name string, pods []lab.Endpoint, apply func() (remark string)) lab.Loss {
 	GinkgoHelper()
