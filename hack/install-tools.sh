@@ -29,8 +29,11 @@ from_deb() {
 
 present() {
 	case $1 in
-	# Other versions report other things.
-	golangci-lint) has "$1" && [[ $("$1" version --short) == 2.12.2 ]] ;;
+	# Other versions report other things. conda-forge's build does not know its own.
+	golangci-lint)
+		has "$1" && [[ $("$1" version --short) == 2.12.2 ]] ||
+			{ [[ -x $dir/bin/$1 ]] && compgen -G "$dir/conda/$1/conda-meta/$1-2.12.2-*" >/dev/null; }
+		;;
 	*) has "$1" ;;
 	esac
 }
