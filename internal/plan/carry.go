@@ -48,7 +48,7 @@ func (n Network) hasFamilyOf(p Pool) bool {
 // it up once no enabled VXLAN pool offers one, and Felix routes nothing to a node without.
 func (n Network) givesVXLANAddresses(family Pool) bool {
 	return slices.ContainsFunc(n.Pools, func(p Pool) bool {
-		return p.tunnel() == v1alpha1.EncapsulationVXLAN && p.givesTunnelAddresses() && p.CIDR.Addr().Is4() == family.CIDR.Addr().Is4()
+		return p.givesVXLANAddresses() && p.CIDR.Addr().Is4() == family.CIDR.Addr().Is4()
 	})
 }
 

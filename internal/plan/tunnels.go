@@ -46,6 +46,10 @@ func (p Pool) givesTunnelAddresses() bool {
 	return p.tunnel() != v1alpha1.EncapsulationNone && !p.Disabled && strings.Contains(p.AllowedUses, string(v1alpha1.UseTunnel))
 }
 
+func (p Pool) givesVXLANAddresses() bool {
+	return p.tunnel() == v1alpha1.EncapsulationVXLAN && p.givesTunnelAddresses()
+}
+
 // quickRefresh is how often Felix checks its routes while nodes change their VXLAN address. The kernel
 // silently drops the tunnel's routes with the old one. If Felix, which has just restarted, has listed
 // them a moment before, it misses them until its next check, by default 90 s later.
@@ -53,23 +57,20 @@ const refreshField, quickRefresh = "routeRefreshInterval", "500ms"
 
 // leavesVXLANAddresses reports whether nodes must swap a VXLAN address that they had in from for another.
 func (m *migration) leavesVXLANAddresses(from *view) bool {
-	gives := func(p Pool) bool { return p.tunnel() == v1alpha1.EncapsulationVXLAN && p.givesTunnelAddresses() }
 	loan := slices.ContainsFunc(from.set.Filter(isLender), func(o manifest.Object) bool {
 		pool, err := PoolOf(o)
 		return err == nil && m.new.givesVXLANAddresses(pool)
 	})
 	return loan || slices.ContainsFunc(from.Pools, func(was Pool) bool {
 		now, _ := m.new.pool(was.Name)
-		return gives(was) && (!gives(now) || now.NodeSelector != was.NodeSelector) && m.new.givesVXLANAddresses(was)
+		return was.givesVXLANAddresses() && (!now.givesVXLANAddresses() || now.NodeSelector != was.NodeSelector) && m.new.givesVXLANAddresses(was)
 	})
 }
 
 // lendingPools returns a temporary pool for each family whose nodes would meet the switch with no VXLAN address.
 func (m *migration) lendingPools() (pools []manifest.Object) {
 	for _, l := range lenders {
-		gives := func(p Pool) bool {
-			return p.givesTunnelAddresses() && p.tunnel() == v1alpha1.EncapsulationVXLAN && l.serves(p)
-		}
+		gives := func(p Pool) bool { return p.givesVXLANAddresses() && l.serves(p) }
 		moves := func(p Pool) bool { return gives(p) && m.moves(p) }
 		if slices.ContainsFunc(m.old.Pools, gives) || !slices.ContainsFunc(m.new.Pools, moves) || m.new.set.Has(manifest.PoolID(l.name)) {
 			continue
