@@ -7,7 +7,7 @@ COPY . .
 ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X github.com/calico-gitops/calico-gitops/internal/version.release=$VERSION" \
+    -ldflags "-s -w -X github.com/calico-gitops/calico-gitops/internal/lib/version.release=$VERSION" \
     -o /calico-gitops ./cmd/calico-gitops && mkdir /empty
 
 FROM scratch

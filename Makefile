@@ -26,7 +26,7 @@ help: ## List the targets
 
 build: ## Build bin/calico-gitops
 	@echo "Building $(BIN); the first build takes a few minutes."
-	go build -ldflags "-X github.com/calico-gitops/calico-gitops/internal/version.release=$(VERSION)" -o "$(BIN)" ./cmd/calico-gitops
+	go build -ldflags "-X github.com/calico-gitops/calico-gitops/internal/lib/version.release=$(VERSION)" -o "$(BIN)" ./cmd/calico-gitops
 
 test: build ## Run every test, and fetch what they need
 	hack/install-tools.sh "$(TOOLS)" actionlint ansible-inventory gitea kubectl kustomize promtool shellcheck

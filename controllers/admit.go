@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/apply"
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
-	"github.com/calico-gitops/calico-gitops/internal/poll"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/state"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
 // admission is what became of the newest commit.

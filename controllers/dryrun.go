@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/calico-gitops/calico-gitops/internal/apply"
-	"github.com/calico-gitops/calico-gitops/internal/poll"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/state"
+	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
 // How long a pass waits for a dry run. Before the first install no repair waits behind it.

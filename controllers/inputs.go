@@ -14,11 +14,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/enforce"
-	"github.com/calico-gitops/calico-gitops/internal/notify"
-	"github.com/calico-gitops/calico-gitops/internal/operate"
-	"github.com/calico-gitops/calico-gitops/internal/poll"
-	"github.com/calico-gitops/calico-gitops/internal/source"
+	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
+	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
+	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
+	"github.com/calico-gitops/calico-gitops/internal/report/notify"
 )
 
 // The least that a duration in the spec counts for, so that 0s cannot spin or fail every rollout.

@@ -8,13 +8,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/cluster"
-	"github.com/calico-gitops/calico-gitops/internal/enforce"
-	"github.com/calico-gitops/calico-gitops/internal/health"
-	"github.com/calico-gitops/calico-gitops/internal/poll"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/source"
-	"github.com/calico-gitops/calico-gitops/internal/state"
+	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
+	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
 // auditInterval is how often every object is compared, in case a watch missed something.

@@ -13,11 +13,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/drift"
-	"github.com/calico-gitops/calico-gitops/internal/enforce"
-	"github.com/calico-gitops/calico-gitops/internal/metrics"
-	"github.com/calico-gitops/calico-gitops/internal/notify"
-	"github.com/calico-gitops/calico-gitops/internal/watch"
+	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
+	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
+	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
+	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
+	"github.com/calico-gitops/calico-gitops/internal/report/notify"
 )
 
 // reporter writes status, once a pass, and announces what is new in it.

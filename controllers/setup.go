@@ -22,15 +22,15 @@ import (
 	ctrlsource "sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/apply"
-	"github.com/calico-gitops/calico-gitops/internal/cluster"
-	"github.com/calico-gitops/calico-gitops/internal/enforce"
-	"github.com/calico-gitops/calico-gitops/internal/metrics"
-	"github.com/calico-gitops/calico-gitops/internal/notify"
-	"github.com/calico-gitops/calico-gitops/internal/poll"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/source"
-	"github.com/calico-gitops/calico-gitops/internal/state"
+	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
+	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
+	"github.com/calico-gitops/calico-gitops/internal/report/notify"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
 // Options configures the controller.

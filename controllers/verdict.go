@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/state"
-	"github.com/calico-gitops/calico-gitops/internal/window"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/window"
 )
 
 // verdict is a condition's reason and message.

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/calico-gitops/calico-gitops/internal/poll"
-	"github.com/calico-gitops/calico-gitops/internal/receiver"
+	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/git/receiver"
 )
 
 // pushedAtAnnotation is how a standby replica passes a push event to the leader.

@@ -6,10 +6,10 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/base"
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/kustomize"
-	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 // components returns the directories of the base that the settings call for.

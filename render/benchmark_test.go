@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/calico-gitops/calico-gitops/internal/netconfig/netconfigtest"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig/netconfigtest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 

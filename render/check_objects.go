@@ -17,11 +17,11 @@ import (
 	kjson "sigs.k8s.io/json"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/crds"
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/kustomize"
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/memo"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
+	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 )
 
 // checkObjects checks each object on its own, and removes what must not be applied.

@@ -3,9 +3,9 @@ package render
 import (
 	"slices"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // generator turns settings into patches of the base, and into objects.

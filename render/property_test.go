@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
-	"github.com/calico-gitops/calico-gitops/internal/kustomize"
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
-	"github.com/calico-gitops/calico-gitops/internal/netconfig/netconfigtest"
+	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig/netconfigtest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 

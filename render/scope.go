@@ -5,8 +5,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/calico-gitops/calico-gitops/internal/crds"
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // clusterScoped lists, for each API group whose kinds we know, those that have no namespace.

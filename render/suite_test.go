@@ -14,9 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/parallel"
+	"github.com/calico-gitops/calico-gitops/internal/lib/parallel"
 )
 
 // orHere returns the paths, or else the working directory.

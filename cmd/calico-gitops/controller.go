@@ -18,13 +18,13 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/calico-gitops/calico-gitops/controllers"
-	"github.com/calico-gitops/calico-gitops/internal/apply"
-	"github.com/calico-gitops/calico-gitops/internal/install"
-	"github.com/calico-gitops/calico-gitops/internal/lease"
-	"github.com/calico-gitops/calico-gitops/internal/metrics/access"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/source"
-	"github.com/calico-gitops/calico-gitops/internal/version"
+	"github.com/calico-gitops/calico-gitops/internal/cli/install"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/lease"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/lib/version"
+	"github.com/calico-gitops/calico-gitops/internal/report/metrics/access"
 )
 
 // off turns a listener off.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/fleet"
-	"github.com/calico-gitops/calico-gitops/internal/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 func newExplainCommand() *cobra.Command {

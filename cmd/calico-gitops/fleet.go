@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/fleet"
+	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
 )
 
 func newFleetCommand() *cobra.Command {

@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/importer"
-	"github.com/calico-gitops/calico-gitops/internal/importer/kubespray"
-	"github.com/calico-gitops/calico-gitops/internal/importer/live"
-	"github.com/calico-gitops/calico-gitops/internal/localfile"
-	"github.com/calico-gitops/calico-gitops/internal/scaffold"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer/kubespray"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer/live"
+	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/cli/scaffold"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 func newImportCommand() *cobra.Command {

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/scaffold"
-	"github.com/calico-gitops/calico-gitops/internal/vendorcrds"
-	"github.com/calico-gitops/calico-gitops/internal/version"
+	"github.com/calico-gitops/calico-gitops/internal/cli/scaffold"
+	"github.com/calico-gitops/calico-gitops/internal/cli/vendorcrds"
+	"github.com/calico-gitops/calico-gitops/internal/lib/version"
 )
 
 func newInitCommand() *cobra.Command {

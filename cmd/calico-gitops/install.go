@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/install"
-	"github.com/calico-gitops/calico-gitops/internal/operate"
+	"github.com/calico-gitops/calico-gitops/internal/cli/install"
+	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
 )
 
 func newInstallCommand() *cobra.Command {

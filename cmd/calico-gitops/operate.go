@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/rest"
 
-	"github.com/calico-gitops/calico-gitops/internal/install"
-	"github.com/calico-gitops/calico-gitops/internal/operate"
+	"github.com/calico-gitops/calico-gitops/internal/cli/install"
+	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
 )
 
 // operateFlags picks the NetworkSync that a command acts on.

@@ -6,9 +6,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/review"
+	"github.com/calico-gitops/calico-gitops/internal/cli/review"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 

@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/fleet"
-	"github.com/calico-gitops/calico-gitops/internal/localfile"
-	"github.com/calico-gitops/calico-gitops/internal/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
+	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 

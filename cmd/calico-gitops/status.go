@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/statusview"
+	"github.com/calico-gitops/calico-gitops/internal/cli/statusview"
 )
 
 func newStatusCommand() *cobra.Command {

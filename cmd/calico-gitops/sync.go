@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/operate"
-	"github.com/calico-gitops/calico-gitops/internal/statusview"
+	"github.com/calico-gitops/calico-gitops/internal/cli/statusview"
+	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
 )
 
 func newSyncCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
-	"github.com/calico-gitops/calico-gitops/internal/fleet"
+	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 func newValidateCommand() *cobra.Command {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/vendorcrds"
+	"github.com/calico-gitops/calico-gitops/internal/cli/vendorcrds"
 )
 
 const crdSourceUsage = "URL or file of Calico's crds.yaml, where {version} stands for the release (default: Calico's repository on GitHub)"

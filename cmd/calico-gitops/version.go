@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/internal/version"
+	"github.com/calico-gitops/calico-gitops/internal/lib/version"
 )
 
 func newVersionCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 	"strings"
 )
 
-const versionPackage = "github.com/calico-gitops/calico-gitops/internal/version"
+const versionPackage = "github.com/calico-gitops/calico-gitops/internal/lib/version"
 
 // A version is part of file names, and an image's tag.
 var validVersion = regexp.MustCompile(`^\w[\w.-]{0,127}$`)

@@ -13,7 +13,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/base"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
-	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 )
 
 var _ = DescribeTable("the Kubernetes versions that v3.32.1 is tested on",

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 // ParseCIDR parses a range without host bits. The error is a diag.Problem without a position.

@@ -9,8 +9,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
-	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
-	"github.com/calico-gitops/calico-gitops/internal/yamlfile"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
 )
 
 type openAPI struct {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 // PoolSpec is the spec of an IPPool object.

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // Irreversible says why a failed rollout from one set to another cannot be undone, or returns "".

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // maxPrune is how many of the user's own objects may go without an approval.

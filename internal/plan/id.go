@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // AdoptionID approves taking over an install that someone else made.

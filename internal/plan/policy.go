@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 func selectsEverything(d *difference) bool { return isBroad(d.before) || isBroad(d.after) }

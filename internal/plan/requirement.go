@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 // The states of the cluster for which a stage can wait.

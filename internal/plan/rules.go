@@ -3,7 +3,7 @@ package plan
 import (
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/internal/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 // implied is the class of a difference that another change, or none, accounts for.

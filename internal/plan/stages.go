@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 const applyAll = "Applies every object."

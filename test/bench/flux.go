@@ -13,8 +13,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 

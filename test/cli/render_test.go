@@ -9,8 +9,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/calico-gitops/calico-gitops/internal/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/manifest/manifesttest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 )
 
 var _ = Describe("render and validate", func() {

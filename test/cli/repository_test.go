@@ -14,8 +14,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
-	"github.com/calico-gitops/calico-gitops/internal/crds"
-	"github.com/calico-gitops/calico-gitops/internal/repo"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 )
 
 // crdFileOf builds a crds.yaml that has a release's kinds and Felix settings, but is not Calico's own.

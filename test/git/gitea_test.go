@@ -19,8 +19,8 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/notify"
-	"github.com/calico-gitops/calico-gitops/internal/receiver"
+	"github.com/calico-gitops/calico-gitops/internal/git/receiver"
+	"github.com/calico-gitops/calico-gitops/internal/report/notify"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
 )
 

@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/metrics"
+	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
 )
 
 const monitoring = root + "/config/monitoring"

@@ -1,0 +1,99 @@
+// Package fleet finds the clusters on this machine, checks them, and sums up their settings.
+package fleet
+
+import (
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+)
+
+// Cluster is one row. An invalid cluster has errors in place of settings.
+type Cluster struct {
+	Name        string                   `json:"name"`
+	Path        string                   `json:"path"`
+	Version     string                   `json:"version,omitempty"`
+	Provider    v1alpha1.Provider        `json:"provider,omitempty"`
+	Datastore   v1alpha1.DatastoreType   `json:"datastore,omitempty"`
+	Backend     v1alpha1.Backend         `json:"backend,omitempty"`
+	IPAM        v1alpha1.IPAM            `json:"ipam,omitempty"`
+	Pools       []Pool                   `json:"pools,omitempty"`
+	Dataplane   v1alpha1.Dataplane       `json:"dataplane,omitempty"`
+	WireGuard   bool                     `json:"wireguard"`
+	AutoScaling v1alpha1.AutoScalingMode `json:"autoScaling,omitempty"`
+	Errors      diag.List                `json:"errors,omitempty"`
+}
+
+// Pool is one of a cluster's ranges.
+type Pool struct {
+	Name          string                 `json:"name"`
+	CIDR          string                 `json:"cidr"`
+	Encapsulation v1alpha1.Encapsulation `json:"encapsulation"`
+	Disabled      bool                   `json:"disabled"`
+}
+
+// Describe loads a cluster.
+func Describe(place Place) Cluster {
+	dir := place.Name
+	config, err := netconfig.Load(place.Tree, dir)
+	if err != nil {
+		return Cluster{Name: path.Base(dir), Path: dir, Errors: place.Followable(diag.From(err))}
+	}
+	spec := config.Spec
+	cluster := Cluster{
+		Name: path.Base(dir), Path: dir, Version: spec.Version, Provider: spec.Provider, Datastore: spec.Datastore.Type, Backend: spec.Backend,
+		IPAM: spec.IPAM, Dataplane: spec.Dataplane, WireGuard: spec.WireGuard.Enabled, AutoScaling: spec.AutoScaling.Mode,
+	}
+	for _, pool := range spec.IPPools {
+		cluster.Pools = append(cluster.Pools, Pool{pool.Name, pool.CIDR, pool.Encapsulation, pool.Disabled})
+	}
+	return cluster
+}
+
+// WriteTable writes one line a cluster. Clusters that share a name go by their paths.
+func WriteTable(w io.Writer, clusters []Cluster) error {
+	uses := map[string]int{}
+	for _, cluster := range clusters {
+		uses[cluster.Name]++
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "CLUSTER\tVERSION\tENCAPSULATION\tPOOLS\tBACKEND\tDATAPLANE\tAUTOSCALING")
+	for _, cluster := range clusters {
+		name := cluster.Name
+		if uses[name] > 1 {
+			name = cluster.Path
+		}
+		fmt.Fprintf(table, "%s\t%s\n", diag.OneLine(name), strings.Join(cluster.cells(), "\t"))
+	}
+	return table.Flush()
+}
+
+func (c Cluster) cells() []string {
+	if len(c.Errors) > 0 {
+		return []string{"invalid", "-", "-", "-", "-", "-"}
+	}
+	var encapsulations, ranges []string
+	for _, pool := range c.Pools {
+		if !slices.Contains(encapsulations, string(pool.Encapsulation)) {
+			encapsulations = append(encapsulations, string(pool.Encapsulation))
+		}
+		if pool.Disabled {
+			pool.CIDR += "(disabled)"
+		}
+		ranges = append(ranges, pool.CIDR)
+	}
+	if c.Provider == v1alpha1.ProviderCanal {
+		encapsulations = []string{"flannel"}
+	}
+	encapsulation := strings.Join(encapsulations, ",")
+	if c.WireGuard {
+		encapsulation += "+WireGuard"
+	}
+	return []string{c.Version, encapsulation, strings.Join(ranges, ","), string(c.Backend), string(c.Dataplane), string(c.AutoScaling)}
+}

@@ -1,0 +1,65 @@
+package fleet
+
+import (
+	"bytes"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+var likeKustomization = regexp.MustCompile(`(?i)^[kc]ustomi[sz](e|ations?)(\.ya?ml)?$`)
+
+// idleKustomization warns of a kustomization that is misnamed or has lost its content.
+// A render cannot: it lists no directory, so that a new file is no change of its inputs.
+func (p Place) idleKustomization() diag.List {
+	entries, _ := p.Tree.ReadDir(p.Name)
+	var misnamed diag.List
+	for _, entry := range entries {
+		at := diag.Position{File: path.Join(p.Name, entry.Name)}
+		if !likeKustomization.MatchString(entry.Name) {
+			continue
+		}
+		data, err := p.Tree.ReadFile(at.File)
+		switch {
+		case err != nil:
+		case !slices.Contains(konfig.RecognizedKustomizationFileNames(), entry.Name):
+			misnamed = append(misnamed, diag.Problem{Position: at, Message: "is not read", Fix: "rename it to " + kustomize.FileName})
+		case len(bytes.TrimSpace(data)) == 0:
+			return diag.List{{Position: at, Message: "is empty, so what it once added is pruned", Fix: "restore it, or delete it"}}
+		default:
+			// The others may be files that this one lists.
+			return nil
+		}
+	}
+	return misnamed
+}
+
+// idleApprovals warns of the approvals for which the controller would hold the cluster.
+func (p Place) idleApprovals(r *manifest.Render) (warnings diag.List) {
+	approvals := r.Settings.Approvals
+	outdated := plan.Make(plan.Input{Old: r.Objects, New: r.Objects, Approvals: approvals, Cluster: r.Settings.Cluster}).Outdated
+	if len(outdated) == 0 {
+		return nil
+	}
+	config, err := netconfig.Load(p.Tree, p.Name)
+	if err != nil {
+		return diag.From(err)
+	}
+	for _, id := range outdated {
+		field := fmt.Sprintf("spec.approvals[%d]", slices.Index(approvals, id))
+		at, _ := config.Origin(field)
+		warnings = append(warnings, diag.Problem{Position: at, Field: field,
+			Message: diag.Quote(id) + " is not the ID of a change that leads to these settings, so the controller holds the cluster",
+			Fix:     "remove it; `calico-gitops plan --base BRANCH --approve` writes the right ones"})
+	}
+	return warnings
+}

@@ -1,0 +1,43 @@
+package fleet
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/cli/review"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/parallel"
+	"github.com/calico-gitops/calico-gitops/render"
+)
+
+// Validate renders and checks each cluster, and then those of each repository
+// against each other. It fails only when ctx ends.
+func Validate(ctx context.Context, clusters []Place, progress func(done, total int)) (warnings, problems diag.List, err error) {
+	var mu sync.Mutex
+	// Settings go by the repository's root, and then by the cluster's directory.
+	settings, repositories := map[string]map[string]v1alpha1.NetworkConfigSpec{}, map[string]Place{}
+	for _, cluster := range clusters {
+		settings[cluster.Root], repositories[cluster.Root] = map[string]v1alpha1.NetworkConfigSpec{}, cluster
+	}
+	err = parallel.Each(ctx, len(clusters), progress, func(i int) error {
+		cluster := clusters[i]
+		rendered, err := render.Cluster(cluster.Tree, cluster.Name)
+		var advice diag.List
+		if err == nil {
+			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		warnings, problems = append(warnings, cluster.Followable(advice)...), append(problems, cluster.Followable(diag.From(err))...)
+		if err == nil {
+			settings[cluster.Root][cluster.Name] = rendered.Settings
+		}
+		return nil
+	})
+	for root, place := range repositories {
+		problems = append(problems, place.Followable(review.Overlaps(place.Tree, settings[root]))...)
+	}
+	return warnings, problems, err
+}

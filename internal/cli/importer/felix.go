@@ -1,0 +1,113 @@
+package importer
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+)
+
+// SetFelix gives a field of FelixConfiguration its value. A later call wins.
+func (d *Draft) SetFelix(field string, value any, from Origin) {
+	d.felix[field] = setting{value: value, from: from}
+}
+
+// SetFelixText is SetFelix for a value as Felix reads it from its environment.
+func (d *Draft) SetFelixText(name, text string, from Origin) {
+	var value any = text
+	switch field, known := calico.LookupFelix(d.Version(), name); {
+	case !known:
+	case field.Kind == calico.FelixBool:
+		value = slices.Contains([]string{"true", "1", "yes", "y", "t"}, strings.ToLower(text))
+	case field.Kind == calico.FelixList:
+		value = strings.Split(text, ",")
+	case field.Kind == calico.FelixDuration:
+		if _, err := strconv.ParseFloat(text, 64); err == nil {
+			value = text + map[bool]string{true: "ms", false: "s"}[strings.HasSuffix(field.Env, "MILLIS")]
+		}
+	}
+	d.SetFelix(name, value, from)
+}
+
+// Felix returns what a field of FelixConfiguration has been set to, as text, or "".
+func (d *Draft) Felix(field string) string {
+	if s, ok := d.felix[field]; ok {
+		return fmt.Sprint(s.value)
+	}
+	return ""
+}
+
+// SetNodeEnv carries over a variable of calico-node. As in Felix, it masks the field that it stands for.
+func (d *Draft) SetNodeEnv(name, value string, from Origin) {
+	field, isFelix := calico.FelixFieldByEnv(d.Version(), name)
+	home, hasHome := netconfig.EnvHome(d.Version(), name)
+	switch {
+	case LooksSecret(name, value):
+		d.Note(from, "looks like a secret, and secrets are never copied", "patch it in as a reference to a Secret")
+	case isFelix && hasHome && value == "":
+		// Felix passes over an empty variable.
+	case isFelix && hasHome:
+		d.SetFelixText(field.Name, value, from)
+	case strings.HasPrefix(home, "spec.ipAutodetection."):
+		d.SetAutodetection(strings.TrimPrefix(home, "spec.ipAutodetection."), value, from)
+	default:
+		delete(d.felix, field.Name)
+		d.Offer("node.env."+name, value, from)
+	}
+}
+
+// placeFelix moves each Felix setting to its one home in the file.
+func (d *Draft) placeFelix() {
+	bpf := d.Felix("bpfEnabled") == "true"
+	for name, s := range d.felix {
+		text := d.Felix(name)
+		switch home, hasHome := netconfig.FelixHome(name); {
+		case text == "":
+		case name == "healthHost" || name == "healthPort":
+			d.Offer("node.env.FELIX_"+strings.ToUpper(name), text, s.from)
+		case !hasHome:
+			d.Offer("felix.extra."+name, s.value, s.from)
+		case !bpf && (name == "bpfExternalServiceMode" || name == "bpfLogLevel"):
+			// Calico writes these whatever the data plane, and they do nothing without eBPF.
+		case strings.HasPrefix(home, "spec.felix."), strings.HasPrefix(home, "spec.metrics."):
+			d.Offer(strings.TrimPrefix(home, "spec."), s.value, s.from)
+		case home == "spec.wireguard.enabled" && text == "true":
+			d.Set("wireguard.enabled", true, s.from)
+		case name == "bpfEnabled" && bpf:
+			d.Set("dataplane", v1alpha1.DataplaneEBPF, s.from)
+		case name == "nftablesMode" && strings.EqualFold(text, "Enabled") && !bpf:
+			d.Set("dataplane", v1alpha1.DataplaneNftables, s.from)
+		}
+	}
+}
+
+// listOverruled lists the Felix settings that follow from other fields here, where they did not in the source.
+func (d *Draft) listOverruled(spec *v1alpha1.NetworkConfigSpec) {
+	anyPool := func(match func(v1alpha1.IPPool) bool) bool { return slices.ContainsFunc(spec.IPPools, match) }
+	hasFamily := func(ipv6 bool) bool {
+		return anyPool(func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == ipv6 })
+	}
+	list := func(name string, overruled bool, instead string) {
+		if overruled {
+			d.Note(d.felix[name].from, fmt.Sprintf("sets Felix's %s to %s", name, d.Felix(name)), "here "+instead)
+		}
+	}
+	for name, uses := range map[string]func(v1alpha1.Encapsulation) bool{"ipipEnabled": calico.IsIPIP, "vxlanEnabled": calico.IsVXLAN} {
+		used := anyPool(func(p v1alpha1.IPPool) bool { return uses(p.Encapsulation) })
+		list(name, used && d.Felix(name) == "false", "it follows from the pools, which use that encapsulation")
+	}
+	for _, name := range []string{"ipipMTU", "vxlanMTU", "vxlanMTUV6", "wireguardMTU", "wireguardMTUV6"} {
+		list(name, !slices.Contains([]string{"", "0", fmt.Sprint(spec.MTU)}, d.Felix(name)), "pods and tunnels all take spec.mtu")
+	}
+	const bothFamilies = "WireGuard covers both IP families"
+	list("wireguardEnabled", d.Felix("wireguardEnabled") == "true" && hasFamily(true) && d.Felix("wireguardEnabledV6") != "true", bothFamilies)
+	list("wireguardEnabledV6", d.Felix("wireguardEnabledV6") == "true" && hasFamily(false) && d.Felix("wireguardEnabled") != "true", bothFamilies)
+	list("nftablesMode", spec.Dataplane == v1alpha1.DataplaneEBPF && spec.Cluster.KubeProxy != v1alpha1.KubeProxyNftables &&
+		strings.EqualFold(d.Felix("nftablesMode"), "Enabled"), "eBPF has it only beside a kube-proxy in that mode")
+	list("ipv6Support", d.Felix("ipv6Support") == fmt.Sprint(!hasFamily(true)), "it follows from the pools")
+	list("healthEnabled", d.Felix("healthEnabled") == "false", "the probes need it")
+}

@@ -1,0 +1,164 @@
+package live
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// calicoDefaults holds what Calico assumes, or writes itself, by kind and field.
+var calicoDefaults = map[string]map[string]string{
+	"FelixConfiguration": {
+		"floatingIPs": "Disabled", "bpfConnectTimeLoadBalancing": "TCP", "bpfHostNetworkedNATWithoutCTLB": "Enabled",
+		"bpfExternalServiceMode": "Tunnel", "chainInsertMode": "Insert", "iptablesBackend": "Auto", "vxlanPort": "4789", "vxlanVNI": "4096",
+		"healthHost": "localhost", "prometheusGoMetricsEnabled": "true", "prometheusProcessMetricsEnabled": "true", "iptablesLockTimeout": "10",
+	},
+	"BGPConfiguration": {
+		"asNumber": "64512", "listenPort": "179", "nodeToNodeMeshEnabled": "true", "logSeverityScreen": "Info", "serviceLoadBalancerAggregation": "Enabled",
+	},
+	"IPAMConfig": {"strictAffinity": "false", "autoAllocateBlocks": "true", "maxBlocksPerHost": "0"},
+	"KubeControllersConfiguration": {
+		"etcdV3CompactionPeriod": "10m0s", "controllers.node.reconcilerPeriod": "5m0s", "controllers.namespace.reconcilerPeriod": "5m0s",
+		"controllers.policy.reconcilerPeriod": "5m0s", "controllers.serviceAccount.reconcilerPeriod": "5m0s", "controllers.workloadEndpoint.reconcilerPeriod": "5m0s",
+	},
+}
+
+func isCalicoDefault(kind, field string, value any) bool {
+	standard, ok := calicoDefaults[kind][field]
+	return ok && strings.EqualFold(standard, fmt.Sprint(value))
+}
+
+func calicoKind(kind string) schema.GroupKind {
+	return schema.GroupKind{Group: manifest.CalicoGroup, Kind: kind}
+}
+
+// calicoSpec decodes the spec of one of Calico's objects, if that exists.
+func (c *cluster) calicoSpec(kind, name string, spec any) (manifest.Object, bool) {
+	object, ok := c.objects.Get(idOf(calicoKind(kind), "", name))
+	if !ok {
+		return object, false
+	}
+	if err := object.Decode(&struct {
+		Spec any `json:"spec"`
+	}{spec}); err != nil {
+		c.Fail(origin(object.ID, "spec"), "cannot be read: "+err.Error(), "mend it in the cluster")
+	}
+	return object, true
+}
+
+// chosen returns the fields of an object that someone chose: those that differ
+// from Calico's defaults, and those that a manifest declares.
+func (c *cluster) chosen(kind, name string) (manifest.ID, map[string]any) {
+	var spec map[string]any
+	object, ok := c.calicoSpec(kind, name, &spec)
+	if !ok {
+		return object.ID, nil
+	}
+	managers := object.Unstructured().GetManagedFields()
+	maps.DeleteFunc(spec, func(field string, value any) bool {
+		declared := len(managers) == 0 && c.isOurs() || slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return declares(m, field) })
+		return value == nil || !declared && isCalicoDefault(kind, field, value)
+	})
+	return object.ID, spec
+}
+
+func declares(manager metav1.ManagedFieldsEntry, field string) bool {
+	var owned struct {
+		Spec map[string]any `json:"f:spec"`
+	}
+	applies := manager.Operation == metav1.ManagedFieldsOperationApply || manager.Manager == "kubectl-client-side-apply"
+	return applies && manager.FieldsV1 != nil && json.Unmarshal(manager.FieldsV1.GetRawBytes(), &owned) == nil && owned.Spec["f:"+field] != nil
+}
+
+func (c *cluster) readIPAMConfig() {
+	id, spec := c.chosen("IPAMConfig", "default")
+	for _, field := range []string{"strictAffinity", "autoAllocateBlocks", "maxBlocksPerHost"} {
+		if value, ok := spec[field]; ok {
+			c.Set("ipamConfig."+field, value, origin(id, field))
+		}
+	}
+}
+
+func (c *cluster) readBGP() {
+	if c.backend() != v1alpha1.BackendBIRD || c.usesEtcd() {
+		return
+	}
+	id, spec := c.chosen("BGPConfiguration", "default")
+	for field, value := range spec {
+		switch field {
+		case "asNumber", "nodeToNodeMeshEnabled", "listenPort":
+			c.Set("bgp."+field, value, origin(id, field))
+		case "serviceClusterIPs", "serviceExternalIPs", "serviceLoadBalancerIPs":
+			blocks, _ := value.([]any)
+			for _, block := range blocks {
+				if block, ok := block.(map[string]any); ok {
+					c.Append("bgp."+field, block["cidr"], origin(id, field))
+				}
+			}
+		}
+	}
+	for _, object := range c.objects.OfKind(manifest.BGPPeer) {
+		// A peer's settings have the names of BGPPeer's fields. Any other field is listed later, as is any other kind of peer.
+		peer := v1alpha1.BGPPeer{Name: object.ID.Name}
+		if c.calicoSpec(object.ID.Kind, object.ID.Name, &peer); peer.PeerIP != "" || peer.PeerSelector != "" {
+			c.Append("bgp.peers", peer, origin(object.ID, ""))
+		}
+	}
+}
+
+// listObjectLosses lists what Calico's objects say and the render does not.
+func (c *cluster) listObjectLosses(render manifest.Set) {
+	for _, object := range c.objects {
+		id := object.ID
+		rendered, kept := render.Get(id)
+		switch {
+		case id.Group != manifest.CalicoGroup, id.Kind == "ClusterInformation":
+		case id.Name == "default" && (id.Kind == "FelixConfiguration" || id.Kind == "KubeControllersConfiguration" && !kept):
+			// The first is carried over field by field, and the second stays Calico's own.
+		case !kept && (id.Name != "default" || id.Is(manifest.IPPool) || id.Is(manifest.BGPPeer)):
+			c.Note(origin(id, ""), "has no place in the settings, and stays in the cluster as it is", "to keep it in Git, add it to a kustomization.yaml beside the file")
+		default:
+			c.listFieldLosses(object, rendered)
+		}
+	}
+}
+
+func (c *cluster) listFieldLosses(live, rendered manifest.Object) {
+	want := leavesOf(rendered)
+	for field, value := range leavesOf(live) {
+		other, kept := want[field]
+		// Only this kind is rendered with values that were not read from it.
+		replaced := kept && live.ID.Kind == "KubeControllersConfiguration" && other != value
+		empty := slices.Contains([]string{"", "0", "false", "[]", "<nil>"}, value)
+		if replaced || !kept && !empty && !isCalicoDefault(live.ID.Kind, field, value) {
+			c.Note(origin(live.ID, field), "is not among the settings", patchIt)
+		}
+	}
+}
+
+// leavesOf flattens an object's spec. A list counts as one value.
+func leavesOf(object manifest.Object) map[string]string {
+	leaves := map[string]string{}
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		fields, ok := value.(map[string]any)
+		if !ok {
+			leaves[path] = fmt.Sprint(value)
+		}
+		for name, field := range fields {
+			walk(strings.TrimPrefix(path+"."+name, "."), field)
+		}
+	}
+	if object.JSON != nil {
+		walk("", object.Unstructured().Object["spec"])
+	}
+	return leaves
+}

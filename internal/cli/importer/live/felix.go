@@ -1,0 +1,104 @@
+package live
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// readFelix lays Felix's settings over each other as Felix does.
+func (c *cluster) readFelix() {
+	// Felix's own defaults, where they are not ours.
+	c.SetFelix("defaultEndpointToHostAction", "Drop", c.agent.at(""))
+	c.SetFelix("usageReportingEnabled", true, c.agent.at(""))
+
+	id, spec := c.chosen("FelixConfiguration", "default")
+	for field, value := range spec {
+		c.SetFelix(field, value, origin(id, field))
+	}
+	for name, v := range c.env {
+		field, isFelix := calico.FelixFieldByEnv(c.Version(), name)
+		_, hasHome := netconfig.FelixHome(field.Name)
+		switch {
+		case !isFelix || v.value == "":
+			continue
+		case !c.isOurs() && isCalicoDefault("FelixConfiguration", field.Name, v.value):
+			c.SetFelix(field.Name, "", c.agent.at(name))
+		case hasHome || c.isOurs() && c.usesEtcd() && isPlain(field):
+			c.SetFelixText(field.Name, v.value, c.agent.at(name))
+		default:
+			continue
+		}
+		c.handled[name] = true
+	}
+	c.readKubeProxy()
+}
+
+var proxyMode = regexp.MustCompile(`(?m)^mode: *"?(\w+)`)
+
+// kubeProxy returns the mode of kube-proxy, or "" if no DaemonSet runs it.
+func (c *cluster) kubeProxy() (v1alpha1.KubeProxy, importer.Origin) {
+	named := func(o manifest.Object) bool { return strings.HasPrefix(o.ID.Name, "kube-proxy") }
+	daemons := c.objects.OfKind(manifest.DaemonSet).Filter(named)
+	if len(daemons) == 0 {
+		return "", c.agent.at("")
+	}
+	for _, object := range c.objects.OfKind(manifest.ConfigMap).Filter(named) {
+		data := configMap(c.objects, object.ID.Name)
+		if match := proxyMode.FindStringSubmatch(cmp.Or(data["config.conf"], data["config.yaml"])); match != nil {
+			return v1alpha1.KubeProxy(strings.ToLower(match[1])), origin(object.ID, "mode")
+		}
+	}
+	return v1alpha1.KubeProxyIptables, origin(daemons[0].ID, "")
+}
+
+func (c *cluster) readKubeProxy() {
+	mode, from := c.kubeProxy()
+	minor, _ := calico.Minor(c.version)
+	if nftables := c.Felix("nftablesMode"); mode == v1alpha1.KubeProxyNftables && (nftables == "Auto" || nftables == "" && minor >= 32) {
+		c.SetFelix("nftablesMode", "Enabled", from)
+	}
+	host := c.env.get("KUBERNETES_SERVICE_HOST")
+	if host != "" {
+		c.Offer("cluster.apiEndpoint", map[string]string{"host": host, "port": cmp.Or(c.env.get("KUBERNETES_SERVICE_PORT"), "443")}, c.agent.at("KUBERNETES_SERVICE_HOST"))
+	}
+	switch {
+	case mode != "":
+	case c.Felix("bpfEnabled") == "true" && c.Felix("bpfKubeProxyIptablesCleanupEnabled") != "false":
+		mode = v1alpha1.KubeProxyNone
+	case c.Felix("nftablesMode") == "Enabled":
+		mode = v1alpha1.KubeProxyNftables
+	default:
+		return
+	}
+	c.Offer("cluster.kubeProxy", mode, from)
+}
+
+// deadVariables are set by other installers, and read by nothing in a supported release.
+var deadVariables = []string{"FELIX_IGNORELOOSERPF", "FELIX_BPFKUBEPROXYHEALTZPORT"}
+
+// readEnv carries over the variables of calico-node that no setting stands for.
+func (c *cluster) readEnv(baseline manifest.Set) {
+	ours := environmentOf(baseline, workloadIn(baseline, c.agent.id).container(nodeContainer))
+	for name, v := range c.env {
+		_, hasHome := netconfig.EnvHome(c.Version(), name)
+		if c.handled[name] || hasHome || v.opaque != "" || v == ours[name] || strings.Contains(v.value, "$(") {
+			continue
+		}
+		if c.handled[name] = true; !slices.Contains(deadVariables, name) {
+			c.SetNodeEnv(name, v.value, c.agent.at(name))
+		}
+	}
+}
+
+// isPlain reports whether a field's variable has no syntax of its own, and so reads back as the field.
+func isPlain(field calico.FelixField) bool {
+	return field.Kind != calico.FelixObject && (field.Kind != calico.FelixList || field.Element.Kind != calico.FelixObject)
+}

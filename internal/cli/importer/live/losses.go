@@ -1,0 +1,132 @@
+package live
+
+import (
+	"iter"
+	"maps"
+	"path"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+const patchIt = "if you need it, patch it in with a kustomization.yaml beside the file"
+
+// What other installers have, and a render does without or does in its own way.
+var (
+	spareContainers = []string{"upgrade-ipam", "ebpf-bootstrap", "mount-bpffs", "network-unavailable-condition-ensurer"}
+	sparePaths      = []string{"/sys/fs", "/sys/fs/bpf", "/sys/kernel/security", "/proc", "/var/lib/cni/networks", "/run/flannel"}
+	spareVariables  = regexp.MustCompile(`^(CNI_NETWORK_CONFIG|CNI_MTU|CALICO_IPV[46]POOL_.*|NO_DEFAULT_POOLS|CLUSTER_TYPE|CALICO_MANAGE_CNI|` +
+		`CALICO_NETWORKING_BACKEND|CALICO_K8S_NODE_REF|NODEIP|POD_CIDR|AUTO_HOST_ENDPOINTS|(ETCD_|TYPHA_|FELIX_TYPHA)\w*(CA|CERT|KEY)_?FILE)$`)
+	spareMetadata = regexp.MustCompile(`gardener\.cloud/|^checksum/|^origin$|^kubespray\.|^calico-gitops\.io/|/restartedAt$`)
+	// relatives are the names of workloads that belong with Calico.
+	relatives = regexp.MustCompile(`calico|typha|multus|canal`)
+)
+
+// counterparts yields each running workload with its rendered self.
+func (c *cluster) counterparts(render manifest.Set) iter.Seq2[*workload, *workload] {
+	return func(yield func(live, rendered *workload) bool) {
+		for _, object := range render.Filter(func(o manifest.Object) bool { return o.ID.IsWorkload() }) {
+			if live := workloadIn(c.objects, object.ID); live != nil && !yield(live, workloadIn(render, object.ID)) {
+				return
+			}
+		}
+	}
+}
+
+// listWorkloadLosses lists what runs now and is not in the render. It names variables, and never shows their values.
+func (c *cluster) listWorkloadLosses(render manifest.Set) {
+	for live, rendered := range c.counterparts(render) {
+		if slices.Contains([]string{replicaScaler, nodeScaler, typhaScaler}, live.id.Name) {
+			if !maps.EqualFunc(configMap(c.objects, live.id.Name), configMap(render, live.id.Name), sameJSON) {
+				c.Note(origin(idOf(manifest.ConfigMap, namespace, live.id.Name), ""), "has other numbers than those that are rendered", patchIt)
+			}
+			continue
+		}
+		for _, container := range live.containers() {
+			if ours := rendered.container(container.Name); ours != nil {
+				c.listVariableLosses(live, container.Name, environmentOf(c.objects, &container), environmentOf(render, ours))
+			} else if !slices.Contains(spareContainers, container.Name) {
+				c.Note(live.at(container.Name), "is a container that is not rendered", patchIt)
+			}
+		}
+		for _, field := range podLosses(live, rendered) {
+			c.Note(live.at(field), "is not rendered", patchIt)
+		}
+	}
+	for _, object := range c.objects {
+		if id := object.ID; (id.IsWorkload() || id.Is(vpaKind)) && id.Namespace == namespace && relatives.MatchString(id.Name) && !render.Has(id) {
+			c.Note(origin(id, ""), "is not rendered, and stays in the cluster as it is", "")
+		}
+	}
+}
+
+func (c *cluster) listVariableLosses(live *workload, container string, theirs, ours environment) {
+	for name, v := range theirs {
+		switch from := live.at(container + ": " + name); {
+		case container == nodeContainer && c.handled[name], spareVariables.MatchString(name):
+		case v.opaque == ours[name].opaque && strings.EqualFold(v.value, ours[name].value):
+		case v.opaque != "":
+			c.Note(from, "is a variable that comes from "+v.opaque, patchIt)
+		case v.value == "", name == "LOG_LEVEL" && v.value == "info":
+		case name == "ENABLED_CONTROLLERS" && isSubset(v.value, ours.get(name)):
+		default:
+			c.Note(from, "is a variable that is not rendered with this value", patchIt)
+		}
+	}
+}
+
+func isSubset(list, of string) bool {
+	return !slices.ContainsFunc(strings.Split(list, ","), func(item string) bool { return !slices.Contains(strings.Split(of, ","), item) })
+}
+
+// podLosses names the parts of a pod template, other than containers, that the render lacks.
+func podLosses(live, rendered *workload) []string {
+	theirs, ours := live.pod(), rendered.pod()
+	var lost []string
+	add := func(isLost bool, field string) {
+		if isLost {
+			lost = append(lost, field)
+		}
+	}
+	for _, volume := range theirs.Volumes {
+		add(volume.HostPath != nil && !slices.Contains(sparePaths, path.Clean(volume.HostPath.Path)) && !hasHostPath(ours, volume.HostPath.Path), "volumes: "+volume.Name)
+		add(volume.HostPath == nil && !hasVolume(ours, volume), "volumes: "+volume.Name)
+	}
+	for _, toleration := range theirs.Tolerations {
+		covered := slices.ContainsFunc(ours.Tolerations, func(t corev1.Toleration) bool {
+			return t.Key == toleration.Key || t.Key == "" && (t.Effect == "" || t.Effect == toleration.Effect)
+		})
+		add(toleration.Key != "" && !covered, "tolerations: "+toleration.Key)
+	}
+	for field, pair := range map[string][2]map[string]string{
+		"nodeSelector": {theirs.NodeSelector, ours.NodeSelector},
+		"labels":       {live.Spec.Template.Labels, rendered.Spec.Template.Labels},
+		"annotations":  {live.Spec.Template.Annotations, rendered.Spec.Template.Annotations},
+	} {
+		for key, value := range pair[0] {
+			add(pair[1][key] != value && key != "beta.kubernetes.io/os" && (field == "nodeSelector" || !spareMetadata.MatchString(key)), field+": "+key)
+		}
+	}
+	add(theirs.Affinity != nil && !reflect.DeepEqual(theirs.Affinity, ours.Affinity), "affinity")
+	add(len(theirs.TopologySpreadConstraints) > len(ours.TopologySpreadConstraints), "topologySpreadConstraints")
+	add(theirs.PriorityClassName != "" && theirs.PriorityClassName != ours.PriorityClassName && !strings.HasPrefix(theirs.PriorityClassName, "gardener-"), "priorityClassName")
+	add(len(theirs.ImagePullSecrets) > len(ours.ImagePullSecrets), "imagePullSecrets")
+	add(live.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType, "updateStrategy: OnDelete")
+	return lost
+}
+
+func hasHostPath(pod *corev1.PodSpec, dir string) bool {
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil && path.Clean(v.HostPath.Path) == path.Clean(dir) })
+}
+
+func hasVolume(pod *corev1.PodSpec, volume corev1.Volume) bool {
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.Name == volume.Name || v.Secret != nil && volume.Secret != nil && v.Secret.SecretName == volume.Secret.SecretName
+	})
+}

@@ -1,0 +1,78 @@
+package live
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+const readTimeout = time.Minute
+
+// query names a resource's group and version outright: discovery fails while an aggregated API is down.
+type query struct {
+	group, resource, namespace string
+	// name narrows the list to one object.
+	name string
+	// optional marks a fact that the import can do without, if it may not be read.
+	optional bool
+}
+
+var queries = []query{
+	{group: "apps", resource: "daemonsets", namespace: operatorNamespace, name: "calico-node"},
+	{group: "apps", resource: "daemonsets", namespace: namespace},
+	{group: "apps", resource: "deployments", namespace: namespace},
+	{group: "apps", resource: "deployments", namespace: "calico-apiserver"},
+	{resource: "configmaps", namespace: namespace},
+	{group: "apiregistration.k8s.io", resource: "apiservices", name: apiServiceName},
+	{group: "autoscaling.k8s.io", resource: "verticalpodautoscalers", namespace: namespace},
+	{group: manifest.CalicoGroup, resource: "ippools"},
+	{group: manifest.CalicoGroup, resource: "ipamconfigs"},
+	{group: manifest.CalicoGroup, resource: "felixconfigurations"},
+	{group: manifest.CalicoGroup, resource: "bgpconfigurations"},
+	{group: manifest.CalicoGroup, resource: "bgppeers"},
+	{group: manifest.CalicoGroup, resource: "kubecontrollersconfigurations"},
+	{group: manifest.CalicoGroup, resource: "clusterinformations"},
+	{group: "networking.k8s.io", resource: "servicecidrs", optional: true},
+}
+
+// Read lists the objects that Import looks at. It writes nothing, and reads no Secret.
+func Read(ctx context.Context, config *rest.Config) (manifest.Set, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	var objects []manifest.Object
+	for _, q := range queries {
+		var options metav1.ListOptions
+		if q.name != "" {
+			options.FieldSelector = "metadata.name=" + q.name
+		}
+		list, err := client.Resource(schema.GroupVersionResource{Group: q.group, Version: "v1", Resource: q.resource}).Namespace(q.namespace).List(ctx, options)
+		switch {
+		case apierrors.IsNotFound(err), q.optional && apierrors.IsForbidden(err):
+			continue
+		case apierrors.IsForbidden(err):
+			return nil, fmt.Errorf("%w; use an account that may list it, or the import would be incomplete", err)
+		case err != nil:
+			return nil, fmt.Errorf("list %s: %w; check --kubeconfig and --context", q.resource, err)
+		}
+		for i := range list.Items {
+			object, err := manifest.FromUnstructured(&list.Items[i])
+			if err != nil {
+				return nil, err
+			}
+			objects = append(objects, object)
+		}
+	}
+	return manifest.NewSet(objects...), nil
+}

@@ -1,0 +1,183 @@
+package review
+
+import (
+	"cmp"
+	"context"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/parallel"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/render"
+)
+
+// Comparison is a change to a fleet's repository.
+type Comparison struct {
+	Base, Head repo.Tree
+	// Earlier returns the commits before Base, newest first. It is asked when a
+	// cluster does not render in Base, since it then still runs an earlier one.
+	Earlier func() []repo.Tree
+	// Paths limits the report to the clusters at or below them. Default: all.
+	Paths []string
+	// Diff asks for the objects' diffs.
+	Diff bool
+	// Progress, if set, is told how many of the clusters that the change reaches are done.
+	// It must be safe for concurrent use.
+	Progress func(done, total int)
+}
+
+// move is one cluster's directory on both sides. Either may be empty.
+type move struct{ from, to string }
+
+// Compare plans every cluster that the change reaches.
+func (c Comparison) Compare(ctx context.Context) (Result, error) {
+	before, after, err := c.discover()
+	if err != nil {
+		return Result{}, err
+	}
+	reach := &reach{base: c.Base, head: c.Head}
+	moves := slices.DeleteFunc(c.pair(before, after), func(m move) bool { return !c.wanted(m.from) && !c.wanted(m.to) })
+	reached := make([]bool, len(moves))
+	err = parallel.Each(ctx, len(moves), nil, func(i int) error {
+		reached[i] = c.reaches(reach, moves[i])
+		return nil
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	var todo []move
+	for i, m := range moves {
+		if reached[i] {
+			todo = append(todo, m)
+		}
+	}
+	report, ranges, err := c.planAll(ctx, todo)
+	report.Problems = append(report.Problems, newOverlaps(c.Head, after, ranges)...).Sorted()
+	slices.SortFunc(report.Clusters, func(a, b Cluster) int { return cmp.Or(b.Risk.Compare(a.Risk), strings.Compare(a.Path, b.Path)) })
+	return report, err
+}
+
+func (c Comparison) discover() (before, after []string, err error) {
+	var wg sync.WaitGroup
+	// A base that cannot be searched must not block the commit that mends it.
+	wg.Go(func() { before, _ = netconfig.Discover(c.Base, ".") })
+	after, err = netconfig.Discover(c.Head, ".")
+	wg.Wait()
+	for _, name := range c.Paths {
+		if err == nil && !slices.ContainsFunc(slices.Concat(before, after), func(dir string) bool { return within(dir, name) }) {
+			err = diag.Problem{Position: diag.Position{File: name}, Message: "holds no cluster", Fix: "name a directory with a " + netconfig.FileName + " in or below it"}
+		}
+	}
+	return before, after, err
+}
+
+func within(dir, parent string) bool {
+	return dir != "" && (parent == "." || dir == parent || strings.HasPrefix(dir, parent+"/"))
+}
+
+func (c Comparison) wanted(dir string) bool {
+	return len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(parent string) bool { return within(dir, parent) })
+}
+
+// reaches reports whether the cluster has to be rendered.
+func (c Comparison) reaches(r *reach, m move) bool {
+	if m.from != m.to {
+		return true
+	}
+	if !r.mayChange(m.to) {
+		return false
+	}
+	before, errBefore := netconfig.Load(c.Base, m.from)
+	after, errAfter := netconfig.Load(c.Head, m.to)
+	return errBefore != nil || errAfter != nil || !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(m.to, after.Spec)
+}
+
+func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, error) {
+	report, ranges := Result{Clusters: []Cluster{}}, fleet{}
+	diffs := &differ{}
+	var mu sync.Mutex
+	err := parallel.Each(ctx, len(moves), c.Progress, func(i int) error {
+		result := c.planCluster(moves[i])
+		if c.Diff && len(result.cluster.Changes) > 0 && result.cluster.Status != Removed {
+			result.cluster.Diff = diffs.between(result.before.Objects, result.after.Objects)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		report.Problems = append(report.Problems, diag.From(result.err)...)
+		if len(result.cluster.Changes) > 0 {
+			report.Clusters = append(report.Clusters, result.cluster)
+		}
+		if movesRanges(result.before.Settings, result.after.Settings) {
+			ranges[moves[i].to] = result.after.Settings
+		}
+		return nil
+	})
+	return report, ranges, err
+}
+
+// outcome is one cluster's plan, with the renders that it came from.
+type outcome struct {
+	cluster       Cluster
+	before, after manifest.Render
+	err           error
+}
+
+func (c Comparison) planCluster(m move) outcome {
+	if m.to == "" {
+		cluster := newCluster(m.from, Removed, plan.Plan{})
+		cluster.note("cluster:present->none", "Removes the cluster from Git. Calico keeps running there, and a controller that follows this path stalls and writes nothing new.")
+		return outcome{cluster: cluster}
+	}
+	after, err := render.Cluster(c.Head, m.to)
+	if err != nil {
+		return outcome{err: err}
+	}
+	before, status := c.running(m)
+	p := plan.Make(plan.Input{Old: before.Objects, New: after.Objects, Approvals: after.Settings.Approvals, Cluster: after.Settings.Cluster})
+	cluster := newCluster(m.to, status, p)
+	switch {
+	case status == Mended && before.Objects == nil:
+		cluster.note("config:invalid->valid", "Mends a cluster that has no valid commit in the recent history, so this plan takes it for new. The controller compares with what runs.")
+	case status == Mended:
+		cluster.note("config:invalid->valid", "Mends a cluster that does not render in the base. This plan starts from its last valid commit.")
+	}
+	if m.from != m.to && m.from != "" {
+		cluster.note("cluster:present->moved", "Moves the cluster from "+m.from+". Its controller stalls until spec.source.path of its NetworkSync names the new directory.")
+	}
+	if before.Objects != nil {
+		cluster.Settings = changedSettings(before.Settings, after.Settings)
+	}
+	if rooms := capacity(after.Objects); !slices.Equal(rooms, capacity(before.Objects)) {
+		cluster.Capacity = rooms
+	}
+	checks := Check(c.Head, m.to, after)
+	cluster.Warnings = slices.Concat(cluster.Warnings, after.Warnings, checks).Sorted()
+	return outcome{cluster: cluster, before: *before, after: *after}
+}
+
+// running returns the render that the cluster's controller would have in force at the base.
+func (c Comparison) running(m move) (*manifest.Render, Status) {
+	if m.from == "" {
+		return &manifest.Render{}, Added
+	}
+	if before, err := render.Cluster(c.Base, m.from); err == nil {
+		if m.from != m.to {
+			return before, Renamed
+		}
+		return before, Changed
+	}
+	if c.Earlier != nil {
+		for _, tree := range c.Earlier() {
+			if before, err := render.Cluster(tree, m.from); err == nil {
+				return before, Mended
+			}
+		}
+	}
+	return &manifest.Render{}, Mended
+}

@@ -1,0 +1,69 @@
+package review
+
+import (
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+// Observed is one cluster's directory, and what its API server said.
+type Observed struct {
+	Tree   repo.Tree
+	Dir    string
+	Render *manifest.Render
+	Input  plan.Input
+	Drift  []v1alpha1.DriftRecord
+}
+
+// Compare plans the cluster as its controller would. It is listed even if nothing changes.
+func (o Observed) Compare(withDiff bool) Result {
+	status := Changed
+	if len(o.Input.Old) == 0 {
+		status = Added
+	}
+	p := plan.Make(o.Input)
+	cluster := newCluster(o.Dir, status, p)
+	problems, warnings := plan.Preflight(o.Input.New, o.Input.Facts)
+	if p.Risk() != plan.Forbidden {
+		cluster.refuse(problems)
+	}
+	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings, Check(o.Tree, o.Dir, o.Render), locate(o.Tree, o.Dir, warnings)).Sorted()
+	for _, stage := range cluster.Stages {
+		if waiting := stage.Requires.Unmet(o.Input.Facts); waiting != "" {
+			cluster.Warnings = append(cluster.Warnings, diag.Problem{Message: "as things stand, stage " + stage.Name + " would be " + waiting})
+		}
+	}
+	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
+	cluster.Capacity, cluster.Live = capacity(o.Input.New), o.live()
+	if withDiff {
+		cluster.Diff = (&differ{}).between(o.Input.Comparable(), o.Input.New)
+	}
+	return Result{Clusters: []Cluster{cluster}}
+}
+
+// refuse shows what the controller's preflight would refuse as forbidden changes.
+func (c *Cluster) refuse(problems diag.List) {
+	for _, problem := range slices.Backward(problems) {
+		c.Risk, c.Stages = plan.Forbidden, nil
+		c.Changes = slices.Insert(c.Changes, 0, plan.Change{ID: "preflight/" + problem.Field + ":passes->fails", Risk: plan.Forbidden, Summary: problem.Error() + "."})
+	}
+}
+
+func (o Observed) live() *Live {
+	live := &Live{Drift: o.Drift}
+	if facts := o.Input.Facts; facts != nil {
+		live.Nodes = len(facts.Nodes)
+		hostLocal := plan.Observe(o.Input.Old).IPAM == v1alpha1.IPAMHostLocal
+		for _, pool := range facts.Pools {
+			live.Pools = append(live.Pools, PoolUse{
+				Name: pool.Name, CIDR: pool.CIDR.String(), InUse: pool.InUse(facts.Nodes, hostLocal),
+				Blocks: pool.Capacity(), BlocksUsed: pool.Blocks, Addresses: pool.Allocations,
+			})
+		}
+	}
+	return live
+}

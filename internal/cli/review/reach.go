@@ -1,0 +1,190 @@
+package review
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/api/konfig"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
+)
+
+// role says how a path is used, and so what else it brings in.
+type role int
+
+const (
+	// asSettings is a networkconfig.yaml or a profile.
+	asSettings role = iota
+	// asKustomization is a kustomization file, whose every string may be a path.
+	asKustomization
+	// asContent is a file, or a directory with all below it.
+	asContent
+)
+
+type use struct {
+	role role
+	name string
+}
+
+// link is what the head says of one use.
+type link struct {
+	differs bool
+	next    []use
+}
+
+var (
+	settingsFiles      = []string{netconfig.FileName, netconfig.OtherFileName}
+	kustomizationFiles = konfig.RecognizedKustomizationFileNames()
+)
+
+// reach tells which clusters a change cannot affect, for much less than loading
+// them costs. It follows the paths that files name, and errs towards "may affect".
+type reach struct {
+	base, head repo.Tree
+	links      sync.Map
+}
+
+// mayChange reports whether anything that the cluster could read differs.
+func (r *reach) mayChange(dir string) bool {
+	return r.differs(append(r.ownFiles(dir, asSettings, settingsFiles), r.ownFiles(dir, asKustomization, kustomizationFiles)...))
+}
+
+// changesObjects is mayChange for a cluster whose effective settings are the same on both sides.
+func (r *reach) changesObjects(dir string, spec v1alpha1.NetworkConfigSpec) bool {
+	uses := r.ownFiles(dir, asKustomization, kustomizationFiles)
+	for _, component := range spec.Components {
+		uses = append(uses, use{asContent, component})
+	}
+	if spec.Base != "" {
+		uses = append(uses, use{asContent, spec.Base})
+	}
+	if spec.CRDs != "" {
+		uses = append(uses, use{asContent, path.Join(spec.CRDs, spec.Version)})
+	}
+	return r.differs(uses)
+}
+
+// ownFiles returns the files of these names, in any letter case, that either side has in dir.
+func (r *reach) ownFiles(dir string, as role, names []string) []use {
+	var uses []use
+	for _, tree := range []repo.Tree{r.base, r.head} {
+		entries, _ := tree.ReadDir(dir)
+		for _, entry := range entries {
+			if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, entry.Name) }) {
+				uses = append(uses, use{as, path.Join(dir, entry.Name)})
+			}
+		}
+	}
+	return uses
+}
+
+func (r *reach) differs(queue []use) bool {
+	seen := map[use]bool{}
+	for ; len(queue) > 0; queue = queue[1:] {
+		if u := queue[0]; !seen[u] {
+			seen[u] = true
+			known, ok := r.links.Load(u)
+			if !ok {
+				known, _ = r.links.LoadOrStore(u, sync.OnceValue(func() link { return r.follow(u) }))
+			}
+			l := known.(func() link)()
+			if l.differs {
+				return true
+			}
+			queue = append(queue, l.next...)
+		}
+	}
+	return false
+}
+
+// follow reads one path in the head, and asks whether the base would have answered the same.
+func (r *reach) follow(u use) link {
+	head, inputs := r.head.Recording()
+	var l link
+	real, kind, err := head.Resolve(u.name)
+	switch {
+	case err != nil:
+	case real != u.name && u.role == asContent:
+		// Going on from the real name ends a loop of links.
+		l.next = []use{{asContent, real}}
+	case kind == repo.Directory:
+		entries, _ := head.ReadDir(real)
+		for _, entry := range entries {
+			as := asContent
+			if slices.Contains(kustomizationFiles, entry.Name) {
+				as = asKustomization
+			}
+			l.next = append(l.next, use{as, path.Join(real, entry.Name)})
+		}
+	default:
+		data, _ := head.ReadFile(real)
+		switch u.role {
+		case asSettings:
+			l.next = namedBySettings(real, data)
+		case asKustomization:
+			dir, _, _ := head.Resolve(path.Dir(u.name))
+			l = namedByKustomization(dir, data)
+		}
+	}
+	l.differs = l.differs || !inputs.Unchanged(r.base)
+	return l
+}
+
+func namedBySettings(file string, data []byte) []use {
+	var uses []use
+	documents, _ := yamlfile.Parse(file, data)
+	for _, document := range documents {
+		_, spec := yamlfile.Lookup(document, "spec")
+		for field, as := range map[string]role{"extends": asSettings, "base": asContent, "crds": asContent, "components": asContent} {
+			_, value := yamlfile.Lookup(spec, field)
+			uses = append(uses, paths(path.Dir(file), value, as)...)
+		}
+	}
+	return uses
+}
+
+// pathFields are the fields of a kustomization that can name files.
+var pathFields = []string{
+	"resources", "bases", "components", "crds", "configurations", "openapi", "patches", "patchesStrategicMerge",
+	"patchesJson6902", "replacements", "configMapGenerator", "secretGenerator",
+}
+
+func namedByKustomization(dir string, data []byte) link {
+	var l link
+	documents, _ := yamlfile.ParseLenient(dir, data)
+	for _, document := range documents {
+		for i := 0; i+1 < len(document.Content); i += 2 {
+			is := func(field string) bool { return strings.EqualFold(field, document.Content[i].Value) }
+			if slices.ContainsFunc(pathFields, is) {
+				l.next = append(l.next, paths(dir, document.Content[i+1], asContent)...)
+			}
+			// Their configuration names further files, in ways of its own.
+			l.differs = l.differs || slices.ContainsFunc([]string{"transformers", "generators", "validators"}, is)
+		}
+	}
+	return l
+}
+
+// paths reads every string at or below node as a path, or as key=path.
+func paths(dir string, node *yaml.Node, as role) []use {
+	if node == nil {
+		return nil
+	}
+	var uses []use
+	for _, child := range node.Content {
+		uses = append(uses, paths(dir, child, as)...)
+	}
+	_, afterKey, _ := strings.Cut(node.Value, "=")
+	for _, ref := range []string{node.Value, strings.TrimSpace(node.Value), afterKey} {
+		if name, err := repo.Join(dir, ref); err == nil && ref != "" {
+			uses = append(uses, use{as, name})
+		}
+	}
+	return slices.Compact(uses)
+}

@@ -1,0 +1,77 @@
+package review
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+)
+
+// likeness describes a cluster in one way, or returns "" if it cannot.
+type likeness func(dir string, config *netconfig.Config) string
+
+// likenesses are the signs that a directory which went and one which came are one cluster, surest first.
+var likenesses = []likeness{
+	func(dir string, _ *netconfig.Config) string { return path.Base(dir) },
+	func(_ string, config *netconfig.Config) string {
+		if config == nil {
+			return ""
+		}
+		return encode(config.Spec)
+	},
+	func(_ string, config *netconfig.Config) string {
+		if config == nil {
+			return ""
+		}
+		return strings.Join(podRanges(config.Spec), " ")
+	},
+}
+
+// pair matches the base's clusters with the head's. Both lists are sorted.
+func (c Comparison) pair(before, after []string) []move {
+	var moves []move
+	gone, came := map[string]*netconfig.Config{}, map[string]*netconfig.Config{}
+	lacks := func(tree repo.Tree, dir string, other []string, into map[string]*netconfig.Config) bool {
+		_, found := slices.BinarySearch(other, dir)
+		if !found {
+			into[dir], _ = netconfig.Load(tree, dir)
+		}
+		return !found
+	}
+	for _, dir := range before {
+		if !lacks(c.Base, dir, after, gone) {
+			moves = append(moves, move{dir, dir})
+		}
+	}
+	for _, dir := range after {
+		lacks(c.Head, dir, before, came)
+	}
+	for _, like := range likenesses {
+		candidates := groupBy(came, like)
+		for key, from := range groupBy(gone, like) {
+			if to := candidates[key]; key != "" && len(from) == 1 && len(to) == 1 {
+				moves = append(moves, move{from[0], to[0]})
+				delete(gone, from[0])
+				delete(came, to[0])
+			}
+		}
+	}
+	for dir := range gone {
+		moves = append(moves, move{from: dir})
+	}
+	for dir := range came {
+		moves = append(moves, move{to: dir})
+	}
+	return moves
+}
+
+func groupBy(configs map[string]*netconfig.Config, like likeness) map[string][]string {
+	groups := map[string][]string{}
+	for dir, config := range configs {
+		key := like(dir, config)
+		groups[key] = append(groups[key], dir)
+	}
+	return groups
+}

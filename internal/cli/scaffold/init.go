@@ -1,0 +1,130 @@
+package scaffold
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
+	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+)
+
+// What a first cluster gets where the user does not choose.
+const (
+	DefaultCluster = "default"
+	DefaultPodCIDR = "10.244.0.0/16"
+)
+
+// Repository says what Init writes. Every field but Dir may be empty.
+type Repository struct {
+	Dir      string
+	Cluster  string
+	PodCIDRs []string
+	Version  string
+	// CI is github or gitlab, and Tool the version of this program that its job installs.
+	CI, Tool string
+}
+
+// Init starts a repository, or adds what an existing one lacks. Of the files
+// that are there, it changes only the schema.
+func (w Writer) Init(ctx context.Context, r Repository) error {
+	if r.CI = strings.ToLower(r.CI); r.CI != "" && r.CI != "github" && r.CI != "gitlab" {
+		return fmt.Errorf("--ci: %s is not supported; use github or gitlab", diag.Quote(r.CI))
+	}
+	name := cmp.Or(r.Cluster, DefaultCluster)
+	if len(validation.IsValidLabelValue(name)) > 0 {
+		return fmt.Errorf("--cluster: %s cannot name a cluster; use up to 63 letters, digits, '-', '_' and '.', such as prod-eu", diag.Quote(name))
+	}
+	if err := r.checkDir(); err != nil {
+		return err
+	}
+	cluster, err := r.cluster()
+	if err != nil {
+		return err
+	}
+	dir := filepath.Join(r.Dir, localfile.Overlays, name)
+	file, exists := ClusterFile(dir)
+	switch asked := len(r.PodCIDRs) > 0 || r.Version != ""; {
+	case exists:
+		w.say("kept", file, map[bool]string{true: "--pod-cidr and --version apply only to a new cluster"}[asked])
+		err = w.write(r.Dir, SchemaFile, netconfig.JSONSchema())
+	case r.Cluster == "" && hasClusters(r.Dir):
+		if asked {
+			return errors.New("--cluster: is needed, as the repository has clusters already; name the new one")
+		}
+		err = w.write(r.Dir, SchemaFile, netconfig.JSONSchema())
+	default:
+		if err = w.WriteCluster(ctx, r.Dir, dir, cluster); err == nil && len(r.PodCIDRs) == 0 {
+			fmt.Fprintf(w.Warnings, "The pod range is %s. Change it if the cluster has another. If Calico runs there already, use import cluster.\n", DefaultPodCIDR)
+		}
+	}
+	if err != nil || r.CI == "" {
+		return err
+	}
+	return w.ci(r)
+}
+
+// checkDir refuses to start a second overlays/ among the clusters of the first.
+func (r Repository) checkDir() error {
+	dir, err := filepath.Abs(r.Dir)
+	if err != nil {
+		return err
+	}
+	if _, isCluster := ClusterFile(dir); isCluster {
+		dir = filepath.Dir(dir)
+	}
+	if filepath.Base(dir) != localfile.Overlays || !hasClusters(dir) || localfile.Exists(filepath.Join(r.Dir, localfile.Overlays)) {
+		return nil
+	}
+	top, err := localfile.Rel(".", filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	return diag.Problem{Position: diag.Position{File: r.Dir}, Message: "is among the clusters, and init writes beside " + localfile.Overlays + "/",
+		Fix: "name that directory: calico-gitops init " + top}
+}
+
+func hasClusters(dir string) bool {
+	clusters, _ := netconfig.Discover(repo.FS(os.DirFS(dir)), ".")
+	return len(clusters) > 0
+}
+
+// cluster returns the first file, checked as an import is so that errors name the flags.
+func (r Repository) cluster() (Cluster, error) {
+	versions := calico.Versions()
+	draft := importer.NewDraft("")
+	draft.Set("version", cmp.Or(r.Version, versions[len(versions)-1]), importer.Origin{Name: "--version"})
+	cidrs := r.PodCIDRs
+	if len(cidrs) == 0 {
+		cidrs = []string{DefaultPodCIDR}
+	}
+	taken := map[string]bool{}
+	for _, cidr := range cidrs {
+		name := calico.DefaultPoolName(calico.IsIPv6(cidr))
+		if taken[name] {
+			return Cluster{}, errors.New("--pod-cidr: takes one range of each IP family; add further pools to the file")
+		}
+		taken[name] = true
+		draft.Append("ipPools", map[string]string{"name": name, "cidr": cidr}, importer.Origin{Name: "--pod-cidr"})
+	}
+	result, err := draft.Finish()
+	if err != nil {
+		return Cluster{}, err
+	}
+	content, err := execute("cluster.yaml", struct {
+		APIVersion string
+		v1alpha1.NetworkConfigSpec
+	}{v1alpha1.GroupVersion.String(), result.Spec})
+	return Cluster{Content: content, Version: result.Spec.Version, NeedsCRDs: true}, err
+}

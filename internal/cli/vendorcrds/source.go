@@ -1,0 +1,77 @@
+package vendorcrds
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
+)
+
+const (
+	// DefaultFrom is where Calico publishes its CRDs.
+	DefaultFrom = "https://raw.githubusercontent.com/projectcalico/calico/{version}/manifests/crds.yaml"
+	// DefaultTimeout bounds one download.
+	DefaultTimeout = 30 * time.Second
+)
+
+// ErrUnreachable marks a download that failed, as against a file that is wrong.
+var ErrUnreachable = errors.New("cannot download")
+
+// Source says where a release's crds.yaml comes from. The zero value is Calico's repository.
+type Source struct {
+	// From is a URL or a file, in which {version} stands for the release.
+	From    string
+	Timeout time.Duration
+}
+
+// read returns the release's file, and a name for it that holds no credential.
+func (s Source) read(ctx context.Context, version string) (name string, data []byte, err error) {
+	from := strings.ReplaceAll(cmp.Or(s.From, DefaultFrom), "{version}", version)
+	if !strings.Contains(from, "://") {
+		data, err = localfile.Read(from)
+		return from, data, err
+	}
+	address, err := url.Parse(from)
+	if err == nil && address.Scheme == "file" {
+		data, err = localfile.Read(address.Path)
+		return address.Path, data, err
+	}
+	if err != nil || address.Scheme != "https" && address.Scheme != "http" {
+		return "", nil, errors.New("the source of the CRDs is not a valid URL; give a file, or a URL that starts with https://")
+	}
+	name = (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
+	data, err = download(ctx, from, cmp.Or(s.Timeout, DefaultTimeout))
+	switch {
+	case errors.Is(err, repo.ErrTooLarge):
+		return name, nil, localfile.Problem(name, err)
+	case err != nil:
+		return name, nil, fmt.Errorf("%w %s: %w", ErrUnreachable, name, err)
+	}
+	return name, data, nil
+}
+
+func download(ctx context.Context, address string, timeout time.Duration) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not finished after %s", timeout))
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := (&http.Client{CheckRedirect: httpclient.Redirects(false)}).Do(request)
+	if err != nil {
+		return nil, httpclient.Cause(err)
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("the server answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
+	}
+	return localfile.ReadAll(response.Body)
+}

@@ -1,0 +1,210 @@
+// Package poll follows a Git ref and renders each new commit. It runs beside the
+// reconcile loop, so that a slow Git server or render never delays a repair.
+package poll
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"sync"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/render"
+)
+
+const (
+	firstRetry = 5 * time.Second
+	lastRetry  = 5 * time.Minute
+)
+
+// Job says what to follow.
+type Job struct {
+	Request           source.Request
+	Path              string
+	Interval, Timeout time.Duration
+	// Token is handed back with the results of polls that began after it was set.
+	Token string
+}
+
+// sameSubject reports whether a commit found for one job holds for the other.
+func (j Job) sameSubject(other Job) bool {
+	a, b := j.Request, other.Request
+	return j.Path == other.Path && a.URL == b.URL && a.Ref == b.Ref && a.VerifyMode == b.VerifyMode && reflect.DeepEqual(a.Keys, b.Keys)
+}
+
+// Commit is a fetched commit, and what it means for the cluster.
+type Commit struct {
+	Revision        source.Revision
+	Author, Subject string
+	Time            time.Time
+	// PolledAt is when the poll that found it began.
+	PolledAt time.Time
+	// Render is nil if Err says what is wrong with the files.
+	Render *manifest.Render
+	Err    error
+	// Inputs is the digest of the files that were read.
+	Inputs string
+
+	inputs repo.Inputs
+}
+
+// Result is the newest that is known. The zero value means that no poll has ended.
+type Result struct {
+	Token string
+	// Commit outlives a failed poll.
+	Commit *Commit
+	Err    *source.Error
+	// At is when the last poll began.
+	At time.Time
+}
+
+// Poller follows one job at a time.
+type Poller struct {
+	client   *source.Client
+	finished func(Result)
+	signal   chan struct{}
+
+	mu     sync.Mutex
+	job    *Job
+	urgent bool
+	cancel context.CancelFunc
+	result Result
+}
+
+// New returns a poller that calls finished after each poll.
+func New(client *source.Client, finished func(Result)) *Poller {
+	return &Poller{client: client, finished: finished, signal: make(chan struct{}, 1), cancel: func() {}}
+}
+
+// Follow sets the job, or with nil stops polling, and returns the latest result.
+// Any change of the job ends the poll under way and starts another.
+func (p *Poller) Follow(job *Job) Result {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if reflect.DeepEqual(job, p.job) {
+		return p.result
+	}
+	if job == nil || p.job == nil || !job.sameSubject(*p.job) {
+		p.result = Result{}
+	}
+	p.job, p.urgent = job, true
+	p.cancel()
+	p.Trigger()
+	return p.result
+}
+
+// Trigger asks for a poll soon. It does not override a server's Retry-After.
+func (p *Poller) Trigger() {
+	select {
+	case p.signal <- struct{}{}:
+	default:
+	}
+}
+
+// Start polls until ctx ends.
+func (p *Poller) Start(ctx context.Context) error {
+	defer p.client.Close()
+	var due <-chan time.Time
+	var embargo time.Time
+	for failures := 0; ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-p.signal:
+		case <-due:
+		}
+		pollCtx, job, known := p.begin(ctx, embargo)
+		if job == nil {
+			continue
+		}
+		result, current := p.finish(job, p.poll(pollCtx, *job, known))
+		if !current || ctx.Err() != nil {
+			continue
+		}
+		p.finished(result)
+		if failures++; result.Err == nil {
+			failures = 0
+		}
+		wait := pause(job.Interval, failures)
+		if embargo = (time.Time{}); result.Err != nil {
+			embargo = time.Now().Add(result.Err.RetryAfter)
+			wait = max(wait, result.Err.RetryAfter)
+		}
+		// Jitter keeps a fleet from polling in step.
+		due = time.After(wait + rand.N(wait/10+1))
+	}
+}
+
+// pause is the time until the next poll. A failure is retried soon, then ever less often.
+func pause(interval time.Duration, failures int) time.Duration {
+	if failures == 0 {
+		return interval
+	}
+	return min(min(interval, firstRetry)<<min(failures-1, 10), lastRetry, 10*interval)
+}
+
+// begin returns the job to poll for, or nil.
+func (p *Poller) begin(ctx context.Context, embargo time.Time) (context.Context, *Job, *Commit) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.job == nil || !p.urgent && time.Now().Before(embargo) {
+		return nil, nil, nil
+	}
+	p.urgent = false
+	ctx, p.cancel = context.WithTimeout(ctx, p.job.Timeout)
+	return ctx, p.job, p.result.Commit
+}
+
+// finish stores a result, unless the job has changed since.
+func (p *Poller) finish(job *Job, result Result) (Result, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.cancel()
+	if job == p.job {
+		p.result = result
+	}
+	return result, job == p.job
+}
+
+func (p *Poller) poll(ctx context.Context, job Job, known *Commit) Result {
+	result := Result{Token: job.Token, Commit: known, At: time.Now()}
+	var revision source.Revision
+	if known != nil {
+		revision = known.Revision
+	}
+	snapshot, err := p.client.FetchIfChanged(ctx, job.Request, revision)
+	if err != nil && !errors.As(err, &result.Err) {
+		result.Err = &source.Error{Reason: v1alpha1.ReasonGitUnavailable, Message: err.Error()}
+	}
+	if snapshot != nil {
+		defer snapshot.Close()
+		result.Commit = read(snapshot, job.Path, known)
+		result.Commit.PolledAt = result.At
+	}
+	return result
+}
+
+// read renders a snapshot, unless it holds the same inputs as the commit before.
+func read(snapshot *source.Snapshot, path string, before *Commit) *Commit {
+	commit := &Commit{Revision: snapshot.Revision, Author: snapshot.Author, Subject: snapshot.Subject, Time: snapshot.Time}
+	if before != nil && before.Err == nil && before.inputs.Unchanged(snapshot.Tree) {
+		commit.Render, commit.Inputs, commit.inputs = before.Render, before.Inputs, before.inputs
+		return commit
+	}
+	// Flux users write the path with a leading slash or dot.
+	dir, err := repo.Join(".", "./"+path)
+	if err != nil {
+		commit.Err = diag.Problem{Field: "spec.source.path", Message: diag.Quote(path) + " " + err.Error(), Fix: "give a directory inside it"}
+		return commit
+	}
+	tree, inputs := snapshot.Tree.Recording()
+	commit.Render, commit.Err = render.Cluster(tree, dir)
+	commit.Inputs, commit.inputs = inputs.Digest(), inputs
+	return commit
+}

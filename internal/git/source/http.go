@@ -1,0 +1,196 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
+)
+
+const (
+	refsPath = "/info/refs"
+	// Some hosts serve the protocol only to an agent whose name starts with git/.
+	gitAgent = "git/2.0 (" + httpclient.UserAgent + ")"
+	// drainTime bounds the wait for the end of a response whose content we have.
+	drainTime = 2 * time.Second
+)
+
+// httpTransport speaks Git's smart HTTP protocol.
+type httpTransport struct {
+	base   string
+	client *http.Client
+	// Either authorization or app is set, or neither.
+	authorization string
+	app           *githubApp
+	given         []string
+}
+
+func newHTTP(address *url.URL, secret map[string][]byte, proxy *url.URL) (*httpTransport, error) {
+	pool, err := httpclient.Transport(secret)
+	if err != nil {
+		return nil, err
+	}
+	if proxy != nil {
+		pool.Proxy = http.ProxyURL(proxy)
+	}
+	pool.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+		return checkTunnel(response)
+	}
+	base := *address
+	base.User = nil
+	t := &httpTransport{base: strings.TrimRight(base.String(), "/"), client: &http.Client{Transport: pool}}
+	if err := t.authenticate(address, secret); err != nil {
+		return nil, err
+	}
+	_, credentials, _ := strings.Cut(t.authorization, " ")
+	t.given = append(append(secretsOf(secret), proxySecrets(proxy)...), credentials)
+	t.client.CheckRedirect = httpclient.Redirects(credentials != "" || t.app != nil || len(pool.TLSClientConfig.Certificates) > 0)
+	return t, nil
+}
+
+func (t *httpTransport) authenticate(address *url.URL, secret map[string][]byte) (err error) {
+	username, password, token := value(secret, "username"), value(secret, "password"), value(secret, "bearerToken")
+	switch {
+	case isGitHubApp(secret):
+		t.app, err = newGitHubApp(address, secret, t.client)
+	case token != "" && password != "":
+		err = errors.New("the Secret has both bearerToken and password; keep the one that the server takes")
+	case strings.ContainsFunc(token, unicode.IsControl):
+		err = errors.New("the Secret's bearerToken has more than one line; leave only the token")
+	case token != "":
+		t.authorization = "Bearer " + token
+	case len(secret["identity"]) > 0 && username == "":
+		err = errors.New("the Secret holds an SSH key, but the URL is not ssh://; change the URL, or use username and password")
+	case password != "" && username == "" && address.User == nil:
+		err = errors.New("the Secret has a password but no username; add one (with a token, most hosts take any name)")
+	case username != "" || password != "":
+		t.authorization = basicAuth(cmp.Or(username, address.User.Username()), password)
+	}
+	return err
+}
+
+func (t *httpTransport) tokens() []string {
+	if t.app == nil {
+		return t.given
+	}
+	return append(t.app.tokens(), t.given...)
+}
+
+func (t *httpTransport) closeIdle() { t.client.CloseIdleConnections() }
+
+func (t *httpTransport) open(ctx context.Context) (_ exchange, err error) {
+	e := &httpExchange{transport: t, ctx: ctx, authorization: t.authorization}
+	if t.app != nil {
+		if e.authorization, err = t.app.authorization(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := e.do(http.MethodGet, t.base+refsPath+"?service=git-upload-pack", nil, "advertisement"); err != nil {
+		return nil, err
+	}
+	return e, nil
+}
+
+type httpExchange struct {
+	transport     *httpTransport
+	ctx           context.Context
+	authorization string
+	response      *http.Response
+	// cancel ends the request of response.
+	cancel func()
+}
+
+func (e *httpExchange) Read(p []byte) (int, error) { return e.response.Body.Read(p) }
+
+func (e *httpExchange) send(request []byte) error {
+	// Like Git, follow a repository that the first request found to have moved.
+	moved := *e.response.Request.URL
+	moved.RawQuery = ""
+	e.close()
+	return e.do(http.MethodPost, strings.TrimSuffix(moved.String(), refsPath)+"/git-upload-pack", request, "result")
+}
+
+func (e *httpExchange) do(method, address string, body []byte, kind string) error {
+	ctx, cancel := context.WithCancel(e.ctx)
+	request, err := http.NewRequestWithContext(ctx, method, address, bytes.NewReader(body))
+	if err != nil {
+		cancel()
+		return err
+	}
+	contentType := "application/x-git-upload-pack-" + kind
+	request.Header.Set("User-Agent", gitAgent)
+	request.Header.Set("Cache-Control", "no-cache")
+	if method == http.MethodPost {
+		request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
+		request.Header.Set("Accept", contentType)
+		request.Header.Set("Accept-Encoding", "identity")
+		// Never sent: it lets net/http retry when the server has just closed an idle connection.
+		request.Header["Idempotency-Key"] = nil
+	}
+	if e.authorization != "" {
+		request.Header.Set("Authorization", e.authorization)
+	}
+	response, err := e.transport.client.Do(request)
+	if err != nil {
+		cancel()
+		return err
+	}
+	if err := e.transport.check(response, contentType); err != nil {
+		_ = response.Body.Close()
+		cancel()
+		return err
+	}
+	e.response, e.cancel = response, cancel
+	return nil
+}
+
+// close reads to the end of the response, so that its connection serves the next request.
+func (e *httpExchange) close() {
+	if e.response == nil {
+		return
+	}
+	timer := time.AfterFunc(drainTime, e.cancel)
+	_, _ = io.CopyN(io.Discard, e.response.Body, 4096)
+	timer.Stop()
+	_ = e.response.Body.Close()
+	e.cancel()
+	e.response = nil
+}
+
+func (t *httpTransport) check(response *http.Response, contentType string) error {
+	status := response.StatusCode
+	if status == http.StatusOK && strings.HasPrefix(response.Header.Get("Content-Type"), contentType) {
+		return nil
+	}
+	answer := httpclient.Describe(response, t.tokens())
+	wait := httpclient.RetryAfter(response.Header)
+	switch {
+	case status == http.StatusProxyAuthRequired:
+		return errProxyAuth()
+	case status == http.StatusTooManyRequests || wait > 0:
+		err := unavailable("the server answered %s; if that lasts, raise spec.source.interval", answer)
+		err.RetryAfter = wait
+		return err
+	// Azure DevOps answers wrong credentials with 203 and a sign-in page.
+	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNonAuthoritativeInfo:
+		if t.app != nil {
+			t.app.forget()
+		}
+		return authFailure("the server answered %s; put credentials that may read the repository in the Secret that spec.source.secretRef names", answer)
+	case status == http.StatusNotFound:
+		return unavailable("the server answered %s; check spec.source.url, and that the credentials may see the repository", answer)
+	case status == http.StatusOK:
+		return unavailable("the answer is not Git's smart HTTP protocol; check that spec.source.url is the clone URL, and that no sign-in page is in the way")
+	case status == http.StatusBadRequest && response.Request.Method == http.MethodPost:
+		return refusal(answer)
+	}
+	return unavailable("the server answered %s; check the server", answer)
+}

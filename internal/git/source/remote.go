@@ -1,0 +1,96 @@
+package source
+
+import (
+	"context"
+	"io"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
+	"github.com/calico-gitops/calico-gitops/internal/lib/redact"
+)
+
+// transport reaches the upload-pack service of one repository.
+type transport interface {
+	// open starts an exchange, which ends with ctx at the latest.
+	open(ctx context.Context) (exchange, error)
+	// tokens returns the secrets that the transport has obtained by itself.
+	tokens() []string
+	closeIdle()
+}
+
+// exchange reads the ref advertisement and then, after send, the answer.
+type exchange interface {
+	io.Reader
+	send(request []byte) error
+	close()
+}
+
+// remote is a repository, and the credentials for it.
+type remote struct {
+	transport
+	key digest
+	// name is the URL without a user, for messages.
+	name  string
+	given []string
+}
+
+func newRemote(key digest, request Request) (*remote, error) {
+	address, err := parseURL(request.URL)
+	if err != nil {
+		return nil, err
+	}
+	public := *address
+	public.User = nil
+	r := &remote{key: key, name: public.String(), given: secretsOf(request.Auth)}
+	proxy, err := parseProxy(request.Proxy)
+	if err == nil {
+		r.given = append(r.given, proxySecrets(proxy)...)
+		r.transport, err = newTransport(address, request.Auth, proxy)
+	}
+	if err != nil {
+		return nil, authFailure("%s", redact.Text(r.name+": "+err.Error(), r.given...))
+	}
+	return r, nil
+}
+
+func newTransport(address *url.URL, secret map[string][]byte, proxy *url.URL) (transport, error) {
+	if address.Scheme == "ssh" {
+		return newSSH(address, secret, proxy)
+	}
+	return newHTTP(address, secret, proxy)
+}
+
+func (r *remote) secrets() []string { return slices.Concat(r.given, r.tokens()) }
+
+// parseURL never repeats a URL that it refuses, which may hold a password.
+func parseURL(raw string) (*url.URL, error) {
+	address, err := url.Parse(strings.TrimSpace(raw))
+	if err != nil || address.Hostname() == "" || !slices.Contains([]string{"http", "https", "ssh"}, address.Scheme) {
+		return nil, unavailable("spec.source.url is not a valid URL; write https://host/path or ssh://user@host:port/path, with credentials in a Secret")
+	}
+	// A slash in a password moves the rest of it, up to the @, into the path.
+	_, hasPassword := address.User.Password()
+	if hasPassword || address.RawQuery != "" || address.Fragment != "" || (address.User == nil && address.Port() != "" && strings.Contains(address.Path, "@")) {
+		return nil, authFailure("spec.source.url holds a password, query or fragment, which anyone who can read the NetworkSync sees; " +
+			"remove it, and put username and password in the Secret that spec.source.secretRef names")
+	}
+	return address, nil
+}
+
+func secretsOf(secret map[string][]byte) []string {
+	var secrets []string
+	for _, key := range []string{"password", "bearerToken", "identity", "tls.key", "githubAppPrivateKey"} {
+		secrets = append(secrets, value(secret, key))
+	}
+	// Some hosts take a token as the user's name.
+	if value(secret, "password") == "" || value(secret, "password") == "x-oauth-basic" {
+		if name := value(secret, "username"); name != "git" {
+			secrets = append(secrets, name)
+		}
+	}
+	return secrets
+}
+
+func value(secret map[string][]byte, key string) string { return string(httpclient.Text(secret[key])) }

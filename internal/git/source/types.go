@@ -1,0 +1,62 @@
+// Package source polls a Git repository and fetches single commits from it.
+//
+// It speaks Git's upload-pack protocol itself, over HTTP(S) and SSH, because
+// go-git's client keeps its settings in globals, ignores contexts over SSH, and
+// cannot poll and fetch with one ref advertisement.
+package source
+
+import (
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/pack"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+)
+
+// Request says what to fetch, and with which Secrets.
+type Request struct {
+	URL string
+	Ref v1alpha1.Ref
+	// Auth, Proxy and Keys hold the data of the Secrets that secretRef,
+	// proxySecretRef and verify.secretRef name.
+	Auth, Proxy, Keys map[string][]byte
+	// VerifyMode is HEAD, Tag or TagAndHEAD. Signatures are checked if it or Keys is set.
+	VerifyMode string
+}
+
+// Revision is a commit, and the branch or tag that led to it.
+type Revision struct {
+	// Name is empty for a commit that was asked for by its hash.
+	Name, Hash string
+}
+
+// String returns the form main@sha1:…, or "" for the zero Revision.
+func (r Revision) String() string {
+	switch {
+	case r.Hash == "":
+		return ""
+	case r.Name == "":
+		return "sha1:" + r.Hash
+	}
+	return r.Name + "@sha1:" + r.Hash
+}
+
+// Snapshot is a fetched commit.
+type Snapshot struct {
+	Revision
+	// Author and Subject are each one short line.
+	Author, Subject string
+	// Time is the committer's date.
+	Time time.Time
+	// Tree can be read until Close.
+	Tree repo.Tree
+
+	store *pack.Store
+}
+
+// Close frees the snapshot's disk space. It does nothing on nil, or a second time.
+func (s *Snapshot) Close() {
+	if s != nil && s.store != nil {
+		s.store.Close()
+	}
+}

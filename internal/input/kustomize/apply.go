@@ -1,0 +1,248 @@
+package kustomize
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// Result is what layers made of a set of objects.
+type Result struct {
+	Items    []Item
+	Warnings diag.List
+	// Deleted holds the entry that deleted each object.
+	Deleted map[manifest.ID]diag.Position
+
+	layers []*Layer
+	// unmatched holds the steps that selected nothing.
+	unmatched map[*step]bool
+}
+
+// Objects returns the objects without their history.
+func (r *Result) Objects() manifest.Set { return manifest.NewSet(objectsOf(r.Items)...) }
+
+// Write adds each layer below dir as a self-contained component, and returns their paths.
+func (r *Result) Write(files Files, dir string) []string {
+	dirs := make([]string, len(r.layers))
+	for i, layer := range r.layers {
+		dirs[i] = path.Join(dir, SafeName(i+1, path.Dir(layer.File)))
+		layer.write(files, dirs[i], types.ComponentKind, r.unmatched)
+	}
+	return dirs
+}
+
+// Apply runs layers over input, each as a component. Errors are a diag.List.
+func Apply(input manifest.Set, layers ...*Layer) (*Result, error) {
+	b := &build{Result: Result{Deleted: map[manifest.ID]diag.Position{}, layers: layers, unmatched: map[*step]bool{}}, input: input}
+	items := make([]Item, len(input))
+	for i, object := range input {
+		items[i].Object = object
+	}
+	for _, layer := range layers {
+		items = b.layer(layer, items)
+	}
+	if len(b.problems) > 0 {
+		return nil, b.problems.Err()
+	}
+	b.Items = items
+	if b.linked != nil {
+		if err := b.link(); err != nil {
+			return nil, diag.List{b.linked.problem("", "%v", err)}
+		}
+	}
+	return &b.Result, nil
+}
+
+// build is the state of one Apply.
+type build struct {
+	Result
+	input    manifest.Set
+	problems diag.List
+	// linked is the first entry whose effect reaches beyond its own step: Kustomize
+	// follows a new name into other objects only at the end of a whole build.
+	linked *entry
+}
+
+func (b *build) needLink(at entry) {
+	if b.linked == nil {
+		b.linked = &at
+	}
+}
+
+// layer follows the order in which Kustomize works.
+func (b *build) layer(l *Layer, items []Item) []Item {
+	items = b.addResources(l, items)
+	for _, s := range l.generators {
+		items = b.step(s, items)
+	}
+	for _, component := range l.components {
+		items = b.layer(component, items)
+	}
+	for _, s := range l.steps {
+		items = b.step(s, items)
+	}
+	return items
+}
+
+func (b *build) addResources(l *Layer, items []Item) []Item {
+	if len(l.resources) == 0 {
+		return items
+	}
+	sources := make(map[manifest.ID]diag.Position, len(items))
+	for _, item := range items {
+		sources[item.ID] = item.Source
+	}
+	for _, r := range l.resources {
+		if len(b.input) > 0 && r.holdsCalico() {
+			b.problems = append(b.problems, r.at.problem(fixListedBase, "%s holds Calico itself, which is always included", r.name))
+			continue
+		}
+		added := r.items
+		if r.nested != nil {
+			added = b.layer(r.nested, nil)
+		}
+		for _, item := range added {
+			if first, ok := sources[item.ID]; ok {
+				b.problems = append(b.problems, duplicate(item, first))
+				continue
+			}
+			sources[item.ID] = item.Source
+			items = append(items, b.unhide(item, r.at))
+		}
+	}
+	return items
+}
+
+func duplicate(item Item, first diag.Position) diag.Problem {
+	if first.File == "" {
+		return entry{Position: item.Source}.problem("change it with a setting or a patch", "%s is already rendered", item.ID)
+	}
+	return entry{Position: item.Source}.problem("remove or rename one of them", "%s is already defined at %s", item.ID, first)
+}
+
+func (b *build) step(s *step, items []Item) []Item {
+	var selected []Item
+	var places []int
+	for i, item := range items {
+		if s.selects(item.Object) {
+			selected, places = append(selected, item), append(places, i)
+		}
+	}
+	if s.together {
+		return b.stepTogether(s, items, selected)
+	}
+	if len(selected) == 0 {
+		b.reportUnmatched(s, items)
+		return items
+	}
+	outcomes, err := s.each(objectsOf(selected))
+	if err != nil {
+		b.problems = append(b.problems, s.at.problem("", "%v", err))
+		return items
+	}
+	for n, i := range places {
+		if len(outcomes[n]) == 0 {
+			b.Deleted[items[i].ID], items[i] = s.at.Position, Item{}
+			continue
+		}
+		if after := outcomes[n][0]; after.Hash != items[i].Hash {
+			b.checkRename(s, items[i].ID, after.ID)
+			items[i].Object = after
+			// A patch is likelier than a label or an image to be what broke an object.
+			if len(s.fragment.Patches) > 0 || items[i].Patched.File == "" {
+				items[i].Patched = s.at.Position
+			}
+		}
+	}
+	return slices.DeleteFunc(items, func(item Item) bool { return item.JSON == nil })
+}
+
+func (b *build) checkRename(s *step, from, to manifest.ID) {
+	switch {
+	case from == to:
+	case b.input.Has(from):
+		b.problems = append(b.problems, s.at.problem("Calico's objects keep their names; pools and typha have a name setting",
+			"turns %s into %s", from, to))
+	default:
+		b.needLink(s.at)
+	}
+}
+
+func (b *build) stepTogether(s *step, items, selected []Item) []Item {
+	b.needLink(s.at)
+	input := objectsOf(selected)
+	built, err := results.Do(s.key+input.Digest(), func() ([]manifest.Object, error) { return s.run(input) })
+	if err != nil {
+		b.problems = append(b.problems, s.at.problem("", "%v", err))
+		return items
+	}
+	items = slices.DeleteFunc(items, func(item Item) bool { return s.selects(item.Object) })
+	return append(items, inherit(built, selected, s.at.Position)...)
+}
+
+// inherit gives objects the history of the items that they were built from.
+func inherit(built []manifest.Object, from []Item, changedBy diag.Position) []Item {
+	before := make(map[manifest.ID]Item, len(from))
+	for _, item := range from {
+		before[item.ID] = item
+	}
+	items := make([]Item, len(built))
+	for i, object := range built {
+		item, ok := before[object.ID]
+		if !ok {
+			item.Source = changedBy
+		} else if item.Hash != object.Hash {
+			item.Patched = changedBy
+		}
+		item.Object = object
+		items[i] = item
+	}
+	return items
+}
+
+// link replaces the result with that of one whole build.
+func (b *build) link() error {
+	files := Files{"objects.yaml": b.input.YAML()}
+	files.Put(".", types.Kustomization{Resources: []string{"objects.yaml"}, Components: b.Write(files, "layers")})
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(files)
+	built, err := results.Do(string(hash.Sum(nil)), files.Build)
+	if err == nil {
+		b.Items = inherit(built, b.Items, b.linked.Position)
+	}
+	return err
+}
+
+func (b *build) reportUnmatched(s *step, items []Item) {
+	b.unmatched[s] = true
+	if s.unmatched == fine {
+		return
+	}
+	var namesakes []string
+	for _, item := range items {
+		if item.ID.Name == s.name {
+			namesakes = append(namesakes, fmt.Sprintf("%s (%s)", item.ID, item.GVK().GroupVersion()))
+		}
+	}
+	fix := "correct or remove it; `calico-gitops render` shows the objects"
+	switch {
+	case strings.Contains(s.target, manifest.CRD.Kind):
+		fix = "Calico's CRDs cannot be patched; edit the file under spec.crds"
+	case len(namesakes) > 0:
+		fix = "check its apiVersion, kind and namespace against " + diag.Enumerate(namesakes, 6)
+	}
+	problem := s.at.problem(fix, "%s matches nothing", s.target)
+	if s.unmatched == wrong {
+		b.problems = append(b.problems, problem)
+	} else {
+		b.Warnings = append(b.Warnings, problem)
+	}
+}

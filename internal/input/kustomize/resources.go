@@ -1,0 +1,105 @@
+package kustomize
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/konfig"
+	kresource "sigs.k8s.io/kustomize/api/resource"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
+)
+
+// parsed holds the objects of resource files, by name and content.
+var parsed = memo.New(6<<20, func(items []Item) int {
+	size := 0
+	for _, item := range items {
+		size += len(item.JSON) + objectOverhead
+	}
+	return size
+})
+
+// parseResources reads a file of objects.
+func parseResources(file string, data []byte) ([]Item, error) {
+	return parsed.Do(file+"\x00"+digest(data), func() ([]Item, error) {
+		documents, err := yamlfile.Parse(file, data)
+		if err != nil {
+			return nil, err
+		}
+		var items []Item
+		var problems diag.List
+		for _, node := range flatten(documents) {
+			at := entry{Position: diag.Position{File: file, Line: node.Line}}
+			tidyAnnotations(child(node, "metadata"))
+			object, err := manifest.FromNode(node)
+			switch {
+			case err != nil:
+				problems = append(problems, at.problem("", "%v", err))
+			case object.ID.Is(manifest.Secret):
+				// Before Kustomize sees it, since its errors quote objects.
+				problems = append(problems, at.problem(FixSecret, "%s is a Secret", object.ID))
+			case len(object.JSON) > maxObjectSize:
+				problems = append(problems, at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
+			default:
+				items = append(items, Item{Object: object, Source: at.Position})
+			}
+		}
+		return items, problems.Err()
+	})
+}
+
+// flatten drops empty documents, and replaces a List with its items.
+func flatten(nodes []*yaml.Node) []*yaml.Node {
+	var flat []*yaml.Node
+	for _, node := range nodes {
+		kind, items := child(node, "kind"), child(node, "items")
+		switch {
+		case yamlfile.IsNull(node):
+		case kind != nil && items != nil && strings.HasSuffix(kind.Value, "List") && (items.Kind == yaml.SequenceNode || yamlfile.IsNull(items)):
+			flat = append(flat, flatten(items.Content)...)
+		default:
+			flat = append(flat, node)
+		}
+	}
+	return flat
+}
+
+// tidyAnnotations does what passing through Kustomize would, so that an object
+// is the same whether or not a step selects it.
+func tidyAnnotations(metadata *yaml.Node) {
+	annotations := child(metadata, "annotations")
+	if annotations == nil {
+		return
+	}
+	dropKeys(annotations, func(key string) bool {
+		return slices.Contains(kresource.BuildAnnotations, key) ||
+			key == "config.kubernetes.io/origin" || key == "alpha.config.kubernetes.io/transformations"
+	})
+	asText(annotations)
+	if yamlfile.IsNull(annotations) || annotations.Kind == yaml.MappingNode && len(annotations.Content) == 0 {
+		dropKeys(metadata, func(key string) bool { return key == "annotations" })
+	}
+}
+
+// unhide lets an object that only feeds replacements live through the steps.
+// The whole build that follows drops it.
+func (b *build) unhide(item Item, at entry) Item {
+	if !bytes.Contains(item.JSON, []byte(konfig.IgnoredByKustomizeAnnotation)) {
+		return item
+	}
+	b.needLink(at)
+	shown, err := item.Edit(func(u *unstructured.Unstructured) error {
+		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation)
+		return nil
+	})
+	if err == nil {
+		item.Object = shown
+	}
+	return item
+}

@@ -1,0 +1,191 @@
+package apply
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+const (
+	maxValue = 120
+	hidden   = "(hidden)"
+	// calicoMetadata is where Calico moves the labels and annotations of others.
+	calicoMetadata = "projectcalico.org/metadata"
+)
+
+// sensitive matches what a person may have typed a secret into.
+var sensitive = regexp.MustCompile(`(?i)passw|passphrase|secret|token|credential|private|api_?key|_key|auth[^o]|://[^/\s]+@`)
+
+// differ collects the differences between two decoded objects.
+type differ struct {
+	id     manifest.ID
+	fields []v1alpha1.DriftField
+}
+
+// diff lists what differs between a live object and what it should be.
+func diff(object manifest.Object, live, wanted *unstructured.Unstructured) []v1alpha1.DriftField {
+	d := differ{id: object.ID}
+	d.walk("", content(wanted), content(live))
+	return slices.DeleteFunc(d.fields, func(f v1alpha1.DriftField) bool {
+		// Calico strips foreign metadata on each of its updates; putting it back would be a fight.
+		_, stripped := live.GetAnnotations()[calicoMetadata]
+		return stripped && f.Found == "" && strings.HasPrefix(f.Path, "metadata.")
+	})
+}
+
+// content leaves out what the API server maintains.
+func content(u *unstructured.Unstructured) map[string]any {
+	fields := maps.Clone(u.Object)
+	delete(fields, "status")
+	labels, _, _ := unstructured.NestedMap(u.Object, "metadata", "labels")
+	annotations, _, _ := unstructured.NestedMap(u.Object, "metadata", "annotations")
+	delete(annotations, *templateGeneration[2].FieldName)
+	delete(annotations, *lastApplied[2].FieldName)
+	fields["metadata"] = map[string]any{"labels": labels, "annotations": annotations}
+	return fields
+}
+
+func (d *differ) walk(path string, want, found any) {
+	if reflect.DeepEqual(want, found) || d.sameToCalico(want, found) {
+		return
+	}
+	before := len(d.fields)
+	wantMap, wantIsMap := want.(map[string]any)
+	foundMap, foundIsMap := found.(map[string]any)
+	if wantIsMap && (foundIsMap || found == nil && !strings.HasSuffix(path, "]") && len(wantMap) > 0) {
+		for _, key := range union(wantMap, foundMap) {
+			d.walk(strings.TrimPrefix(path+"."+key, "."), wantMap[key], foundMap[key])
+		}
+		return
+	}
+	if wantItems, foundItems := byName(want), byName(found); wantItems != nil && foundItems != nil {
+		for _, name := range union(wantItems, foundItems) {
+			d.walk(path+"[name="+name+"]", wantItems[name], foundItems[name])
+		}
+		// With no item different, it is their order.
+		if len(d.fields) > before {
+			return
+		}
+	}
+	d.fields = append(d.fields, field(path, want, found))
+}
+
+// sameToCalico accepts the respellings that Calico makes when it rewrites an object.
+func (d *differ) sameToCalico(want, found any) bool {
+	if d.id.Group != manifest.CalicoGroup {
+		return false
+	}
+	if d.id.Is(manifest.IPPool) && found == nil && (want == false || want == "") {
+		return true
+	}
+	wantText, _ := want.(string)
+	foundText, _ := found.(string)
+	wantDuration, wantErr := time.ParseDuration(wantText)
+	foundDuration, foundErr := time.ParseDuration(foundText)
+	return wantErr == nil && foundErr == nil && wantDuration == foundDuration
+}
+
+func union(a, b map[string]any) []string {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// byName indexes a list whose items have distinct names, and returns nil for any other value.
+func byName(value any) map[string]any {
+	list, _ := value.([]any)
+	items := map[string]any{}
+	for _, item := range list {
+		fields, _ := item.(map[string]any)
+		if name, ok := fields["name"].(string); ok {
+			items[name] = item
+		}
+	}
+	if len(list) == 0 || len(items) != len(list) {
+		return nil
+	}
+	return items
+}
+
+// additions describes the outermost of the paths, which someone added to live.
+func additions(live *unstructured.Unstructured, paths *fieldpath.Set) []v1alpha1.DriftField {
+	all := slices.SortedFunc(func(yield func(fieldpath.Path) bool) {
+		paths.Iterate(func(path fieldpath.Path) { yield(path.Copy()) })
+	}, fieldpath.Path.Compare)
+	var fields []v1alpha1.DriftField
+	var outer fieldpath.Path
+	for _, path := range all {
+		if outer != nil && hasPrefix(path, outer) || path.Equals(lastApplied) {
+			continue
+		}
+		name, value := lookup(live.Object, path)
+		// A map's own entry says nothing: its fields are listed apart.
+		if _, isMap := value.(map[string]any); isMap && path[len(path)-1].Key == nil || value == nil {
+			continue
+		}
+		outer = path
+		fields = append(fields, field(name, nil, value))
+	}
+	return fields
+}
+
+// lookup returns the value at a path, and the path in the form that diff uses.
+func lookup(value any, path fieldpath.Path) (string, any) {
+	var name strings.Builder
+	for _, element := range path {
+		if element.FieldName != nil {
+			fields, _ := value.(map[string]any)
+			value = fields[*element.FieldName]
+			name.WriteString("." + *element.FieldName)
+			continue
+		}
+		list, _ := value.([]any)
+		value = nil
+		if element.Key == nil {
+			continue
+		}
+		name.WriteString(strings.ReplaceAll(element.String(), `"`, ""))
+		for _, item := range list {
+			fields, _ := item.(map[string]any)
+			matches := true
+			for _, key := range *element.Key {
+				matches = matches && fmt.Sprint(fields[key.Name]) == fmt.Sprint(key.Value.Unstructured())
+			}
+			if matches {
+				value = item
+			}
+		}
+	}
+	return strings.TrimPrefix(name.String(), "."), value
+}
+
+func field(path string, want, found any) v1alpha1.DriftField {
+	return v1alpha1.DriftField{Path: diag.Truncate(diag.OneLine(path), 2*maxValue), Want: show(path, want), Found: show(path, found)}
+}
+
+func show(path string, value any) string {
+	text, isText := value.(string)
+	switch {
+	case value == nil:
+		return ""
+	case !isText || text == "":
+		data, _ := json.Marshal(value)
+		text = string(data)
+	}
+	if _, isBool := value.(bool); !isBool && (sensitive.MatchString(path) || sensitive.MatchString(text)) {
+		return hidden
+	}
+	return diag.Truncate(diag.OneLine(text), maxValue)
+}

@@ -1,0 +1,88 @@
+package cluster
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+// custom is a kind that may not be installed, and what is kept of its objects.
+type custom[Row any] struct {
+	resource schema.GroupVersionResource
+	delay    time.Duration
+	project  func(*unstructured.Unstructured) Row
+}
+
+var (
+	calicoAPI = schema.GroupVersion{Group: manifest.CalicoGroup, Version: "v1"}
+	policyAPI = schema.GroupVersion{Group: "policy.networking.k8s.io", Version: "v1alpha1"}
+
+	calicoVersions   = custom[string]{calicoAPI.WithResource("clusterinformations"), healthDelay, projectVersion}
+	ipPools          = custom[plan.Pool]{calicoAPI.WithResource("ippools"), healthDelay, projectPool}
+	ipamBlocks       = custom[block]{calicoAPI.WithResource("ipamblocks"), usageDelay, projectBlock}
+	bgpPeers         = custom[manifest.ID]{calicoAPI.WithResource("bgppeers"), healthDelay, manifest.IDOf}
+	felixTunnels     = custom[[]string]{calicoAPI.WithResource("felixconfigurations"), healthDelay, projectTunnelsOff}
+	adminPolicyNames = []custom[string]{
+		{policyAPI.WithResource("adminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
+		{policyAPI.WithResource("baselineadminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
+	}
+)
+
+func projectVersion(u *unstructured.Unstructured) string {
+	version, _, _ := unstructured.NestedString(u.Object, "spec", "calicoVersion")
+	return version
+}
+
+func projectTunnelsOff(u *unstructured.Unstructured) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Values(plan.TunnelSwitches)), func(field string) bool {
+		on, set, _ := unstructured.NestedBool(u.Object, "spec", field)
+		return on || !set || u.GetName() != "default"
+	})
+}
+
+// open returns nil without the kind's CRD, since a watch would fail and retry for ever.
+func (c custom[Row]) open(ctx context.Context, v *View) (*watch.Table[Row], error) {
+	name := c.resource.GroupResource().String()
+	if installed, err := v.HasCRD(ctx, name); !installed {
+		return nil, err
+	}
+	return watch.Open(v.group, v.dynamic.Resource(c.resource),
+		watch.Query[*unstructured.Unstructured, Row]{Name: name, Project: c.project, Changed: v.after(c.delay)}), nil
+}
+
+func (c custom[Row]) rows(ctx context.Context, v *View) ([]Row, error) {
+	table, err := c.open(ctx, v)
+	if table == nil {
+		return nil, err
+	}
+	found, err := rows(ctx, c.resource.GroupResource().String(), table)
+	return found, ignoreUnserved(err)
+}
+
+// Warm starts the watches on Calico's kinds, and does not wait for them. An API
+// server puts off the first watch on a new kind by a second, and read in turn
+// those seconds would add up. Whoever reads a kind learns of an error.
+func (v *View) Warm(ctx context.Context) {
+	_, _ = calicoVersions.open(ctx, v)
+	_, _ = ipPools.open(ctx, v)
+	_, _ = ipamBlocks.open(ctx, v)
+	_, _ = bgpPeers.open(ctx, v)
+	_, _ = felixTunnels.open(ctx, v)
+}
+
+// ignoreUnserved accepts a CRD that is not yet, or no longer, served: it has no objects.
+func ignoreUnserved(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+// Facts gathers what the planner needs. Pods are counted only in the pools that
+// leaving accepts, since that takes a watch on all of them.
+func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.Facts, error) {
+	if v.kubernetesVersion == "" {
+		info, err := v.discovery.ServerVersionWithContext(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("read the Kubernetes version: %w", err)
+		}
+		v.kubernetesVersion = info.GitVersion
+	}
+	facts := &plan.Facts{KubernetesVersion: v.kubernetesVersion}
+	nodes, err := v.Nodes(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, node := range nodes {
+		facts.Nodes = append(facts.Nodes, node.Node)
+	}
+	if facts.CalicoVersion, err = v.calicoVersion(ctx); err != nil {
+		return nil, err
+	}
+	if facts.AdminPolicies, err = v.adminPolicies(ctx); err != nil {
+		return nil, err
+	}
+	if facts.TunnelsOff, err = v.tunnelsOff(ctx); err != nil {
+		return nil, err
+	}
+	if err := v.readPools(ctx, facts); err != nil {
+		return nil, err
+	}
+	for i, pool := range facts.Pools {
+		if !leaving(pool) {
+			continue
+		}
+		tenants, err := v.tenants(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, t := range tenants {
+			if t.in(pool.CIDR) {
+				facts.Pools[i].Pods++
+			}
+		}
+	}
+	return facts, nil
+}
+
+func (v *View) calicoVersion(ctx context.Context) (string, error) {
+	versions, err := calicoVersions.rows(ctx, v)
+	return cmp.Or(versions...), err
+}
+
+func (v *View) tunnelsOff(ctx context.Context) ([]string, error) {
+	off, err := felixTunnels.rows(ctx, v)
+	return slices.Concat(off...), err
+}
+
+func (v *View) adminPolicies(ctx context.Context) (int, error) {
+	count := 0
+	for _, kind := range adminPolicyNames {
+		names, err := kind.rows(ctx, v)
+		if err != nil {
+			return 0, err
+		}
+		count += len(names)
+	}
+	return count, nil
+}
+
+// BGPPeers lists the live peers.
+func (v *View) BGPPeers(ctx context.Context) ([]manifest.ID, error) {
+	peers, err := bgpPeers.rows(ctx, v)
+	slices.SortFunc(peers, manifest.Compare)
+	return peers, err
+}

@@ -1,0 +1,142 @@
+package cluster
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// Stamp changes when anything that we could declare on an object does, but not
+// with its status. The zero Stamp is that of a missing object.
+type Stamp [16]byte
+
+// StampOf needs only metadata, so watches never carry whole objects.
+func StampOf(object metav1.Object) Stamp {
+	content := fmt.Sprint(object.GetGeneration())
+	if object.GetGeneration() == 0 {
+		// ConfigMaps, Services and RBAC have no generation.
+		content = "rv" + object.GetResourceVersion()
+	}
+	// The API server adds this annotation to whole DaemonSets only, not to their metadata.
+	annotations := maps.Clone(object.GetAnnotations())
+	delete(annotations, appsv1.DeprecatedTemplateGeneration)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %s %q %q", object.GetUID(), content, object.GetLabels(), annotations))
+	return Stamp(sum[:16])
+}
+
+// Sighting is the state in which a request found an object.
+type Sighting struct {
+	Stamp           Stamp
+	ResourceVersion string
+	Generation      int64
+}
+
+// Sight describes an object that the API server returned.
+func Sight(object metav1.Object) Sighting {
+	return Sighting{Stamp: StampOf(object), ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration()}
+}
+
+// Moved reports whether the watch has seen the object change since a request
+// found it. It does not wait for a new watch, which wakes the caller once filled.
+func (v *View) Moved(id manifest.ID, version string, since Sighting) (bool, error) {
+	table, err := v.stamps(id.GroupKind().WithVersion(version), id.Namespace)
+	if err != nil {
+		return false, err
+	}
+	stamp, _, reached := table.Get(id.Namespace, id.Name)
+	if reached == "" || watch.Older(reached, since.ResourceVersion) {
+		return false, table.Err()
+	}
+	return stamp != since.Stamp, table.Err()
+}
+
+// Stamps returns the stamps of those objects that exist.
+func (v *View) Stamps(ctx context.Context, objects manifest.Set) (map[manifest.ID]Stamp, error) {
+	// Open every table before waiting for any, so that they fill side by side.
+	tables := map[manifest.ID]*watch.Table[Stamp]{}
+	unserved := map[schema.GroupVersionKind]bool{}
+	for _, o := range objects {
+		if unserved[o.GVK()] {
+			continue
+		}
+		table, err := v.stamps(o.GVK(), o.ID.Namespace)
+		switch {
+		case meta.IsNoMatchError(err):
+			unserved[o.GVK()] = true
+		case err != nil:
+			return nil, err
+		default:
+			tables[o.ID] = table
+		}
+	}
+	stamps := map[manifest.ID]Stamp{}
+	for _, o := range objects {
+		table, ok := tables[o.ID]
+		if !ok {
+			continue
+		}
+		if err := fill(ctx, o.ID.Kind, table); ignoreUnserved(err) != nil {
+			return nil, err
+		}
+		if stamp, found, _ := table.Get(o.ID.Namespace, o.ID.Name); found {
+			stamps[o.ID] = stamp
+		}
+	}
+	return stamps, nil
+}
+
+// HasCRD reports whether the named CustomResourceDefinition exists.
+func (v *View) HasCRD(ctx context.Context, name string) (bool, error) {
+	table, err := v.stamps(manifest.CRD.WithVersion("v1"), "")
+	if err != nil {
+		return false, err
+	}
+	if err := fill(ctx, "CustomResourceDefinitions", table); err != nil {
+		return false, err
+	}
+	_, found, _ := table.Get("", name)
+	return found, nil
+}
+
+// place is where objects that share a table of stamps are.
+type place struct {
+	kind      schema.GroupVersionKind
+	namespace string
+}
+
+// stamps maps a kind once between sweeps: a pass asks for every object, and mapping is slow.
+func (v *View) stamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {
+	if table, ok := v.opened[place{gvk, namespace}]; ok {
+		return table, nil
+	}
+	table, err := v.openStamps(gvk, namespace)
+	if err == nil {
+		v.opened[place{gvk, namespace}] = table
+	}
+	return table, err
+}
+
+func (v *View) openStamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {
+	mapping, err := v.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		namespace = ""
+	}
+	return watch.Open(v.group, v.metadata.Resource(mapping.Resource).Namespace(namespace),
+		watch.Query[*metav1.PartialObjectMetadata, Stamp]{
+			Name:    "metadata of " + mapping.Resource.String() + " in " + namespace,
+			Project: func(o *metav1.PartialObjectMetadata) Stamp { return StampOf(o) },
+			Changed: v.after(driftDelay),
+		}), nil
+}

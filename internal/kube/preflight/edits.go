@@ -1,0 +1,92 @@
+package preflight
+
+import (
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+)
+
+// edited returns the objects that next would overwrite, and whose drift has been
+// left to stand. Undoing a hand edit can be as disruptive as making it.
+func edited(s state.State, next manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) manifest.Set {
+	return next.Filter(func(o manifest.Object) bool {
+		inForce, ok := s.InForce().Get(o.ID)
+		if !ok || inForce.Hash == o.Hash || s.Phase(o.ID) != state.Written || o.ID.Is(manifest.CRD) {
+			return false
+		}
+		return drifted(o.ID) || o.ID.Is(manifest.IPPool) && poolDiffers(inForce, facts)
+	})
+}
+
+// poolDiffers sees an edit that no pass has compared yet.
+func poolDiffers(inForce manifest.Object, facts *plan.Facts) bool {
+	declared, err := plan.PoolOf(inForce)
+	return err == nil && slices.ContainsFunc(facts.Pools, func(live plan.Pool) bool {
+		live.Blocks, live.Allocations, live.Pods = 0, 0, 0
+		return live.Name == declared.Name && live != declared
+	})
+}
+
+// asEdited returns declared with the values of live, and without what the server
+// and others have put beside them, so that it is judged like any render.
+func asEdited(declared, live manifest.Object) (manifest.Object, error) {
+	u, found := declared.Unstructured(), live.Unstructured().Object
+	// Calico strips labels, and they carry no traffic.
+	found["metadata"] = u.Object["metadata"]
+	u.Object = editedFields(u.Object, found)
+	object, err := manifest.FromUnstructured(u)
+	object.Own, object.Yields = declared.Own, declared.Yields
+	return object, err
+}
+
+func editedValue(declared, live any) any {
+	switch declared := declared.(type) {
+	case map[string]any:
+		if live, ok := live.(map[string]any); ok {
+			return editedFields(declared, live)
+		}
+	case []any:
+		if live, ok := live.([]any); ok {
+			return editedItems(declared, live)
+		}
+	}
+	return live
+}
+
+func editedFields(declared, live map[string]any) map[string]any {
+	fields := map[string]any{}
+	for name, value := range declared {
+		if found, ok := live[name]; ok {
+			fields[name] = editedValue(value, found)
+		} else if value == "" || value == false {
+			// The server drops empty values.
+			fields[name] = value
+		}
+	}
+	return fields
+}
+
+// editedItems pairs items by name or, without names, by position. One that was added stays whole.
+func editedItems(declared, live []any) []any {
+	items := slices.Clone(live)
+	for i, item := range live {
+		name := nameOf(item)
+		j := slices.IndexFunc(declared, func(d any) bool { return name != "" && nameOf(d) == name })
+		// Mounts can share a name, so the same place wins.
+		if i < len(declared) && nameOf(declared[i]) == name && (name != "" || len(declared) == len(live)) {
+			j = i
+		}
+		if j >= 0 {
+			items[i] = editedValue(declared[j], item)
+		}
+	}
+	return items
+}
+
+func nameOf(item any) string {
+	fields, _ := item.(map[string]any)
+	name, _ := fields["name"].(string)
+	return name
+}

@@ -1,0 +1,97 @@
+package preflight
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
+	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+)
+
+// noSNATPool is disabled for good, and covers nodes, not pods.
+const noSNATPool = "no-snat-for-node-cidr"
+
+// Draining reports whether a pool is on its way out.
+func Draining(pool plan.Pool) bool { return pool.Disabled && pool.Name != noSNATPool }
+
+// Facts gathers the cluster's facts, with the pods of each pool that is draining,
+// or is ours and missing from what is in force or from next, which may be nil.
+func Facts(ctx context.Context, view *cluster.View, s state.State, next *manifest.Render) (*plan.Facts, error) {
+	return view.Facts(ctx, func(pool plan.Pool) bool {
+		id := manifest.PoolID(pool.Name)
+		return Draining(pool) || s.Phase(id) != "" && (!s.InForce().Has(id) || next != nil && !next.Objects.Has(id))
+	})
+}
+
+// Live returns the input that the controller in namespace would plan with, and
+// the drift that it has not corrected. It only reads. Without the right to read
+// the stored state, it compares with the live objects.
+func Live(ctx context.Context, config *rest.Config, namespace string, render *manifest.Render) (plan.Input, []v1alpha1.DriftRecord, error) {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return plan.Input{}, nil, err
+	}
+	scheme, err := Scheme()
+	if err != nil {
+		return plan.Input{}, nil, err
+	}
+	c, err := client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme})
+	if err != nil {
+		return plan.Input{}, nil, err
+	}
+	view, err := cluster.NewView(ctx, config, httpClient, c.RESTMapper(), func(time.Duration) {})
+	if err != nil {
+		return plan.Input{}, nil, err
+	}
+	stored, _, err := state.NewStore(c, c, namespace).Load(ctx)
+	if err != nil && !apierrors.IsForbidden(err) {
+		return plan.Input{}, nil, err
+	}
+	facts, err := Facts(ctx, view, stored, render)
+	if err != nil {
+		return plan.Input{}, nil, err
+	}
+	drift, mode, err := openDrift(ctx, c, namespace)
+	if err != nil {
+		return plan.Input{}, nil, err
+	}
+	input, err := NewInspector(&apply.Applier{Client: c}, view).Input(ctx, stored, render, facts, func(id manifest.ID) bool {
+		return mode == v1alpha1.DriftReport && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
+	})
+	return input, drift, err
+}
+
+// Scheme holds the built-in kinds and NetworkSync.
+func Scheme() (*runtime.Scheme, error) {
+	scheme := runtime.NewScheme()
+	builder := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, v1alpha1.AddToScheme)
+	return scheme, builder.AddToScheme(scheme)
+}
+
+// openDrift asks the NetworkSync that runs the cluster, if there is one.
+func openDrift(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.DriftRecord, v1alpha1.DriftMode, error) {
+	var syncs v1alpha1.NetworkSyncList
+	if err := c.List(ctx, &syncs, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
+		return nil, "", err
+	}
+	if len(syncs.Items) == 0 {
+		return nil, "", nil
+	}
+	sync := slices.MinFunc(syncs.Items, operate.Precedence)
+	return slices.DeleteFunc(sync.Status.Drift, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil }), sync.Spec.Drift.Mode, nil
+}

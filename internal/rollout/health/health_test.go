@@ -1,0 +1,161 @@
+package health_test
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
+)
+
+func TestHealth(t *testing.T) {
+	RegisterFailHandler(Fail)
+	RunSpecs(t, "Health")
+}
+
+var agent = manifest.ID{Group: "apps", Kind: "DaemonSet", Namespace: "kube-system", Name: "calico-node"}
+
+// fleet builds calico-node from one letter a node: N and n are ready and unready
+// pods on the new template, O and o on the old one, x is a pod on an excused
+// node, and - is no pod.
+func fleet(letters string) (health.Workload, []health.Node) {
+	w := health.Workload{ID: agent, UID: "uid", Generation: 2, Observed: true, Template: "new", MaxUnavailable: 1, Desired: int32(len(letters))}
+	var nodes []health.Node
+	for i, letter := range letters {
+		name := strconv.Itoa(i)
+		nodes = append(nodes, health.Node{Name: name, Excused: letter == 'x'})
+		pod := health.Pod{Name: name, Node: name, Template: "old", Ready: strings.ContainsRune("NO", letter), Cause: "starting"}
+		if strings.ContainsRune("Nnx", letter) {
+			pod.Template = "new"
+			w.Updated++
+		}
+		if letter != '-' {
+			w.Pods = append(w.Pods, pod)
+		}
+	}
+	return w, nodes
+}
+
+func assess(letters string) health.Report {
+	w, nodes := fleet(letters)
+	return health.Assess([]health.Workload{w}, nodes, nil)
+}
+
+var _ = Describe("A DaemonSet", func() {
+	DescribeTable("is judged by its pods",
+		func(letters string, healthy bool, replace string) {
+			report := assess(letters)
+			Expect(report.Healthy()).To(Equal(healthy))
+			replaced := ""
+			for _, pod := range report.Replace {
+				replaced += pod.Name
+			}
+			Expect(replaced).To(Equal(replace))
+		},
+		Entry("all updated and ready", "NNN", true, ""),
+		Entry("ready, but not all updated", "NNO", false, ""),
+		Entry("updated, but not all ready", "NNn", false, ""),
+		Entry("done but for a dead node", "xNN", true, ""),
+		Entry("blocked by a dead node", "xNOO", false, "2"),
+		Entry("blocked by two dead nodes, still one pod at a time", "xxOO", false, "2"),
+		Entry("with a dead node, while a live one is restarting", "xnOO", false, ""),
+		Entry("with a dead node, while a live one has no pod yet", "x-OO", false, ""),
+	)
+
+	It("names a node that has no pod", func() {
+		Expect(assess("N-").Diagnosis()).To(HaveSuffix("1 of 2 pods updated and ready: DaemonSet/kube-system/calico-node on 1 (has no pod)"))
+	})
+
+	It("is not healthy on the word of a watch that lags our write", func() {
+		w, nodes := fleet("NN")
+		Expect(health.Assess([]health.Workload{w}, nodes, map[manifest.ID]int64{agent: 3}).Healthy()).To(BeFalse())
+		w.Updated = 0
+		Expect(health.Assess([]health.Workload{w}, nodes, nil).Healthy()).To(BeFalse())
+	})
+})
+
+var _ = DescribeTable("A Deployment",
+	func(desired, updated, total, available int, onDeadNode, healthy bool) {
+		w := health.Workload{
+			ID: manifest.ID{Group: "apps", Kind: "Deployment", Name: "calico-typha"}, UID: "uid", Observed: true,
+			Desired: int32(desired), Updated: int32(updated), Total: int32(total), Available: int32(available),
+		}
+		if onDeadNode {
+			w.Pods = []health.Pod{{Name: "lost", Node: "dead"}}
+		}
+		Expect(health.Assess([]health.Workload{w}, []health.Node{{Name: "dead", Excused: true}}, nil).Healthy()).To(Equal(healthy))
+	},
+	Entry("is healthy when rolled out", 2, 2, 2, 2, false, true),
+	Entry("is not while only old replicas are available", 1, 1, 2, 1, false, false),
+	Entry("may lose a replica to a dead node", 2, 2, 2, 1, true, true),
+	Entry("may not lose its last", 1, 1, 1, 0, true, false),
+)
+
+var _ = DescribeTable("A Deployment's last pod on a dead node",
+	func(pod health.Pod, recreate, deleted bool) {
+		pod.Node = "dead"
+		w := health.Workload{
+			ID: manifest.ID{Group: "apps", Kind: "Deployment", Name: "calico-typha"}, UID: "uid", Observed: true,
+			Desired: 1, Updated: 1, Total: 1, Recreate: recreate, Pods: []health.Pod{pod},
+		}
+		report := health.Assess([]health.Workload{w}, []health.Node{{Name: "dead", Excused: true}}, nil)
+		Expect(slices.Contains(report.Replace, pod)).To(Equal(deleted))
+	},
+	Entry("is deleted if it ran there", health.Pod{Started: true}, false, true),
+	Entry("is deleted if it was just scheduled there, and holds a host port", health.Pod{HostPort: true}, false, true),
+	Entry("stays if its successor could follow it", health.Pod{}, false, false),
+	Entry("stays while terminating, to hold its host port", health.Pod{HostPort: true, Terminating: true}, false, false),
+	Entry("is forced out where the strategy waits for it", health.Pod{Terminating: true}, true, true),
+)
+
+var _ = DescribeTable("Progress",
+	func(steps string, last int) {
+		start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		var progress health.Progress
+		for i, letters := range strings.Fields(steps) {
+			progress = progress.Observe(assess(letters), start.Add(time.Duration(i)*time.Hour))
+		}
+		Expect(progress.Since()).To(Equal(start.Add(time.Duration(last) * time.Hour)))
+	},
+	Entry("is each pod that turns ready", "nOO NOO NnO NNO", 3),
+	Entry("is not a pod that flaps", "nOO NOO nOO NOO nOO", 1),
+	Entry("is not a node that joins a stuck rollout", "nOO nOO- nOON", 0),
+	Entry("starts anew when a healthy pod fails", "NNN NNN NNn NNn", 2),
+)
+
+var _ = DescribeTable("Progress beside a workload that is stuck",
+	func(steps string, last int) {
+		stuck := health.Workload{ID: manifest.ID{Group: "apps", Kind: "Deployment", Name: "calico-typha"}, UID: "typha", Observed: true, Desired: 1, Updated: 1, Total: 1}
+		start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		var progress health.Progress
+		for i, letters := range strings.Fields(steps) {
+			w, nodes := fleet(letters)
+			progress = progress.Observe(health.Assess([]health.Workload{w, stuck}, nodes, nil), start.Add(time.Duration(i)*time.Hour))
+		}
+		Expect(progress.Since()).To(Equal(start.Add(time.Duration(last) * time.Hour)))
+	},
+	Entry("is the rollout of another, for which it may be waiting", "nOO NnO NNn NNN NNN", 3),
+	Entry("is not the nodes that come and go", "NN NNn NNN NN NNn NNN", 0),
+)
+
+var _ = DescribeTable("A stage that must settle for 2 hours, with 4 hours of patience",
+	func(steps string, left int) {
+		now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+		var progress health.Progress
+		for letters := range strings.FieldsSeq(steps) {
+			now = now.Add(time.Hour)
+			progress = progress.Observe(assess(letters), now)
+		}
+		Expect(progress.Unsettled(2*time.Hour, 4*time.Hour, now)).To(Equal(time.Duration(left) * time.Hour))
+	},
+	Entry("starts once it is healthy", "nO NO Nn Nn Nn NN", 2),
+	Entry("ends after that long", "NN NN NN", 0),
+	Entry("starts again after a pod was unready", "NN Nn NN", 2),
+	Entry("ends though nodes keep coming", "N Nn NN NNn NNN", 0),
+)
