@@ -38,7 +38,7 @@ func whyOpen(pool Pool, healthy *view, restored Network) string {
 	switch {
 	case healthy.Datastore == v1alpha1.DatastoreEtcd:
 		return "a pool in etcd is out of the controller's reach"
-	case healthy.holds(pool), pool.exemptsFromNAT():
+	case healthy.holds(pool), pool.ExemptsFromNAT():
 		return ""
 	case healthy.hostLocal():
 		return "host-local hands out its addresses even when it is disabled"
@@ -92,13 +92,13 @@ func restore(current, healthy manifest.Set, facts *Facts) manifest.Set {
 		pool, _ := had.pool(o.ID.Name)
 		found, exists := findPool(slices.Concat(has.Pools, live), o.ID.Name)
 		rangeIsFree := !slices.ContainsFunc(live, func(p Pool) bool { return p.CIDR.Overlaps(pool.CIDR) })
-		return !o.ID.Is(manifest.IPPool) || exists && had.holds(found) || pool.exemptsFromNAT() && !exists && rangeIsFree
+		return !o.ID.Is(manifest.IPPool) || exists && had.holds(found) || pool.ExemptsFromNAT() && !exists && rangeIsFree
 	}).With(current.OfKind(manifest.CRD)...)
 	left := Observe(target)
 	for _, o := range current.OfKind(manifest.IPPool) {
 		pool, _ := has.pool(o.ID.Name)
 		_, exists := findPool(live, o.ID.Name)
-		if target.Has(o.ID) || !exists || isLender(o) || pool.exemptsFromNAT() && (facts == nil || !facts.holdsPods(pool.Name)) {
+		if target.Has(o.ID) || !exists || isLender(o) || pool.ExemptsFromNAT() && (facts == nil || !facts.holdsPods(pool.Name)) {
 			continue
 		}
 		target = target.With(o)

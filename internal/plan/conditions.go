@@ -86,7 +86,7 @@ func (d *difference) pool() Pool {
 	return pool
 }
 
-func exemptsFromNAT(d *difference) bool { return d.pool().exemptsFromNAT() }
+func exemptsFromNAT(d *difference) bool { return d.pool().ExemptsFromNAT() }
 
 func wasEnabled(d *difference) bool { return !d.pool().Disabled }
 

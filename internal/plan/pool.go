@@ -79,8 +79,8 @@ func (p Pool) mayHoldPods() bool {
 	return p.AllowedUses != string(v1alpha1.UseLoadBalancer)
 }
 
-// exemptsFromNAT reports whether the pool exists only so that traffic to its range is not masqueraded.
-func (p Pool) exemptsFromNAT() bool { return p.Disabled && p.DisableBGPExport }
+// ExemptsFromNAT reports whether the pool exists only so that traffic to its range is not masqueraded.
+func (p Pool) ExemptsFromNAT() bool { return p.Disabled && p.DisableBGPExport }
 
 // tunnel returns IPIP, VXLAN or None.
 func (p Pool) tunnel() v1alpha1.Encapsulation { return tunnelOf(string(p.Encapsulation)) }

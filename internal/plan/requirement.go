@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // The states of the cluster for which a stage can wait.
@@ -32,6 +33,22 @@ const (
 	calicoIsUp     = "CalicoIsUp"
 	calicoIsDown   = "CalicoIsDown"
 )
+
+// Known reports whether this release can judge the requirement.
+func (r Requirement) Known() bool {
+	return slices.Contains([]Requirement{NodeRoutes, VXLANTunnels, TunnelsReturned, NoAdminPolicies}, r) || strings.HasPrefix(string(r), vacatedPrefix)
+}
+
+// Requirements lists all that must hold before the stage starts.
+func (s Stage) Requirements() []Requirement {
+	if s.Requires == "" {
+		return nil
+	}
+	return []Requirement{s.Requires}
+}
+
+// Check says what a cluster that holds inForce still waits for, or returns "".
+func (r Requirement) Check(facts *Facts, inForce manifest.Set) string { return r.Unmet(facts) }
 
 // Unmet says what the stage still waits for, or returns "". What the cluster
 // cannot tell counts as met: the approval stands for it.
