@@ -90,3 +90,22 @@ func (s Set) Digest() string {
 	}
 	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
+
+// Changed lists, in order, the objects that differ between two sets or that only one of them holds.
+func Changed(a, b Set) []ID {
+	var ids []ID
+	for len(a) > 0 || len(b) > 0 {
+		switch {
+		case len(b) == 0 || len(a) > 0 && Compare(a[0].ID, b[0].ID) < 0:
+			ids, a = append(ids, a[0].ID), a[1:]
+		case len(a) == 0 || a[0].ID != b[0].ID:
+			ids, b = append(ids, b[0].ID), b[1:]
+		default:
+			if a[0].Hash != b[0].Hash {
+				ids = append(ids, a[0].ID)
+			}
+			a, b = a[1:], b[1:]
+		}
+	}
+	return ids
+}

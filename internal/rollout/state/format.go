@@ -8,10 +8,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
 // The Secret's keys. CRDs are apart because they are large and rarely change,
@@ -57,14 +55,13 @@ type storedRender struct {
 type storedRollout struct {
 	Stages []storedStage `json:"stages"`
 	Origin []int         `json:"origin,omitempty"`
-	Course
+	RolloutProgress
 }
 
 type storedStage struct {
-	Name     string           `json:"name"`
-	Objects  []int            `json:"objects"`
-	Requires plan.Requirement `json:"requires,omitempty"`
-	Settle   time.Duration    `json:"settleNanoseconds,omitempty"`
+	Name    string `json:"name"`
+	Objects []int  `json:"objects"`
+	Gates   []Gate `json:"gates"`
 }
 
 // encoder reuses its compressor, and the CRDs that it last compressed.
@@ -78,9 +75,9 @@ func (e *encoder) encode(s State) (map[string][]byte, error) {
 	t := table{index: map[string]int{}}
 	doc := document{Target: t.render(s.Target), Healthy: t.render(s.Healthy), Inventory: s.Inventory, Notes: s.Notes}
 	if s.Rollout != nil {
-		doc.Rollout = &storedRollout{Origin: t.set(s.Rollout.Origin), Course: s.Rollout.Course}
+		doc.Rollout = &storedRollout{Origin: t.set(s.Rollout.Origin), RolloutProgress: s.Rollout.RolloutProgress}
 		for _, stage := range s.Rollout.Stages {
-			doc.Rollout.Stages = append(doc.Rollout.Stages, storedStage{stage.Name, t.set(stage.Objects), stage.Requires, stage.Settle})
+			doc.Rollout.Stages = append(doc.Rollout.Stages, storedStage{stage.Name, t.set(stage.Objects), stage.Gates})
 		}
 	}
 	doc.Objects = stored(t.objects)
@@ -179,9 +176,9 @@ func decode(data map[string][]byte) (State, error) {
 	// The order of kinds may differ between releases.
 	slices.SortFunc(s.Inventory, func(a, b Item) int { return manifest.Compare(a.ID, b.ID) })
 	if doc.Rollout != nil {
-		s.Rollout = &Rollout{Origin: r.set(doc.Rollout.Origin), Course: doc.Rollout.Course}
+		s.Rollout = &Rollout{Origin: r.set(doc.Rollout.Origin), RolloutProgress: doc.Rollout.RolloutProgress}
 		for _, stage := range doc.Rollout.Stages {
-			s.Rollout.Stages = append(s.Rollout.Stages, plan.Stage{Name: stage.Name, Objects: r.set(stage.Objects), Requires: stage.Requires, Settle: stage.Settle})
+			s.Rollout.Stages = append(s.Rollout.Stages, Stage{Name: stage.Name, Objects: r.set(stage.Objects), Gates: stage.Gates})
 		}
 		if s.Rollout.Current < 0 || s.Rollout.Current >= len(s.Rollout.Stages) {
 			return State{}, errors.New("names a stage that it does not hold")

@@ -8,64 +8,123 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-// Begin starts on a plan from old, which is what runs, to target. It replaces a
-// rollout under way. dead lists the nodes that are down.
-func (s State) Begin(target Render, old manifest.Set, p plan.Plan, dead []string) State {
-	rollout := &Rollout{Stages: p.Stages, Origin: old, Course: Course{
-		Risk: p.Risk(), Restarts: p.Restarts, Gated: p.Risk() != plan.Safe || len(p.Stages) > 1, Excused: dead,
+// Change is a commit that may go ahead.
+type Change struct {
+	Target Render
+	// Old is what runs, and Plan the way from there.
+	Old  manifest.Set
+	Plan plan.Plan
+	// Undo marks a return to a render that has run.
+	Undo              bool
+	SkipsApplications bool
+	Conditions
+}
+
+// Conditions is what is already wrong with the cluster when a rollout begins.
+type Conditions struct {
+	DeadNodes []string
+	Unhealthy []manifest.ID
+}
+
+// Begin starts on a change. It replaces a rollout under way.
+func (s State) Begin(change Change) State {
+	if s.Phase == Outdated {
+		s = s.rebase(change.Old)
+	}
+	p := change.Plan
+	rollout := &Rollout{Origin: change.Old, RolloutProgress: RolloutProgress{
+		Risk: p.Risk(), Restarts: p.Restarts, Excused: change.DeadNodes, Undo: change.Undo, SkipsApplications: change.SkipsApplications,
 	}}
 	// What was there without being ours is put back by a rollback, not deleted.
-	found := old.Filter(func(o manifest.Object) bool { return s.Phase(o.ID) == "" })
+	found := change.Old.Filter(func(o manifest.Object) bool { return !s.Owns(o.ID) })
 	if len(found) > 0 && len(s.Healthy.Objects) > 0 {
 		s.Healthy = Render{Revision: s.Healthy.Revision, Objects: found.With(s.Healthy.Objects...)}
 	}
-	if previous := s.Rollout; previous != nil && previous.Gated {
-		// A harmless commit must not let the unproven one before it pass.
-		rollout.Gated, rollout.Origin = true, found.With(previous.Origin...)
+	// A harmless commit must not let the unproven one before it pass.
+	followsUnproven := s.Rollout != nil && s.Rollout.ChecksHealth()
+	if followsUnproven {
+		rollout.Origin = found.With(s.Rollout.Origin...)
 		if p.Risk() == plan.Safe {
-			rollout.Excused = previous.Excused
+			rollout.Excused = s.Rollout.Excused
 		}
 	}
+	check := checkEveryStage
+	switch harmless := p.Risk() == plan.Safe && len(p.Stages) == 1; {
+	case harmless && !followsUnproven:
+		check = noHealthCheck
+	case change.Undo:
+		check, rollout.UnhealthyAtStart = checkLastStage, change.Unhealthy
+	}
+	rollout.Stages = withGates(p.Stages, s.InForce(), check)
+
 	next := s.enter(rollout)
-	for i, e := range next.Inventory {
-		if s.Phase(e.ID) == "" {
-			next.Inventory[i].Found = old.Has(e.ID)
+	for i, item := range next.Inventory {
+		if item.State == Intended && found.Has(item.ID) {
+			next.Inventory[i].Found = true
 		}
 	}
-	next.Target, next.Failed, next.Seen = target, nil, nil
+	next.Phase, next.Target = RollingOut, change.Target
+	next.Failed, next.Seen, next.Previous = nil, nil, ""
+	// Reverting a revert makes the change again, so it waits as the change did.
+	isRevert := change.Undo || s.Previous == change.Target.Objects.Digest()
+	if !isRevert && len(s.Target.Objects) > 0 {
+		next.Previous = s.Target.Objects.Digest()
+	}
 	return next
 }
 
 // Advance moves to the next stage, or ends the rollout after the last.
-func (s State) Advance(now time.Time) State {
+func (s State) Advance() State {
+	s = s.Resume()
 	if !s.Rollout.Last() {
 		rollout := *s.Rollout
-		rollout.Current, rollout.Halted = rollout.Current+1, ""
+		rollout.Current++
 		return s.enter(&rollout)
 	}
-	if origin := s.Rollout.Origin; s.Rollout.Gated && len(origin) > 0 && !s.Rollout.Back && plan.Observe(origin).MTU != plan.Observe(s.Target.Objects).MTU {
-		s.MTUChangedAt = now.UTC().Truncate(time.Second)
-	}
-	if !s.Rollout.Gated && len(s.Healthy.Objects) > 0 {
-		// It restarted nothing. Else one sick pod would let a later rollback undo every safe commit since.
+	// Without a health check it restarted nothing. Else one sick pod would let a later rollback undo every safe commit since.
+	if s.Rollout.ChecksHealth() || len(s.Healthy.Objects) > 0 {
 		s.Healthy = s.Target
 	}
-	s.Rollout = nil
+	s.Phase, s.Rollout, s.History = Steady, nil, withHistory(s.History, s.Target)
 	return s
 }
 
-// Halt leaves a failed rollout where it is or, without a why, lets it go on.
-func (s State) Halt(why string) State {
+// Halt leaves a failed rollout where it is.
+func (s State) Halt(reason string) State {
+	if s.Phase.IsRollback() {
+		return s.withPhase(RollbackHalted, reason)
+	}
+	return s.withPhase(Halted, reason)
+}
+
+// Resume lets a halted rollout go on.
+func (s State) Resume() State {
+	if s.Phase.IsRollback() {
+		return s.withPhase(RollingBack, "")
+	}
+	return s.withPhase(RollingOut, "")
+}
+
+func (s State) withPhase(phase Phase, haltReason string) State {
 	rollout := *s.Rollout
-	rollout.Halted = why
+	rollout.HaltReason = haltReason
+	s.Phase, s.Rollout = phase, &rollout
+	return s
+}
+
+// Excuse has the rollout neither wait for these nodes nor fail because of them.
+func (s State) Excuse(nodes []string) State {
+	rollout := *s.Rollout
+	rollout.Excused = nodes
 	s.Rollout = &rollout
 	return s
 }
 
-// Landed takes what is not yet written out of the stage in force, so that the way
-// back starts from what the cluster holds, and needs no write that was rejected.
-func (s State) Landed() State {
-	if s.AllWritten() {
+// Landed takes what is not known to be written out of the stage in force, so that an undo starts
+// from what the cluster holds. An object whose write was rejected needs no write to be undone.
+func (s State) Landed(rejected []manifest.ID) State {
+	written, pending, _ := s.Split()
+	if len(pending) == 0 {
 		return s
 	}
 	rollout := *s.Rollout
@@ -73,26 +132,32 @@ func (s State) Landed() State {
 	if rollout.Current > 0 {
 		before = rollout.Stages[rollout.Current-1].Objects
 	}
-	ours := func(o manifest.Object) bool { return s.Phase(o.ID) == Written || s.Phase(o.ID) == Changing }
-	landed := before.Filter(ours).With(s.InForce().Filter(func(o manifest.Object) bool { return s.Phase(o.ID) == Written })...)
+	ours := before.Filter(func(o manifest.Object) bool {
+		writeState := s.Item(o.ID).State
+		return writeState == Written || writeState == Changing
+	})
 	rollout.Stages = slices.Clone(rollout.Stages)
-	rollout.Stages[rollout.Current].Objects = landed
-	written := map[manifest.ID]bool{}
-	for _, o := range landed {
-		written[o.ID] = true
-	}
+	rollout.Stages[rollout.Current].Objects = ours.With(written...)
 	s.Rollout = &rollout
-	return s.Record(written, nil)
+	return s.RecordWritten(slices.DeleteFunc(slices.Clone(rejected), func(id manifest.ID) bool { return !ours.Has(id) })...)
 }
 
-// RollBack starts on stages that lead to the last healthy render, and remembers
-// what failed. unhealthy lists the workloads that did not come up, or the objects that were rejected.
-func (s State) RollBack(stages []plan.Stage, cause string, unhealthy []manifest.ID, dead []string) State {
-	next := s.enter(&Rollout{Stages: stages, Origin: s.Healthy.Objects, Course: Course{
-		Risk: s.Rollout.Risk, Restarts: s.Rollout.Restarts, Gated: true, Back: true, Excused: dead,
-	}})
-	next.Failed = &Failure{Revision: s.Target.Revision, Inputs: s.Target.Inputs, Cause: cause, Suspects: suspects(s.Healthy.Objects, s.Target.Objects, unhealthy)}
-	// The way back keeps new CRDs and pools, so it may not end exactly at Healthy.
+// RollBack starts on stages that lead to the last healthy render, and remembers what
+// failed. culprits lists the workloads that did not come up, or the objects that were rejected.
+func (s State) RollBack(stages []plan.Stage, cause string, culprits []manifest.ID, conditions Conditions) State {
+	next := s.enter(&Rollout{
+		Stages: withGates(stages, s.InForce(), checkLastStage), Origin: s.Healthy.Objects,
+		RolloutProgress: RolloutProgress{
+			Risk: s.Rollout.Risk, Restarts: s.Rollout.Restarts, Undo: true, SkipsApplications: true,
+			Excused: conditions.DeadNodes, UnhealthyAtStart: conditions.Unhealthy,
+		},
+	})
+	next.Phase, next.Previous = RollingBack, ""
+	next.Failed = &Failure{
+		Revision: s.Target.Revision, Inputs: s.Target.Inputs, Cause: cause,
+		Suspects: suspects(s.Healthy.Objects, s.Target.Objects, culprits),
+	}
+	// A rollback keeps new CRDs and pools, so it may not end exactly at Healthy.
 	next.Target = Render{Revision: s.Healthy.Revision, Objects: stages[len(stages)-1].Objects}
 	// A newer base fails with the same inputs, which must not then pass for those that run.
 	if next.Target.Objects.Equal(s.Healthy.Objects) && s.Healthy.Inputs != s.Target.Inputs {
@@ -101,20 +166,18 @@ func (s State) RollBack(stages []plan.Stage, cause string, unhealthy []manifest.
 	return next
 }
 
-// suspects lists what the failed render changed. Workloads that came up are
-// cleared, unless none that changed failed: then one may have broken another.
-func suspects(healthy, failed manifest.Set, unhealthy []manifest.ID) []Suspect {
-	var all []Suspect
-	for _, o := range healthy.With(failed...) {
-		before, _ := healthy.Get(o.ID)
-		if after, _ := failed.Get(o.ID); before.Hash != after.Hash {
-			all = append(all, Suspect{ID: o.ID, Hash: after.Hash})
-		}
+// Outdate forgets every render, since none can be trusted to be what the cluster should hold.
+func (s State) Outdate(because string) State {
+	return State{
+		Phase: Outdated, Inventory: s.Inventory,
+		Notes: Notes{Failed: s.Failed, HandledRetry: s.HandledRetry, MTUChangedAt: s.MTUChangedAt, OutdatedBecause: because},
 	}
-	if !slices.ContainsFunc(all, func(s Suspect) bool { return slices.Contains(unhealthy, s.ID) }) {
-		return all
-	}
-	return slices.DeleteFunc(all, func(s Suspect) bool { return s.IsWorkload() && !slices.Contains(unhealthy, s.ID) })
+}
+
+// rebase takes the live objects for what ran last. With nothing in force, every object of the next stage is written again.
+func (s State) rebase(live manifest.Set) State {
+	s.Healthy, s.OutdatedBecause = Render{Objects: live}, ""
+	return s
 }
 
 // See notes when a render was first seen.
@@ -127,39 +190,7 @@ func (s State) See(digest string, now time.Time) State {
 
 // Retry forgets every reason, short of risk, for not applying the render of that digest.
 func (s State) Retry(request, digest string) State {
-	s.HandledRetry, s.Failed, s.Target.Inputs, s.Seen = request, nil, "", &Seen{Digest: digest}
-	return s
-}
-
-// enter puts a rollout's current stage in force, and records the intent to write it.
-func (s State) enter(rollout *Rollout) State {
-	before := s.InForce()
-	stage := rollout.Stage().Objects
-	inventory := slices.DeleteFunc(slices.Clone(s.Inventory), func(e Item) bool { return stage.Has(e.ID) })
-	for _, o := range stage {
-		phase := s.Phase(o.ID)
-		if old, _ := before.Get(o.ID); phase == "" {
-			phase = Intended
-		} else if phase == Written && old.Hash != o.Hash {
-			phase = Changing
-		}
-		inventory = append(inventory, Item{ID: o.ID, Version: o.Version, Phase: phase, Found: s.item(o.ID).Found})
-	}
-	slices.SortFunc(inventory, func(a, b Item) int { return manifest.Compare(a.ID, b.ID) })
-	s.Rollout, s.Inventory = rollout, inventory
-	return s
-}
-
-// Record notes the objects that have been written, and drops those that are gone.
-func (s State) Record(written, gone map[manifest.ID]bool) State {
-	if len(written)+len(gone) == 0 {
-		return s
-	}
-	s.Inventory = slices.DeleteFunc(slices.Clone(s.Inventory), func(e Item) bool { return gone[e.ID] })
-	for i, e := range s.Inventory {
-		if written[e.ID] {
-			s.Inventory[i].Phase, s.Inventory[i].Found = Written, false
-		}
-	}
+	s.HandledRetry, s.Failed, s.Target.Inputs = request, nil, ""
+	s.Seen = &Seen{Digest: digest, SkipDelay: true}
 	return s
 }

@@ -1,0 +1,90 @@
+package state
+
+import (
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+// Stage is one whole set of objects on the way, and what must hold before the rollout leaves it.
+type Stage struct {
+	Name    string
+	Objects manifest.Set
+	// Gates are judged in order.
+	Gates []Gate
+}
+
+// GateKind says what a gate checks. Its values are stored, and a kind that this release does not know never passes.
+type GateKind string
+
+// The kinds of gate.
+const (
+	// GateWritten: the stage's objects are written, and those that it drops have been deleted or tried.
+	GateWritten GateKind = "Written"
+	// GateHealthy: every workload has all its pods updated and ready.
+	GateHealthy GateKind = "Healthy"
+	// GateRestarted takes GateHealthy's place in an undo, before its last stage. Of a
+	// workload that was unhealthy when the undo began, it needs only that the pods are updated.
+	GateRestarted GateKind = "Restarted"
+	// GateSettled: the gates before it have passed for Duration.
+	GateSettled GateKind = "Settled"
+	// GateRequirement: the cluster meets a Requirement of the next stage.
+	GateRequirement GateKind = "Requirement"
+)
+
+// Gate is one condition for leaving a stage. Its JSON is stored.
+type Gate struct {
+	Kind        GateKind         `json:"kind"`
+	Duration    time.Duration    `json:"nanoseconds,omitempty"`
+	Requirement plan.Requirement `json:"requirement,omitempty"`
+	// Workloads lists, for GateRestarted, those that the stage changes.
+	Workloads []manifest.ID `json:"workloads,omitempty"`
+}
+
+// healthCheck says how the stages of a rollout judge their workloads.
+type healthCheck int
+
+const (
+	noHealthCheck healthCheck = iota
+	checkEveryStage
+	checkLastStage
+)
+
+// withGates turns a plan's stages, which follow the objects in before, into a rollout's.
+func withGates(planned []plan.Stage, before manifest.Set, check healthCheck) []Stage {
+	stages := make([]Stage, len(planned))
+	for i, stage := range planned {
+		last := i == len(planned)-1
+		gates := []Gate{{Kind: GateWritten}}
+		switch {
+		case check == checkLastStage && !last:
+			gates = append(gates, Gate{Kind: GateRestarted, Workloads: changedWorkloads(before, stage.Objects)})
+		case check != noHealthCheck:
+			gates = append(gates, Gate{Kind: GateHealthy})
+		}
+		if check != noHealthCheck && stage.Settle > 0 {
+			gates = append(gates, Gate{Kind: GateSettled, Duration: stage.Settle})
+		}
+		if !last {
+			for _, requirement := range planned[i+1].Requirements() {
+				gates = append(gates, Gate{Kind: GateRequirement, Requirement: requirement})
+			}
+		}
+		stages[i], before = Stage{Name: stage.Name, Objects: stage.Objects, Gates: gates}, stage.Objects
+	}
+	return stages
+}
+
+func changedWorkloads(before, after manifest.Set) []manifest.ID {
+	var ids []manifest.ID
+	for _, o := range after {
+		if !o.ID.IsWorkload() {
+			continue
+		}
+		if old, _ := before.Get(o.ID); old.Hash != o.Hash {
+			ids = append(ids, o.ID)
+		}
+	}
+	return ids
+}

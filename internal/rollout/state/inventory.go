@@ -1,0 +1,143 @@
+package state
+
+import (
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// WriteState says how far an object has been written. Its values are stored.
+type WriteState string
+
+// The write states.
+const (
+	// NotOwned: not in the inventory.
+	NotOwned WriteState = ""
+	// Intended: recorded, but perhaps never written by us.
+	Intended WriteState = "intended"
+	// Changing: ours, and a new version is to be written.
+	Changing WriteState = "changing"
+	// Written: any difference from the render in force is drift.
+	Written WriteState = "written"
+)
+
+// Item is one object that we own. Its JSON is stored.
+type Item struct {
+	manifest.ID
+	Version string     `json:"version"`
+	State   WriteState `json:"phase"`
+	// Found marks an intended object that was there before we meant to write it.
+	Found bool `json:"found,omitempty"`
+	// Mutated lists the fields to which admission has given another value than ours.
+	Mutated []string `json:"mutated,omitempty"`
+}
+
+// Item returns an object's entry, which is zero if the object is not ours.
+func (s State) Item(id manifest.ID) Item {
+	i, ok := slices.BinarySearchFunc(s.Inventory, id, func(e Item, id manifest.ID) int { return manifest.Compare(e.ID, id) })
+	if !ok {
+		return Item{}
+	}
+	return s.Inventory[i]
+}
+
+// Owns reports whether an object is in the inventory.
+func (s State) Owns(id manifest.ID) bool { return s.Item(id).State != NotOwned }
+
+// Split sorts the objects in force by whether they are written, and returns with them what
+// we own but is no longer in force. All three are in apply order.
+func (s State) Split() (written, pending manifest.Set, stale []Item) {
+	inventory := s.Inventory
+	written = make(manifest.Set, 0, len(inventory))
+	for _, o := range s.InForce() {
+		for len(inventory) > 0 && manifest.Compare(inventory[0].ID, o.ID) < 0 {
+			stale, inventory = append(stale, inventory[0]), inventory[1:]
+		}
+		writeState := NotOwned
+		if len(inventory) > 0 && inventory[0].ID == o.ID {
+			writeState, inventory = inventory[0].State, inventory[1:]
+		}
+		if writeState == Written {
+			written = append(written, o)
+		} else {
+			pending = append(pending, o)
+		}
+	}
+	return written, pending, append(stale, inventory...)
+}
+
+// RecordWritten notes that the version in force of these objects is in the cluster.
+func (s State) RecordWritten(ids ...manifest.ID) State {
+	return s.editItems(ids, func(item *Item) { item.State, item.Found = Written, false })
+}
+
+// RecordMutated adds to the fields of an object that admission is known to change.
+func (s State) RecordMutated(id manifest.ID, fields []string) State {
+	known := s.Item(id).Mutated
+	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(known, fields))))
+	if len(all) == len(known) {
+		return s
+	}
+	return s.editItems([]manifest.ID{id}, func(item *Item) { item.Mutated = all })
+}
+
+// RecordGone takes objects out of the inventory.
+func (s State) RecordGone(ids ...manifest.ID) State {
+	if len(ids) == 0 {
+		return s
+	}
+	s = s.editItems(ids, func(item *Item) { item.State = NotOwned })
+	s.Inventory = slices.DeleteFunc(s.Inventory, func(item Item) bool { return item.State == NotOwned })
+	return s
+}
+
+// WithInventoryOf adds the objects that only another state lists. They may be
+// somebody else's by now, so they are pruned only if they bear our field manager.
+func (s State) WithInventoryOf(other State) State {
+	inventory := slices.Clone(s.Inventory)
+	for _, item := range other.Inventory {
+		if !s.Owns(item.ID) {
+			inventory = append(inventory, Item{ID: item.ID, Version: item.Version, State: Intended, Found: true})
+		}
+	}
+	s.Inventory = sortItems(inventory)
+	return s
+}
+
+// editItems changes a copy of the inventory.
+func (s State) editItems(ids []manifest.ID, edit func(*Item)) State {
+	if len(ids) == 0 {
+		return s
+	}
+	s.Inventory = slices.Clone(s.Inventory)
+	for _, id := range ids {
+		if i, ok := slices.BinarySearchFunc(s.Inventory, id, func(e Item, id manifest.ID) int { return manifest.Compare(e.ID, id) }); ok {
+			edit(&s.Inventory[i])
+		}
+	}
+	return s
+}
+
+func sortItems(items []Item) []Item {
+	slices.SortFunc(items, func(a, b Item) int { return manifest.Compare(a.ID, b.ID) })
+	return items
+}
+
+// enter puts a rollout's current stage in force, and records the intent to write it.
+func (s State) enter(rollout *Rollout) State {
+	before, stage := s.InForce(), rollout.Stage().Objects
+	inventory := slices.DeleteFunc(slices.Clone(s.Inventory), func(item Item) bool { return stage.Has(item.ID) })
+	for _, o := range stage {
+		item := s.Item(o.ID)
+		item.ID, item.Version = o.ID, o.Version
+		switch old, _ := before.Get(o.ID); {
+		case item.State == NotOwned:
+			item.State = Intended
+		case item.State == Written && old.Hash != o.Hash:
+			item.State = Changing
+		}
+		inventory = append(inventory, item)
+	}
+	s.Rollout, s.Inventory = rollout, sortItems(inventory)
+	return s
+}
