@@ -1,6 +1,9 @@
 package calico
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // The BGPPeers that stand for spec.bgp.routeReflectors. Kubespray has the same names.
 const (
@@ -16,12 +19,19 @@ func DefaultPoolName(ipv6 bool) string {
 	return "default-ipv4-ippool"
 }
 
+const noSNATPool = "no-snat-for-node-cidr"
+
+// IsNoSNATPoolName reports whether NoSNATPoolName gives that name.
+func IsNoSNATPoolName(name string) bool {
+	number, _ := strconv.Atoi(strings.TrimPrefix(name, noSNATPool+"-"))
+	return name == NoSNATPoolName(max(0, number-1))
+}
+
 // NoSNATPoolName names the disabled pool that exempts one of the nodes' ranges,
 // counted from 0, from NAT. The first has Gardener's name, and the others start with it.
 func NoSNATPoolName(index int) string {
-	const first = "no-snat-for-node-cidr"
 	if index == 0 {
-		return first
+		return noSNATPool
 	}
-	return first + "-" + strconv.Itoa(index+1)
+	return noSNATPool + "-" + strconv.Itoa(index+1)
 }

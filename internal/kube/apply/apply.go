@@ -7,8 +7,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 
-	"github.com/fluxcd/pkg/ssa"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -37,18 +38,30 @@ type Applier struct {
 type Checked struct {
 	Object manifest.Object
 	// Live is nil if the object does not exist.
-	Live *unstructured.Unstructured
-	// Fields lists what a write would change in Live, and Manager who set it.
+	Live *cluster.ObservedVersion
+	// Fields lists how the object has drifted, and Manager who changed it.
 	Fields  []v1alpha1.DriftField
 	Manager string
+	// OtherVersion means that nobody has edited those fields: our own field manager wrote them.
+	OtherVersion bool
+	Admission    Admission
 
-	// merged is the dry run's answer, or nil if it needs transfer to go first.
-	merged *unstructured.Unstructured
+	// changes means that a write would change the object.
+	changes bool
 	// transfer is a JSON patch that moves fields between managers.
 	transfer []byte
-	// foreign marks Calico's own CRD where we render an open one.
-	foreign bool
 }
+
+// Options says how to check an object.
+type Options struct {
+	// Adopt has the write take over the fields of the previous installer.
+	Adopt bool
+	// Mutated names the fields that admission is known to have changed.
+	Mutated []string
+}
+
+// Changes reports whether a write would change anything.
+func (c *Checked) Changes() bool { return c.Live == nil || c.changes || c.transfer != nil }
 
 // Differs reports whether the cluster lacks something that we declare.
 func (c *Checked) Differs() bool { return c.Live == nil || len(c.Fields) > 0 }
@@ -63,44 +76,47 @@ func (a *Applier) Get(ctx context.Context, id manifest.ID, version string) (*uns
 	return live, nil
 }
 
-// Check finds, without writing, what applying an object would change. With
-// adopt, the write also takes over the fields of the previous installer.
-func (a *Applier) Check(ctx context.Context, object manifest.Object, adopt bool) (*Checked, error) {
+// Check finds, without writing, what applying an object would change. If only the dry
+// run fails, it returns beside the error the drift that reading the object has shown.
+func (a *Applier) Check(ctx context.Context, object manifest.Object, options Options) (*Checked, error) {
 	var checked *Checked
 	err := retry.OnError(retry.DefaultRetry, func(err error) bool { return errors.Is(err, errMoved) }, func() (err error) {
-		checked, err = a.check(ctx, object, adopt)
+		checked, err = a.check(ctx, object, options)
 		return err
 	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", object.ID, err)
+		return checked, fmt.Errorf("%s: %w", object.ID, err)
 	}
 	return checked, nil
 }
 
-func (a *Applier) check(ctx context.Context, object manifest.Object, adopt bool) (*Checked, error) {
+func (a *Applier) check(ctx context.Context, object manifest.Object, options Options) (*Checked, error) {
 	live, err := a.Get(ctx, object.ID, object.Version)
 	if err != nil {
 		return nil, err
 	}
-	c := &Checked{Object: object, Live: live}
 	if live != nil && object.ID.Is(manifest.CRD) {
-		if c.foreign, err = keepsSchema(object, live); c.foreign || err != nil {
-			return c, err
+		if foreign, err := keepsSchema(object, live); foreign || err != nil {
+			return newChecked(object, live), err
 		}
 	}
-	c.merged, err = a.dryRun(ctx, object)
+	merged, err := a.dryRun(ctx, object)
 	switch {
 	case live == nil:
-		return c, err
+		return &Checked{Object: object}, err
 	case apierrors.IsInvalid(err) && object.ID.IsWorkload() && hasInstaller(live):
 		return a.checkReplacing(ctx, object, live)
 	case err != nil:
+		return compareDeclared(object, live, options), err
+	}
+	if live, err = a.confirm(ctx, object, live, merged); err != nil {
 		return nil, err
 	}
-	if err := a.confirm(ctx, c); err != nil {
-		return nil, err
-	}
-	return c, c.compare(claimFor(object.ID, adopt))
+	return compare(object, live, merged, options)
+}
+
+func newChecked(object manifest.Object, live *unstructured.Unstructured) *Checked {
+	return &Checked{Object: object, Live: new(cluster.Observed(live))}
 }
 
 // dryRun returns the object as an apply would leave it.
@@ -109,89 +125,82 @@ func (a *Applier) dryRun(ctx context.Context, object manifest.Object) (*unstruct
 	return merged, a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(merged), client.DryRunAll, client.ForceOwnership, client.FieldOwner(FieldManager))
 }
 
-// confirm returns errMoved if someone wrote between the read and the dry run, so that their
-// change cannot pass for ours. A new status is no such change, and in a rollout it comes all the time.
-func (a *Applier) confirm(ctx context.Context, c *Checked) error {
-	stamp := cluster.StampOf(c.Live)
-	if c.merged.GetResourceVersion() == c.Live.GetResourceVersion() || cluster.StampOf(c.merged) == stamp {
-		return nil
+// confirm returns the live object, or errMoved if someone wrote between the read and the dry run, so that
+// their change cannot pass for ours. A new status is no such change, and in a rollout it comes all the time.
+func (a *Applier) confirm(ctx context.Context, object manifest.Object, live, merged *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	stamp := cluster.StampOf(live)
+	if merged.GetResourceVersion() == live.GetResourceVersion() || cluster.StampOf(merged) == stamp {
+		return live, nil
 	}
-	again, err := a.Get(ctx, c.Object.ID, c.Object.Version)
+	again, err := a.Get(ctx, object.ID, object.Version)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if again == nil || cluster.StampOf(again) != stamp {
-		return errMoved
+		return nil, errMoved
 	}
-	c.Live = again
-	return nil
+	return again, nil
 }
 
 // checkReplacing handles a merge that is invalid only because of an installer's
 // leftovers, such as its value beside our valueFrom: it tries the object without them.
 func (a *Applier) checkReplacing(ctx context.Context, object manifest.Object, live *unstructured.Unstructured) (*Checked, error) {
-	c := &Checked{Object: object, Live: live}
+	declared := object.Unstructured()
 	// A patch, since we have no right to update.
-	patch, err := json.Marshal([]patchOperation{{Op: "replace", Path: "/spec", Value: c.Object.Unstructured().Object["spec"]}})
+	patch, err := json.Marshal([]patchOperation{{Op: "replace", Path: "/spec", Value: declared.Object["spec"]}})
 	if err != nil {
 		return nil, err
 	}
-	replaced := c.Live.DeepCopy()
+	replaced := live.DeepCopy()
 	if err := a.Client.Patch(ctx, replaced, client.RawPatch(types.JSONPatchType, patch), client.DryRunAll); err != nil {
 		return nil, err
 	}
-	owners, err := ownersOf(c.Live)
+	owners, err := ownersOf(live)
 	if err != nil {
 		return nil, err
 	}
-	owners.handOver(yielded(c.Object))
-	_, c.Manager = owners.takeOver(claimSpec, nil, spared(c.Object))
-	c.Fields = diff(c.Object, c.Live, replaced)
-	c.transfer, err = owners.patch(c.Live)
+	c := newChecked(object, live)
+	owners.handOver(yielded(object))
+	_, c.Manager = owners.takeOver(claimSpec, nil, spared(object))
+	c.Fields = diff(object.ID, declared, live, replaced)
+	c.transfer, err = owners.patch(live)
 	return c, err
 }
 
-// compare fills in what differs between the live object and the dry run's answer.
-func (c *Checked) compare(claim claim) error {
-	owners, err := ownersOf(c.Live)
-	if err != nil {
-		return err
-	}
-	after, err := ownersOf(c.merged)
-	if err != nil {
-		return err
-	}
-	c.Fields, c.Manager = diff(c.Object, c.Live, c.merged), owners.loser(after)
+// compareDeclared does without a dry run.
+func compareDeclared(object manifest.Object, live *unstructured.Unstructured, options Options) *Checked {
+	c, d := newChecked(object, live), differ{id: object.ID}
+	c.Fields = slices.DeleteFunc(withoutStrippedMetadata(d.lacks("", content(object.Unstructured()), content(live)), live),
+		func(f v1alpha1.DriftField) bool { return slices.Contains(options.Mutated, f.Path) })
+	return c
+}
 
-	declared := after.ours()
-	handedOver := owners.handOver(yielded(c.Object))
-	taken, manager := owners.takeOver(claim, declared, spared(c.Object))
-	if added := additions(c.Live, taken.Difference(declared)); len(added) > 0 {
+// compare says what differs between a live object and the answer of its dry run, and why.
+func compare(object manifest.Object, live, merged *unstructured.Unstructured, options Options) (*Checked, error) {
+	owners, err := ownersOf(live)
+	if err != nil {
+		return nil, err
+	}
+	after, err := ownersOf(merged)
+	if err != nil {
+		return nil, err
+	}
+	v := versions{id: object.ID, declared: object.Unstructured(), live: live, merged: merged, ownedLive: owners.ours(), ownedMerged: after.ours()}
+	causes := v.causes(options.Mutated)
+	c := newChecked(object, live)
+	c.Admission, c.changes = causes.Admission, !reflect.DeepEqual(content(live), content(merged))
+	if onlyAdmission := causes.admitted && !causes.edited && !causes.otherVersion; !onlyAdmission {
+		c.Fields, c.Manager = diff(object.ID, v.declared, live, merged), owners.loser(after)
+		c.OtherVersion = causes.otherVersion && len(c.Fields) > 0
+	}
+
+	handedOver := owners.handOver(yielded(object))
+	taken, manager := owners.takeOver(claimFor(object.ID, options.Adopt), v.ownedMerged, spared(object))
+	if added := additions(live, taken.Difference(v.ownedMerged)); len(added) > 0 {
 		c.Fields, c.Manager = append(c.Fields, added...), manager
 	}
 	if handedOver || !taken.Empty() {
-		// The dry run is void once fields have moved.
-		c.merged = nil
-		c.transfer, err = owners.patch(c.Live)
+		c.transfer, err = owners.patch(live)
 	}
-	return err
-}
-
-// Write applies a checked object, and returns it as stored.
-func (a *Applier) Write(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
-	if c.foreign {
-		return c.Live, nil
-	}
-	session := &session{Client: a.Client, live: c.Live, merged: c.merged}
-	if c.transfer != nil {
-		session.live = c.Live.DeepCopy()
-		if err := a.Client.Patch(ctx, session.live, client.RawPatch(types.JSONPatchType, c.transfer)); err != nil {
-			return nil, fmt.Errorf("%s: move field ownership: %w", c.Object.ID, err)
-		}
-	}
-	manager := ssa.NewResourceManager(session, nil, ssa.Owner{Field: FieldManager})
-	if _, err := manager.Apply(ctx, c.Object.Unstructured(), ssa.DefaultApplyOptions()); err != nil {
-		return nil, err
-	}
-	return session.live, nil
+	return c, err
 }

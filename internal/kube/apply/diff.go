@@ -34,13 +34,17 @@ type differ struct {
 	fields []v1alpha1.DriftField
 }
 
-// diff lists what differs between a live object and what it should be.
-func diff(object manifest.Object, live, wanted *unstructured.Unstructured) []v1alpha1.DriftField {
-	d := differ{id: object.ID}
-	d.walk("", content(wanted), content(live))
-	return slices.DeleteFunc(d.fields, func(f v1alpha1.DriftField) bool {
-		// Calico strips foreign metadata on each of its updates; putting it back would be a fight.
-		_, stripped := live.GetAnnotations()[calicoMetadata]
+// diff lists what differs between a live object and what applying declared makes of it.
+func diff(id manifest.ID, declared, live, merged *unstructured.Unstructured) []v1alpha1.DriftField {
+	d := differ{id: id}
+	d.walk("", content(declared), content(merged), content(live))
+	return withoutStrippedMetadata(d.fields, live)
+}
+
+// withoutStrippedMetadata leaves out what Calico strips on each of its updates. Putting it back would be a fight.
+func withoutStrippedMetadata(fields []v1alpha1.DriftField, live *unstructured.Unstructured) []v1alpha1.DriftField {
+	_, stripped := live.GetAnnotations()[calicoMetadata]
+	return slices.DeleteFunc(fields, func(f v1alpha1.DriftField) bool {
 		return stripped && f.Found == "" && strings.HasPrefix(f.Path, "metadata.")
 	})
 }
@@ -57,29 +61,35 @@ func content(u *unstructured.Unstructured) map[string]any {
 	return fields
 }
 
-func (d *differ) walk(path string, want, found any) {
+func (d *differ) walk(path string, declared, want, found any) {
 	if reflect.DeepEqual(want, found) || d.sameToCalico(want, found) {
 		return
 	}
-	before := len(d.fields)
 	wantMap, wantIsMap := want.(map[string]any)
 	foundMap, foundIsMap := found.(map[string]any)
-	if wantIsMap && (foundIsMap || found == nil && !strings.HasSuffix(path, "]") && len(wantMap) > 0) {
+	// A removed map is named by its fields, and a removed item of a list is given whole.
+	isRemovedMap := found == nil && len(wantMap) > 0 && !strings.HasSuffix(path, "]")
+	if wantIsMap && (foundIsMap || isRemovedMap) {
+		declaredMap, _ := declared.(map[string]any)
 		for _, key := range union(wantMap, foundMap) {
-			d.walk(strings.TrimPrefix(path+"."+key, "."), wantMap[key], foundMap[key])
+			d.walk(strings.TrimPrefix(path+"."+key, "."), declaredMap[key], wantMap[key], foundMap[key])
 		}
 		return
 	}
 	if wantItems, foundItems := byName(want), byName(found); wantItems != nil && foundItems != nil {
+		declaredItems := byName(declared)
 		for _, name := range union(wantItems, foundItems) {
-			d.walk(path+"[name="+name+"]", wantItems[name], foundItems[name])
+			d.walk(path+"[name="+name+"]", declaredItems[name], wantItems[name], foundItems[name])
 		}
 		// With no item different, it is their order.
-		if len(d.fields) > before {
+		if !reflect.DeepEqual(wantItems, foundItems) {
 			return
 		}
 	}
-	d.fields = append(d.fields, field(path, want, found))
+	// What we do not declare, and an apply sets all the same, comes from admission.
+	if declared != nil || want == nil {
+		d.fields = append(d.fields, field(path, want, found))
+	}
 }
 
 // sameToCalico accepts the respellings that Calico makes when it rewrites an object.
@@ -87,7 +97,7 @@ func (d *differ) sameToCalico(want, found any) bool {
 	if d.id.Group != manifest.CalicoGroup {
 		return false
 	}
-	if d.id.Is(manifest.IPPool) && found == nil && (want == false || want == "") {
+	if isEmpty := want == false || want == ""; isEmpty && found == nil && d.id.Is(manifest.IPPool) {
 		return true
 	}
 	wantText, _ := want.(string)
@@ -132,7 +142,8 @@ func additions(live *unstructured.Unstructured, paths *fieldpath.Set) []v1alpha1
 		}
 		name, value := lookup(live.Object, path)
 		// A map's own entry says nothing: its fields are listed apart.
-		if _, isMap := value.(map[string]any); isMap && path[len(path)-1].Key == nil || value == nil {
+		_, isMap := value.(map[string]any)
+		if isListItem := path[len(path)-1].Key != nil; value == nil || isMap && !isListItem {
 			continue
 		}
 		outer = path
@@ -159,16 +170,24 @@ func lookup(value any, path fieldpath.Path) (string, any) {
 		name.WriteString(strings.ReplaceAll(element.String(), `"`, ""))
 		for _, item := range list {
 			fields, _ := item.(map[string]any)
-			matches := true
-			for _, key := range *element.Key {
-				matches = matches && fmt.Sprint(fields[key.Name]) == fmt.Sprint(key.Value.Unstructured())
-			}
-			if matches {
+			if hasKey(fields, element) {
 				value = item
+				break
 			}
 		}
 	}
 	return strings.TrimPrefix(name.String(), "."), value
+}
+
+// hasKey lets a declared item leave out a part of its key that has a default, as a port does its protocol.
+func hasKey(item map[string]any, element fieldpath.PathElement) bool {
+	for _, key := range *element.Key {
+		found, isSet := item[key.Name]
+		if isSet && fmt.Sprint(found) != fmt.Sprint(key.Value.Unstructured()) {
+			return false
+		}
+	}
+	return true
 }
 
 func field(path string, want, found any) v1alpha1.DriftField {

@@ -42,7 +42,7 @@ func lines(fields []v1alpha1.DriftField) []string {
 
 var _ = DescribeTable("A diff",
 	func(id manifest.ID, want, live string, fields ...string) {
-		Expect(lines(diff(manifest.Object{ID: id}, parse(live), parse(want)))).To(HaveExactElements(fields))
+		Expect(lines(diff(id, parse(want), parse(live), parse(want)))).To(HaveExactElements(fields))
 	},
 	Entry("names a changed field", poolID, "spec: {natOutgoing: true}", "spec: {natOutgoing: false}", "spec.natOutgoing|true|false"),
 	Entry("names the fields of a removed map", agentID, "spec: {selector: {a: b, c: d}}", "spec: {}", "spec.selector.a|b|", "spec.selector.c|d|"),

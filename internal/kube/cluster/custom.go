@@ -64,14 +64,14 @@ func (c custom[Row]) rows(ctx context.Context, v *View) ([]Row, error) {
 	if table == nil {
 		return nil, err
 	}
-	found, err := rows(ctx, c.resource.GroupResource().String(), table)
+	found, err := rows(ctx, v, c.resource.GroupResource().String(), table)
 	return found, ignoreUnserved(err)
 }
 
-// Warm starts the watches on Calico's kinds, and does not wait for them. An API
+// warm starts the watches on Calico's kinds, and does not wait for them. An API
 // server puts off the first watch on a new kind by a second, and read in turn
 // those seconds would add up. Whoever reads a kind learns of an error.
-func (v *View) Warm(ctx context.Context) {
+func (v *View) warm(ctx context.Context) {
 	_, _ = calicoVersions.open(ctx, v)
 	_, _ = ipPools.open(ctx, v)
 	_, _ = ipamBlocks.open(ctx, v)

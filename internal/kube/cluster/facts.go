@@ -20,6 +20,7 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 		}
 		v.kubernetesVersion = info.GitVersion
 	}
+	v.warm(ctx)
 	facts := &plan.Facts{KubernetesVersion: v.kubernetesVersion}
 	nodes, err := v.Nodes(ctx)
 	if err != nil {
@@ -44,12 +45,12 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 		if !leaving(pool) {
 			continue
 		}
-		tenants, err := v.tenants(ctx)
+		pods, err := v.allPods(ctx)
 		if err != nil {
 			return nil, err
 		}
-		for _, t := range tenants {
-			if t.in(pool.CIDR) {
+		for _, p := range pods {
+			if p.in(pool.CIDR) {
 				facts.Pools[i].Pods++
 			}
 		}

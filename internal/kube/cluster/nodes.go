@@ -20,7 +20,7 @@ type Node struct {
 
 // Nodes returns the nodes by name.
 func (v *View) Nodes(ctx context.Context) ([]Node, error) {
-	nodes, err := rows(ctx, "nodes", watch.Open(v.group, v.core.Nodes(),
+	nodes, err := rows(ctx, v, "nodes", watch.Open(v.group, v.core.Nodes(),
 		watch.Query[*corev1.Node, Node]{Name: "nodes", Project: projectNode, Changed: v.after(healthDelay)}))
 	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
 	return nodes, err

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -33,45 +34,52 @@ func StampOf(object metav1.Object) Stamp {
 	return Stamp(sum[:16])
 }
 
-// Sighting is the state in which a request found an object.
-type Sighting struct {
+// ObservedVersion is the state in which a request found an object.
+type ObservedVersion struct {
 	Stamp           Stamp
 	ResourceVersion string
 	Generation      int64
+	// At is when the answer came.
+	At time.Time
 }
 
-// Sight describes an object that the API server returned.
-func Sight(object metav1.Object) Sighting {
-	return Sighting{Stamp: StampOf(object), ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration()}
+// Observed describes an object that the API server has just returned.
+func Observed(object metav1.Object) ObservedVersion {
+	return ObservedVersion{Stamp: StampOf(object), ResourceVersion: object.GetResourceVersion(), Generation: object.GetGeneration(), At: time.Now()}
 }
 
-// Moved reports whether the watch has seen the object change since a request
-// found it. It does not wait for a new watch, which wakes the caller once filled.
-func (v *View) Moved(id manifest.ID, version string, since Sighting) (bool, error) {
+// Missing describes an object that the API server has just not found.
+func Missing() ObservedVersion { return ObservedVersion{At: time.Now()} }
+
+// Changed reports whether the watch has seen the object change since a request found it, and how far
+// the watch has got. It does not wait for a new watch, which wakes the caller once filled.
+func (v *View) Changed(id manifest.ID, version string, since ObservedVersion) (bool, watch.Position, error) {
 	table, err := v.stamps(id.GroupKind().WithVersion(version), id.Namespace)
 	if err != nil {
-		return false, err
+		return false, watch.Position{}, err
 	}
-	stamp, _, reached := table.Get(id.Namespace, id.Name)
-	if reached == "" || watch.Older(reached, since.ResourceVersion) {
-		return false, table.Err()
+	stamp, _, position := table.Get(id.Namespace, id.Name)
+	return position.Includes(since.At, since.ResourceVersion) && stamp != since.Stamp, position, table.Err()
+}
+
+// LacksNamespace reports whether the watch shows that a namespace does not exist.
+func (v *View) LacksNamespace(name string) bool {
+	table, err := v.stamps(manifest.Namespace.WithVersion("v1"), "")
+	if err != nil || table.Err() != nil {
+		return false
 	}
-	return stamp != since.Stamp, table.Err()
+	_, found, _ := table.Get("", name)
+	return !found
 }
 
 // Stamps returns the stamps of those objects that exist.
 func (v *View) Stamps(ctx context.Context, objects manifest.Set) (map[manifest.ID]Stamp, error) {
 	// Open every table before waiting for any, so that they fill side by side.
 	tables := map[manifest.ID]*watch.Table[Stamp]{}
-	unserved := map[schema.GroupVersionKind]bool{}
 	for _, o := range objects {
-		if unserved[o.GVK()] {
-			continue
-		}
 		table, err := v.stamps(o.GVK(), o.ID.Namespace)
 		switch {
 		case meta.IsNoMatchError(err):
-			unserved[o.GVK()] = true
 		case err != nil:
 			return nil, err
 		default:
@@ -84,7 +92,7 @@ func (v *View) Stamps(ctx context.Context, objects manifest.Set) (map[manifest.I
 		if !ok {
 			continue
 		}
-		if err := fill(ctx, o.ID.Kind, table); ignoreUnserved(err) != nil {
+		if err := v.fill(ctx, o.ID.Kind, table); ignoreUnserved(err) != nil {
 			return nil, err
 		}
 		if stamp, found, _ := table.Get(o.ID.Namespace, o.ID.Name); found {
@@ -100,7 +108,7 @@ func (v *View) HasCRD(ctx context.Context, name string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if err := fill(ctx, "CustomResourceDefinitions", table); err != nil {
+	if err := v.fill(ctx, "CustomResourceDefinitions", table); err != nil {
 		return false, err
 	}
 	_, found, _ := table.Get("", name)
@@ -113,16 +121,21 @@ type place struct {
 	namespace string
 }
 
-// stamps maps a kind once between sweeps: a pass asks for every object, and mapping is slow.
+// stamps maps a kind once a pass: a pass asks for every object, and mapping is slow.
 func (v *View) stamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {
 	if table, ok := v.opened[place{gvk, namespace}]; ok {
 		return table, nil
 	}
-	table, err := v.openStamps(gvk, namespace)
-	if err == nil {
-		v.opened[place{gvk, namespace}] = table
+	if err, ok := v.unmapped[gvk]; ok {
+		return nil, err
 	}
-	return table, err
+	table, err := v.openStamps(gvk, namespace)
+	if err != nil {
+		v.unmapped[gvk] = err
+		return nil, err
+	}
+	v.opened[place{gvk, namespace}] = table
+	return table, nil
 }
 
 func (v *View) openStamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {

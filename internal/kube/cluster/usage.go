@@ -21,36 +21,36 @@ import (
 
 type owner struct{ namespace, workload string }
 
-// tenant is what is kept of each of the cluster's pods: they may be many.
-type tenant struct {
+// podRecord is what is kept of each of the cluster's pods: they may be many.
+type podRecord struct {
 	// owner is zero for a pod that has none.
 	owner     unique.Handle[owner]
 	addresses []netip.Addr
 	created   int64
 }
 
-// tenants watches every pod, so it is read only while a pool drains or an MTU
+// allPods watches every pod, so it is read only while a pool drains or an MTU
 // change has left old pods.
-func (v *View) tenants(ctx context.Context) (iter.Seq2[types.NamespacedName, tenant], error) {
+func (v *View) allPods(ctx context.Context) (iter.Seq2[types.NamespacedName, podRecord], error) {
 	table := watch.Open(v.group, v.core.Pods(metav1.NamespaceAll),
-		watch.Query[*corev1.Pod, tenant]{Name: "all pods", Project: projectTenant, Changed: v.after(usageDelay)})
-	return table.All, fill(ctx, "pods", table)
+		watch.Query[*corev1.Pod, podRecord]{Name: "all pods", Project: projectPodRecord, Changed: v.after(usageDelay)})
+	return table.All, v.fill(ctx, "pods", table)
 }
 
-func projectTenant(pod *corev1.Pod) tenant {
+func projectPodRecord(pod *corev1.Pod) podRecord {
 	if pod.Spec.HostNetwork || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
-		return tenant{}
+		return podRecord{}
 	}
-	t := tenant{created: pod.CreationTimestamp.Unix()}
+	p := podRecord{created: pod.CreationTimestamp.Unix()}
 	if ref := metav1.GetControllerOfNoCopy(pod); ref != nil {
-		t.owner = unique.Make(owner{pod.Namespace, workloadOf(pod, ref)})
+		p.owner = unique.Make(owner{pod.Namespace, workloadOf(pod, ref)})
 	}
 	for _, ip := range pod.Status.PodIPs {
 		if address, err := netip.ParseAddr(ip.IP); err == nil {
-			t.addresses = append(t.addresses, address)
+			p.addresses = append(p.addresses, address)
 		}
 	}
-	return t
+	return p
 }
 
 func workloadOf(pod *corev1.Pod, ref *metav1.OwnerReference) string {
@@ -60,11 +60,11 @@ func workloadOf(pod *corev1.Pod, ref *metav1.OwnerReference) string {
 	return ref.Kind + "/" + ref.Name
 }
 
-func (t tenant) in(cidr netip.Prefix) bool { return slices.ContainsFunc(t.addresses, cidr.Contains) }
+func (p podRecord) in(cidr netip.Prefix) bool { return slices.ContainsFunc(p.addresses, cidr.Contains) }
 
 // Users lists at most limit workloads and nodes with addresses in a range, largest first.
 func (v *View) Users(ctx context.Context, cidr netip.Prefix, limit int) ([]v1alpha1.PoolUser, error) {
-	tenants, err := v.tenants(ctx)
+	pods, err := v.allPods(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +81,13 @@ func (v *View) Users(ctx context.Context, cidr netip.Prefix, limit int) ([]v1alp
 		}
 	}
 	counts := map[owner]int32{}
-	for pod, t := range tenants {
+	for pod, p := range pods {
 		switch {
-		case !t.in(cidr):
-		case t.owner == (unique.Handle[owner]{}):
+		case !p.in(cidr):
+		case p.owner == (unique.Handle[owner]{}):
 			rank(owner{pod.Namespace, "Pod/" + pod.Name}, 1)
 		default:
-			counts[t.owner.Value()]++
+			counts[p.owner.Value()]++
 		}
 	}
 	for _, b := range blocks {
@@ -109,12 +109,15 @@ func compareUsers(a, b v1alpha1.PoolUser) int {
 
 // PodsOlderThan counts the pods on the pod network that were created by then.
 func (v *View) PodsOlderThan(ctx context.Context, then time.Time) (int32, error) {
-	tenants, err := v.tenants(ctx)
+	pods, err := v.allPods(ctx)
+	if err != nil {
+		return 0, err
+	}
 	var count int32
-	for _, t := range tenants {
-		if len(t.addresses) > 0 && t.created <= then.Unix() {
+	for _, p := range pods {
+		if len(p.addresses) > 0 && p.created <= then.Unix() {
 			count++
 		}
 	}
-	return count, err
+	return count, nil
 }

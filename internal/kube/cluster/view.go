@@ -4,12 +4,14 @@ package cluster
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	appsv1client "k8s.io/client-go/kubernetes/typed/apps/v1"
@@ -30,7 +32,10 @@ const (
 // fillTimeout bounds the wait for a table's first list.
 const fillTimeout = 30 * time.Second
 
-// View is a window on one cluster. It is for one goroutine.
+// ErrFilling means that a watch has only just started. The view wakes its caller once it can be read.
+var ErrFilling = errors.New("a watch is starting")
+
+// View reads one cluster. It is for one goroutine.
 type View struct {
 	group     *watch.Group
 	wake      func(after time.Duration)
@@ -42,13 +47,15 @@ type View struct {
 	discovery *discovery.DiscoveryClient
 
 	opened            map[place]*watch.Table[Stamp]
+	unmapped          map[schema.GroupVersionKind]error
 	kubernetesVersion string
 }
 
 // NewView returns a view whose watches end with ctx. It calls wake, from other
-// goroutines, when something that was read has changed.
+// goroutines, when something that was read has changed. With no wake, reads wait for new watches.
 func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, mapper meta.RESTMapper, wake func(after time.Duration)) (*View, error) {
-	v := &View{group: watch.NewGroup(ctx), wake: wake, mapper: mapper, opened: map[place]*watch.Table[Stamp]{}}
+	v := &View{group: watch.NewGroup(ctx), wake: wake, mapper: mapper}
+	v.BeginPass()
 	protobuf := rest.CopyConfig(config)
 	protobuf.ContentType = runtime.ContentTypeProtobuf
 	var err error
@@ -68,28 +75,53 @@ func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, 
 	return v, err
 }
 
-// Sweep stops the watches that nothing has read since the last sweep.
-func (v *View) Sweep() {
-	v.group.Sweep()
-	clear(v.opened)
+// Sweep stops the watches that nothing has read since the last sweep. A pass that
+// has not read all that it needs must not call it.
+func (v *View) Sweep() { v.group.Sweep() }
+
+// BeginPass forgets what is looked up only once a pass.
+func (v *View) BeginPass() {
+	v.opened, v.unmapped = map[place]*watch.Table[Stamp]{}, map[schema.GroupVersionKind]error{}
 }
 
 // Refresh forgets what no watch keeps current.
 func (v *View) Refresh() { v.kubernetesVersion = "" }
 
-func (v *View) after(delay time.Duration) func() { return func() { v.wake(delay) } }
+func (v *View) after(delay time.Duration) func() {
+	if v.wake == nil {
+		return func() {}
+	}
+	return func() { v.wake(delay) }
+}
 
-func fill[Row any](ctx context.Context, what string, table *watch.Table[Row]) error {
-	ctx, cancel := context.WithTimeout(ctx, fillTimeout)
-	defer cancel()
+// firstList is the part of a table that says whether it can be read.
+type firstList interface {
+	Wait(context.Context) error
+	Filling() (time.Duration, bool)
+}
+
+// fill returns nil if a table follows the cluster.
+func (v *View) fill(ctx context.Context, what string, table firstList) error {
+	taken, filling := table.Filling()
+	switch {
+	case filling && taken >= fillTimeout:
+		return fmt.Errorf("watch %s: no answer for %s", what, fillTimeout)
+	case filling && v.wake != nil:
+		v.wake(fillTimeout - taken)
+		return ErrFilling
+	case filling:
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, fillTimeout-taken)
+		defer cancel()
+	}
 	if err := table.Wait(ctx); err != nil {
 		return fmt.Errorf("watch %s: %w", what, err)
 	}
 	return nil
 }
 
-func rows[Row any](ctx context.Context, what string, table *watch.Table[Row]) ([]Row, error) {
-	if err := fill(ctx, what, table); err != nil {
+func rows[Row any](ctx context.Context, v *View, what string, table *watch.Table[Row]) ([]Row, error) {
+	if err := v.fill(ctx, what, table); err != nil {
 		return nil, err
 	}
 	return table.Rows(), nil

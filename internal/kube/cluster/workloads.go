@@ -42,7 +42,7 @@ func (v *View) Workloads(ctx context.Context, objects manifest.Set) ([]health.Wo
 
 // Deployments returns every Deployment in a namespace, without pods.
 func (v *View) Deployments(ctx context.Context, namespace string) ([]health.Workload, error) {
-	return rows(ctx, "Deployments", v.deployments(namespace))
+	return rows(ctx, v, "Deployments", v.deployments(namespace))
 }
 
 func (v *View) deployments(namespace string) *watch.Table[health.Workload] {
@@ -61,7 +61,7 @@ func (v *View) workload(ctx context.Context, id manifest.ID) (health.Workload, e
 		open = v.daemonSets
 	}
 	table := open(id.Namespace)
-	if err := fill(ctx, id.Kind, table); err != nil {
+	if err := v.fill(ctx, id.Kind, table); err != nil {
 		return health.Workload{}, err
 	}
 	workload, found, _ := table.Get(id.Namespace, id.Name)
@@ -81,7 +81,7 @@ func (v *View) addPods(ctx context.Context, workload *health.Workload) (err erro
 	if workload.UID == "" {
 		return nil
 	}
-	if workload.Pods, err = rows(ctx, "pods", v.pods(*workload)); err != nil {
+	if workload.Pods, err = rows(ctx, v, "pods", v.pods(*workload)); err != nil {
 		return err
 	}
 	slices.SortFunc(workload.Pods, func(a, b health.Pod) int { return strings.Compare(a.Name, b.Name) })
@@ -100,7 +100,7 @@ type revision struct {
 // newestTemplate returns the hash on a DaemonSet's up-to-date pods, which its status lacks.
 func (v *View) newestTemplate(ctx context.Context, daemonSet health.Workload) (string, error) {
 	namespace := daemonSet.ID.Namespace
-	revisions, err := rows(ctx, "ControllerRevisions", watch.Open(v.group, v.apps.ControllerRevisions(namespace),
+	revisions, err := rows(ctx, v, "ControllerRevisions", watch.Open(v.group, v.apps.ControllerRevisions(namespace),
 		watch.Query[*appsv1.ControllerRevision, revision]{
 			Name: "revisions in " + namespace, Changed: v.after(healthDelay),
 			Project: func(r *appsv1.ControllerRevision) revision {

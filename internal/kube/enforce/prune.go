@@ -2,95 +2,123 @@ package enforce
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
-var ipamState = []string{"IPAMBlock", "IPAMHandle", "BlockAffinity", "ClusterInformation"}
-
-// Pruned is what one prune did.
-type Pruned struct {
-	// Gone holds the entries that may leave the inventory.
-	Gone    map[manifest.ID]bool
-	Deleted []string
-	Kept    []v1alpha1.KeptObject
-	Err     error
+// deletion is the last that became of an object which has left the render.
+type deletion struct {
+	attempt
+	observed cluster.ObservedVersion
+	// due asks for another look, whatever the watch says.
+	due bool
+	// sent means that this attempt has deleted the object.
+	sent bool
 }
 
-// Prune deletes what we own and is no longer in force, in the reverse of the
-// order of applying. A pool goes only if emptyPools vouches for it.
-func (e *Enforcer) Prune(ctx context.Context, s state.State, emptyPools map[string]bool) Pruned {
-	result := Pruned{Gone: map[manifest.ID]bool{}}
-	leftovers := map[manifest.ID]cluster.Sighting{}
-	for _, entry := range slices.Backward(s.Stale()) {
-		reason := protection(entry.ID, emptyPools)
-		sighting, seen := e.leftovers[entry.ID]
-		if moved, err := e.view.Moved(entry.ID, entry.Version, sighting); reason == "" || !seen || moved && err == nil {
-			var err error
-			if sighting, err = e.remove(ctx, entry, reason == "", &result); err != nil {
-				result.Err = errors.Join(result.Err, fmt.Errorf("delete %s: %w", entry.ID, err))
-				continue
+func (e *Enforcer) startDeletions() {
+	asked := map[manifest.ID]bool{}
+	for _, item := range e.asked.prune.Delete {
+		asked[item.ID] = true
+		e.startDeletion(item, remove)
+	}
+	for _, item := range e.asked.prune.Keep {
+		asked[item.ID] = true
+		e.startDeletion(item, look)
+	}
+	maps.DeleteFunc(e.deletions, func(id manifest.ID, _ *deletion) bool { return !asked[id] })
+}
+
+func (e *Enforcer) startDeletion(item state.Item, action action) {
+	var before backoff
+	if last, tried := e.deletions[item.ID]; tried {
+		if before = last.backoff; !e.deletionIsDue(item, action, last) {
+			return
+		}
+	}
+	if e.runner.status(item.ID).exists {
+		return
+	}
+	e.runner.add(&job{id: item.ID, action: action, urgency: before.or(bulk), run: func(ctx context.Context, mayWrite func() bool) func() {
+		d, err := e.delete(ctx, item, func() bool { return action == remove && mayWrite() })
+		if err != nil {
+			d.Result = rollout.Result{Outcome: rollout.Failed, Err: fmt.Errorf("delete %s: %w", item.ID, err)}
+		}
+		return func() {
+			d.backoff = before.after(err)
+			e.deletions[item.ID] = &d
+			delete(e.objects, item.ID)
+			if d.sent {
+				e.deleted = append(e.deleted, item.String())
 			}
 		}
-		if sighting == (cluster.Sighting{}) {
-			result.Gone[entry.ID] = true
-			continue
-		}
-		if reason == "" {
-			reason = "its deletion waits for a finalizer"
-		}
-		leftovers[entry.ID] = sighting
-		result.Kept = append(result.Kept, v1alpha1.KeptObject{Object: entry.String(), Reason: reason})
-	}
-	e.leftovers = leftovers
-	return result
+	}})
 }
 
-// protection says why an object is never deleted, or not yet.
-func protection(id manifest.ID, emptyPools map[string]bool) string {
+func (e *Enforcer) deletionIsDue(item state.Item, action action, last *deletion) bool {
 	switch {
-	case id.Is(manifest.CRD), id.Is(manifest.Namespace):
-		return "deleting it would delete everything in it; do that by hand if you mean it"
-	case id.Group == manifest.CalicoGroup && slices.Contains(ipamState, id.Kind):
-		return "it is Calico's own state"
-	case id.Is(manifest.IPPool) && !emptyPools[id.Name]:
-		return "the pool is in use; it goes once it is empty"
+	case last.Outcome == rollout.Done:
+		return false
+	case last.Err != nil:
+		return e.reached(last.retryAt)
+	case last.due, last.Outcome == rollout.Kept && action == remove:
+		return true
 	}
-	return ""
+	changed, _, err := e.view.Changed(item.ID, item.Version, last.observed)
+	return changed && err == nil
 }
 
-// remove looks at an object and deletes it if allowed. The sighting is zero once
-// nothing of ours is there.
-func (e *Enforcer) remove(ctx context.Context, entry state.Item, allowed bool, result *Pruned) (cluster.Sighting, error) {
-	live, err := e.applier.Find(ctx, entry.ID, entry.Version)
-	if live == nil || !ours(entry, live) {
-		return cluster.Sighting{}, err
+// delete looks at an object, and deletes it if allowed. The outcome is Done once nothing of ours is there.
+func (e *Enforcer) delete(ctx context.Context, item state.Item, allowed func() bool) (d deletion, err error) {
+	remains := func(outcome rollout.Outcome, live metav1.Object) (deletion, error) {
+		d.Outcome, d.observed = outcome, cluster.Observed(live)
+		return d, nil
 	}
-	if !allowed || live.GetDeletionTimestamp() != nil {
-		return cluster.Sight(live), nil
+	d.Outcome = rollout.Done
+	live, err := e.applier.Find(ctx, item.ID, item.Version)
+	switch {
+	case live == nil || !ours(item, live):
+		return d, err
+	case live.GetDeletionTimestamp() != nil:
+		return remains(rollout.Finalizing, live)
+	case !allowed():
+		return remains(rollout.Kept, live)
 	}
 	if err := e.applier.Delete(ctx, live); err != nil {
-		return cluster.Sighting{}, err
+		return d, err
 	}
-	result.Deleted = append(result.Deleted, entry.String())
-	after, err := e.applier.Find(ctx, entry.ID, entry.Version)
+	d.sent = true
+	after, err := e.applier.Find(ctx, item.ID, item.Version)
 	if after == nil || after.GetUID() != live.GetUID() {
-		return cluster.Sighting{}, err
+		return d, err
 	}
-	return cluster.Sight(after), nil
+	return remains(rollout.Finalizing, after)
 }
 
 // ours tells whether an object that we only intended to write is somebody else's.
 // One with nothing but a name, such as a ServiceAccount, has no manager to tell by.
-func ours(entry state.Item, live metav1.Object) bool {
-	return entry.Phase != state.Intended || apply.Ours(live) || !entry.Found && len(live.GetManagedFields()) == 0
+func ours(item state.Item, live metav1.Object) bool {
+	createdByUs := !item.Found && len(live.GetManagedFields()) == 0
+	return item.State != state.Intended || apply.Ours(live) || createdByUs
+}
+
+func (e *Enforcer) observeDeletions() map[manifest.ID]rollout.Result {
+	results := map[manifest.ID]rollout.Result{}
+	for _, item := range slices.Concat(e.asked.prune.Delete, e.asked.prune.Keep) {
+		if d, tried := e.deletions[item.ID]; tried {
+			results[item.ID] = d.Result
+		} else if e.runner.status(item.ID).hangs {
+			results[item.ID] = rollout.Result{Outcome: rollout.Hanging}
+		}
+	}
+	return results
 }

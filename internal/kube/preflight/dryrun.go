@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -16,72 +17,100 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
-	"github.com/calico-gitops/calico-gitops/internal/plan"
-	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
 
 // RetryInterval is how long a refusal stands when no watch would show its end.
 const RetryInterval = 15 * time.Second
 
-const concurrency = 4
+const (
+	concurrency = 4
+	// maxRefusals is more than fit in a condition's message.
+	maxRefusals = 50
+)
 
-// DryRun asks the API server about every object that any stage would write. It
-// returns, by hash, the answers that hold for the first stage. It alone may run beside other calls.
-func (i *Inspector) DryRun(ctx context.Context, s state.State, stages []plan.Stage) (map[string]*apply.Checked, error) {
-	objects := toWrite(s, stages)
-	checked, errs := make([]*apply.Checked, len(objects)), make([]error, len(objects))
+// Answer is what the API server has said to a dry run.
+type Answer struct {
+	// Checked holds, by hash, the answers that a write can build on.
+	Checked map[string]*apply.Checked
+	// Err is nil, a rollout.Refusal, or a request that failed.
+	Err error
+	// Refused is the first object that was refused.
+	Refused *rollout.Write
+}
+
+// DryRun asks the API server about every object that a rollout would write. It is safe for concurrent use.
+func DryRun(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun) Answer {
+	checked, errs := checkAll(ctx, applier, dryRun)
+	coming := comingWith(checked)
+	answer := Answer{Checked: map[string]*apply.Checked{}}
+	var refusals []string
+	for n, write := range dryRun.Writes {
+		err := errs[n]
+		// A new schema may default or reject other fields.
+		if err == nil && checked[n] != nil && !coming.kinds[write.ID.GroupKind()] {
+			answer.Checked[write.Hash] = checked[n]
+		}
+		if err == nil || coming.excuses(write.Object, err) {
+			continue
+		}
+		refusal, ok := errors.AsType[rollout.Refusal](explain(err))
+		if !ok {
+			return Answer{Err: err}
+		}
+		if answer.Refused == nil {
+			answer.Refused = &write
+		}
+		if len(refusals) < maxRefusals {
+			refusals = append(refusals, diag.OneLine(string(refusal)))
+		}
+	}
+	if len(refusals) > 0 {
+		return Answer{Err: rollout.Refusal(strings.Join(slices.Compact(refusals), "\n")), Refused: answer.Refused}
+	}
+	return answer
+}
+
+// StillRefused asks again about the one object, which shows whether asking about them all is worth it.
+func StillRefused(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun, refused rollout.Write) bool {
+	_, err := check(ctx, applier, refused, dryRun.Target)
+	return err != nil && !waitsForNamespace(refused.Object, err)
+}
+
+// checkAll stops at an error that the remaining objects would only repeat, perhaps after half a minute each.
+func checkAll(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun) ([]*apply.Checked, []error) {
+	checked, errs := make([]*apply.Checked, len(dryRun.Writes)), make([]error, len(dryRun.Writes))
+	var stopped atomic.Bool
 	var group errgroup.Group
 	group.SetLimit(concurrency)
-	for n, o := range objects {
+	for n, write := range dryRun.Writes {
 		group.Go(func() error {
-			checked[n], errs[n] = i.applier.Check(ctx, o, s.Phase(o.ID) == "" || s.Phase(o.ID) == state.Intended)
+			if stopped.Load() {
+				return nil
+			}
+			checked[n], errs[n] = check(ctx, applier, write, dryRun.Target)
+			_, refused := errors.AsType[rollout.Refusal](explain(errs[n]))
+			if errs[n] != nil && (!refused || apply.WebhookDown(errs[n])) {
+				stopped.Store(true)
+			}
 			return nil
 		})
 	}
 	_ = group.Wait()
-
-	coming := comingWith(checked)
-	answers := map[string]*apply.Checked{}
-	var refusals []string
-	for n, o := range objects {
-		err := errs[n]
-		if err == nil {
-			// A new schema may default or reject other fields.
-			if !coming.kinds[o.ID.GroupKind()] {
-				answers[o.Hash] = checked[n]
-			}
-			err = i.checkPriorityClass(ctx, o, stages[len(stages)-1].Objects)
-		}
-		if err == nil || coming.excuses(o, err) {
-			continue
-		}
-		refusal, ok := errors.AsType[Refusal](explain(err))
-		if !ok {
-			return nil, err
-		}
-		refusals = append(refusals, diag.OneLine(string(refusal)))
-	}
-	if len(refusals) > 0 {
-		return nil, Refusal(strings.Join(slices.Compact(refusals), "\n"))
-	}
-	return answers, nil
+	return checked, errs
 }
 
-// toWrite lists each version of an object that is not the one in the cluster.
-func toWrite(s state.State, stages []plan.Stage) []manifest.Object {
-	seen := map[string]bool{}
-	for _, o := range s.InForce() {
-		seen[o.Hash] = s.Phase(o.ID) == state.Written
+func check(ctx context.Context, applier *apply.Applier, write rollout.Write, target manifest.Set) (*apply.Checked, error) {
+	checked, err := applier.Check(ctx, write.Object, apply.Options{Adopt: write.Adopt})
+	if err != nil {
+		return nil, err
 	}
-	var objects []manifest.Object
-	for _, stage := range stages {
-		for _, o := range stage.Objects {
-			if !seen[o.Hash] {
-				seen[o.Hash], objects = true, append(objects, o)
-			}
-		}
-	}
-	return objects
+	return checked, checkPriorityClass(ctx, applier, write.Object, target)
+}
+
+// waitsForNamespace holds for a policy that is written once its namespace is there. No pod is without it meanwhile.
+func waitsForNamespace(o manifest.Object, err error) bool {
+	return o.ID.IsPolicy() && apply.NoNamespace(err)
 }
 
 // coming is what the render itself brings, and a dry run cannot see yet.
@@ -106,24 +135,29 @@ func comingWith(checked []*apply.Checked) coming {
 }
 
 func (c coming) excuses(o manifest.Object, err error) bool {
-	if c.kinds[o.ID.GroupKind()] && (meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apply.OutsideSchema(err)) {
+	lacksSchema := meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apply.OutsideSchema(err)
+	if lacksSchema && c.kinds[o.ID.GroupKind()] || waitsForNamespace(o, err) {
 		return true
 	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsNotFound(err) && status.ErrStatus.Details != nil && c.names[status.ErrStatus.Details.Name]
+	if !ok || !apierrors.IsNotFound(err) || status.ErrStatus.Details == nil {
+		return false
+	}
+	return c.names[status.ErrStatus.Details.Name]
 }
 
 // checkPriorityClass refuses a workload whose pods could never be created.
-func (i *Inspector) checkPriorityClass(ctx context.Context, o manifest.Object, render manifest.Set) error {
+func checkPriorityClass(ctx context.Context, applier *apply.Applier, o manifest.Object, render manifest.Set) error {
 	if !o.ID.IsWorkload() {
 		return nil
 	}
 	name, _, _ := unstructured.NestedString(o.Unstructured().Object, "spec", "template", "spec", "priorityClassName")
 	id := manifest.ID{Group: "scheduling.k8s.io", Kind: "PriorityClass", Name: name}
-	if name == "" || name == "system-node-critical" || name == "system-cluster-critical" || render.Has(id) {
+	builtIn := name == "system-node-critical" || name == "system-cluster-critical"
+	if name == "" || builtIn || render.Has(id) {
 		return nil
 	}
-	live, err := i.applier.Get(ctx, id, "v1")
+	live, err := applier.Get(ctx, id, "v1")
 	if live == nil && err == nil {
 		return refuse("%s names %s, which the cluster lacks; create it, or use system-cluster-critical", o.ID, id)
 	}
@@ -141,11 +175,11 @@ func explain(err error) error {
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
 		return refuse("%v; grant the controller that right, as docs/security.md describes", err)
 	case apply.OutsideSchema(err) && strings.Contains(err.Error(), manifest.CalicoGroup):
-		return refuse("%v; mend the field or, if this Calico version has it, run calico-gitops vendor-crds and commit the result", err)
+		return refuse("%v; fix the field or, if this Calico version has it, run calico-gitops vendor-crds and commit the result", err)
 	case apierrors.IsInvalid(err) && (strings.Contains(err.Error(), "immutable") || strings.Contains(err.Error(), "cannot change")):
 		return refuse("%v; nothing is ever deleted and recreated, so keep the value or give the object another name", err)
 	case apply.Rejected(err), apierrors.IsNotFound(err), meta.IsNoMatchError(err), errors.Is(err, apply.ErrOldSchema):
-		return Refusal(err.Error())
+		return rollout.Refusal(err.Error())
 	}
 	return err
 }

@@ -13,7 +13,8 @@ import (
 func edited(s state.State, next manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) manifest.Set {
 	return next.Filter(func(o manifest.Object) bool {
 		inForce, ok := s.InForce().Get(o.ID)
-		if !ok || inForce.Hash == o.Hash || s.Phase(o.ID) != state.Written || o.ID.Is(manifest.CRD) {
+		overwritten := ok && inForce.Hash != o.Hash
+		if !overwritten || s.Item(o.ID).State != state.Written || o.ID.Is(manifest.CRD) {
 			return false
 		}
 		return drifted(o.ID) || o.ID.Is(manifest.IPPool) && poolDiffers(inForce, facts)
@@ -75,7 +76,8 @@ func editedItems(declared, live []any) []any {
 		name := nameOf(item)
 		j := slices.IndexFunc(declared, func(d any) bool { return name != "" && nameOf(d) == name })
 		// Mounts can share a name, so the same place wins.
-		if i < len(declared) && nameOf(declared[i]) == name && (name != "" || len(declared) == len(live)) {
+		pairable := name != "" || len(declared) == len(live)
+		if pairable && i < len(declared) && nameOf(declared[i]) == name {
 			j = i
 		}
 		if j >= 0 {

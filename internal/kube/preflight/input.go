@@ -15,15 +15,11 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
-// Refusal is a finding that a person must act on, as against a failed request.
-type Refusal string
-
-func (r Refusal) Error() string { return string(r) }
-
-func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(format, args...)) }
+func refuse(format string, args ...any) error { return rollout.Refusal(fmt.Sprintf(format, args...)) }
 
 // Inspector reads a cluster, and again only what has changed. It is for one goroutine.
 type Inspector struct {
@@ -51,49 +47,85 @@ func NewInspector(applier *apply.Applier, view *cluster.View) *Inspector {
 	return &Inspector{applier: applier, view: view}
 }
 
-// Input describes the way from what runs to a render. Objects that the render
-// names and that exist without being ours are read from the cluster. So are those that
-// it would overwrite, and that drifted says were edited by hand and left so.
-func (i *Inspector) Input(ctx context.Context, s state.State, render *manifest.Render, facts *plan.Facts, drifted func(manifest.ID) bool) (plan.Input, error) {
-	input := plan.Input{Old: s.InForce(), New: render.Objects, Approvals: render.Settings.Approvals, Cluster: render.Settings.Cluster, Facts: facts}
-	if s.Rollout != nil && s.Rollout.Gated {
-		input.Origin = s.Rollout.Origin
-	}
-	// A CRD tells the planner nothing, and is large.
-	unowned := render.Objects.Filter(func(o manifest.Object) bool { return s.Phase(o.ID) == "" && !o.ID.Is(manifest.CRD) })
-	first := len(s.InForce()) == 0
-	if first {
-		unowned = slices.Concat(unowned, landmarks)
-	}
-	found, err := i.live(ctx, slices.Concat(unowned, edited(s, render.Objects, facts, drifted)))
+// Baseline reads what a plan for a render must know beside the objects in force: those that the render names and
+// that exist without being ours, and those that it would overwrite and that drifted says were edited by hand and left so.
+func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) rollout.Baseline {
+	unknown := unknownObjects(s, render)
+	found, err := i.live(ctx, slices.Concat(unknown, edited(s, render, facts, drifted)))
 	if err != nil {
-		return input, err
+		return rollout.Baseline{Err: err}
 	}
-	var objects []manifest.Object
-	for _, live := range found {
-		if inForce, ours := s.InForce().Get(live.object.ID); ours {
-			if inForce, err = asEdited(inForce, live.object); err != nil {
-				return input, err
-			}
-			input.Old = input.Old.With(inForce)
-			continue
-		}
-		if live.manager != "" {
-			return input, refuse("%s is still managed by %s; hand it over first, as docs/adoption.md describes", live.object.ID, live.manager)
-		}
-		objects = append(objects, live.object)
-		input.Adopting = input.Adopting || first && live.object.ID.IsNodeAgent() && !live.ours
-	}
-	if len(objects) > 0 {
-		input.Old, input.Live = input.Old.With(objects...), true
-	}
-	if first {
+	baseline, err := baselineOf(s, render, found)
+	if err == nil && len(s.InForce()) == 0 {
 		err = i.checkOperator(ctx)
 	}
 	if err == nil {
-		err = i.checkTwins(ctx, s, unowned)
+		err = i.checkTwins(ctx, s, render)
 	}
-	return input, err
+	baseline.Err = err
+	return baseline
+}
+
+// Forget frees the live objects that were read for a commit which no longer needs them.
+func (i *Inspector) Forget() { i.read = nil }
+
+// unknownObjects lists the objects of which the stored state cannot say what the cluster holds.
+func unknownObjects(s state.State, render manifest.Set) manifest.Set {
+	outdated := s.Phase == state.Outdated
+	unknown := render.Filter(func(o manifest.Object) bool { return outdated || !s.Owns(o.ID) })
+	if outdated {
+		for _, item := range s.Inventory {
+			unknown = append(unknown, manifest.Object{ID: item.ID, Version: item.Version})
+		}
+	}
+	if len(s.InForce()) == 0 {
+		unknown = append(unknown, landmarks...)
+	}
+	// A CRD tells the planner nothing, and is large.
+	return slices.DeleteFunc(unknown, func(o manifest.Object) bool { return o.ID.Is(manifest.CRD) })
+}
+
+func baselineOf(s state.State, render manifest.Set, found []liveObject) (rollout.Baseline, error) {
+	var baseline rollout.Baseline
+	for _, live := range found {
+		id := live.object.ID
+		inForce, isInForce := s.InForce().Get(id)
+		switch {
+		case isInForce:
+			object, err := asEdited(inForce, live.object)
+			if err != nil {
+				return baseline, err
+			}
+			baseline.Edited = append(baseline.Edited, object)
+		case live.manager != "":
+			return baseline, refuse("%s is still managed by %s; hand it over first, as docs/adoption.md describes", id, live.manager)
+		case s.Owns(id) && live.ours && !render.Has(id):
+			// The planner takes a live object that Git lacks for somebody else's, and would not judge its removal.
+			object, err := asRendered(live.object)
+			if err != nil {
+				return baseline, err
+			}
+			baseline.Edited = append(baseline.Edited, object)
+		default:
+			baseline.Live = append(baseline.Live, live.object)
+			if len(s.InForce()) == 0 && id.IsNodeAgent() && !live.ours {
+				baseline.Adopting = true
+			}
+		}
+	}
+	return baseline, nil
+}
+
+// asRendered leaves out the metadata that the API server maintains.
+func asRendered(live manifest.Object) (manifest.Object, error) {
+	object, err := live.Edit(func(u *unstructured.Unstructured) error {
+		for _, field := range []string{"uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds"} {
+			unstructured.RemoveNestedField(u.Object, "metadata", field)
+		}
+		return nil
+	})
+	object.Own = live.ID.IsPolicy()
+	return object, err
 }
 
 // landmarks tell how another installer's Calico is set up, whether or not we render them.
@@ -133,7 +165,7 @@ func (i *Inspector) live(ctx context.Context, objects manifest.Set) ([]liveObjec
 			if live, err = freeze(u); err != nil {
 				return nil, err
 			}
-			live.object.Yields = o.Yields
+			live.object.Yields, live.object.Own = o.Yields, o.Own
 		}
 		read[o.ID], found = live, append(found, live)
 	}
@@ -173,22 +205,25 @@ func (i *Inspector) checkOperator(ctx context.Context) error {
 
 // checkTwins refuses a new Deployment whose pods another one already runs, as
 // Gardener's typha does under another name. The two would fight for a host port.
-func (i *Inspector) checkTwins(ctx context.Context, s state.State, added manifest.Set) error {
-	for _, o := range added.OfKind(manifest.Deployment) {
+func (i *Inspector) checkTwins(ctx context.Context, s state.State, render manifest.Set) error {
+	for _, o := range render.OfKind(manifest.Deployment) {
+		if s.Owns(o.ID) {
+			continue
+		}
 		var deployment struct {
 			Spec struct {
 				Selector *metav1.LabelSelector `json:"selector"`
 			} `json:"spec"`
 		}
 		if err := o.Decode(&deployment); err != nil {
-			return Refusal(err.Error())
+			return rollout.Refusal(err.Error())
 		}
 		others, err := i.view.Deployments(ctx, o.ID.Namespace)
 		if err != nil {
 			return explain(err)
 		}
 		for _, other := range others {
-			if other.ID != o.ID && s.Phase(other.ID) == "" && other.Selector == metav1.FormatLabelSelector(deployment.Spec.Selector) {
+			if other.ID != o.ID && !s.Owns(other.ID) && other.Selector == metav1.FormatLabelSelector(deployment.Spec.Selector) {
 				return refuse("%s already runs the pods that %s selects (%s); use its name (for typha, spec.typha.name: %s), or delete it", other.ID, o.ID, other.Selector, other.ID.Name)
 			}
 		}

@@ -3,7 +3,6 @@ package preflight
 import (
 	"context"
 	"slices"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -13,26 +12,28 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
+	"github.com/calico-gitops/calico-gitops/internal/kube/store"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
-// noSNATPool is disabled for good, and covers nodes, not pods.
-const noSNATPool = "no-snat-for-node-cidr"
-
-// Draining reports whether a pool is on its way out.
-func Draining(pool plan.Pool) bool { return pool.Disabled && pool.Name != noSNATPool }
+// Draining reports whether a pool is on its way out. One that exempts the nodes' range from NAT is disabled for good, and has no pods.
+func Draining(pool plan.Pool) bool { return pool.Disabled && !calico.IsNoSNATPoolName(pool.Name) }
 
 // Facts gathers the cluster's facts, with the pods of each pool that is draining,
 // or is ours and missing from what is in force or from next, which may be nil.
 func Facts(ctx context.Context, view *cluster.View, s state.State, next *manifest.Render) (*plan.Facts, error) {
 	return view.Facts(ctx, func(pool plan.Pool) bool {
 		id := manifest.PoolID(pool.Name)
-		return Draining(pool) || s.Phase(id) != "" && (!s.InForce().Has(id) || next != nil && !next.Objects.Has(id))
+		hasLeft := s.Phase != state.Outdated && !s.InForce().Has(id)
+		willLeave := next != nil && !next.Objects.Has(id)
+		return Draining(pool) || s.Owns(id) && (hasLeft || willLeave)
 	})
 }
 
@@ -54,14 +55,15 @@ func Live(ctx context.Context, config *rest.Config, namespace string, render *ma
 	if err != nil {
 		return plan.Input{}, nil, err
 	}
-	view, err := cluster.NewView(ctx, config, httpClient, c.RESTMapper(), func(time.Duration) {})
+	view, err := cluster.NewView(ctx, config, httpClient, c.RESTMapper(), nil)
 	if err != nil {
 		return plan.Input{}, nil, err
 	}
-	stored, _, err := state.NewStore(c, c, namespace).Load(ctx)
+	loaded, err := store.New(c, c, namespace).Load(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
 		return plan.Input{}, nil, err
 	}
+	stored := loaded.State
 	facts, err := Facts(ctx, view, stored, render)
 	if err != nil {
 		return plan.Input{}, nil, err
@@ -70,10 +72,10 @@ func Live(ctx context.Context, config *rest.Config, namespace string, render *ma
 	if err != nil {
 		return plan.Input{}, nil, err
 	}
-	input, err := NewInspector(&apply.Applier{Client: c}, view).Input(ctx, stored, render, facts, func(id manifest.ID) bool {
+	baseline := NewInspector(&apply.Applier{Client: c}, view).Baseline(ctx, stored, render.Objects, facts, func(id manifest.ID) bool {
 		return mode == v1alpha1.DriftReport && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
 	})
-	return input, drift, err
+	return rollout.PlanInput(stored, render, facts, baseline), drift, baseline.Err
 }
 
 // Scheme holds the built-in kinds and NetworkSync.

@@ -9,9 +9,11 @@ import (
 	metainternalversion "k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/wait"
 	kwatch "k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 )
 
 const pageSize = 500
@@ -70,7 +72,7 @@ func Open[List runtime.Object, Object metav1.Object, Row any](g *Group, client C
 	ctx, stop := context.WithCancel(g.ctx)
 	g.tables[query.Name] = &running{table: table, stop: stop, used: true}
 
-	f := feed[List, Object, Row]{client: client, query: query, sink: sink[Row]{table}}
+	f := feed[List, Object, Row]{client: client, query: query, sink: sink[Row]{table}, guard: &resumeGuard{version: versionOf(client.List)}}
 	reflector := cache.NewReflectorWithOptions(
 		&cache.ListWatch{ListWithContextFunc: f.list, WatchFuncWithContext: f.watch}, nil, f.sink,
 		cache.ReflectorOptions{
@@ -87,6 +89,7 @@ type feed[List runtime.Object, Object metav1.Object, Row any] struct {
 	client Client[List]
 	query  Query[Object, Row]
 	sink   sink[Row]
+	guard  *resumeGuard
 }
 
 func (f feed[List, Object, Row]) project(object Object) runtime.Object {
@@ -98,6 +101,8 @@ func (f feed[List, Object, Row]) project(object Object) runtime.Object {
 
 // list always pages: an API server answers resource version 0 in one piece.
 func (f feed[List, Object, Row]) list(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
+	f.guard.listed()
+	f.sink.listing()
 	all := &metainternalversion.List{}
 	options := metav1.ListOptions{LabelSelector: f.query.Selector, Limit: pageSize}
 	for {
@@ -124,9 +129,13 @@ func (f feed[List, Object, Row]) list(ctx context.Context, _ metav1.ListOptions)
 
 func (f feed[List, Object, Row]) watch(ctx context.Context, options metav1.ListOptions) (kwatch.Interface, error) {
 	options.LabelSelector = f.query.Selector
-	events, err := f.client.Watch(ctx, options)
+	if ptr.Deref(options.SendInitialEvents, false) {
+		f.sink.listing()
+	}
+	events, err := f.guard.watch(ctx, options, f.client.Watch)
 	if err != nil {
-		if apierrors.IsForbidden(err) {
+		// After any other error the reflector lists, and that shows whether the table is still current.
+		if apierrors.IsForbidden(err) || utilnet.IsConnectionRefused(err) {
 			f.sink.fail(err)
 		}
 		return nil, err

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -22,16 +23,32 @@ type Table[Row any] struct {
 	// answered is closed by the first list, whether it worked or not.
 	answered chan struct{}
 	answer   func()
+	opened   time.Time
 
-	mu      sync.RWMutex
-	rows    map[types.NamespacedName]Row
-	version string
-	err     error
+	mu       sync.RWMutex
+	rows     map[types.NamespacedName]Row
+	position Position
+	// listStarted is when the list under way, or the last one, was asked for.
+	listStarted time.Time
+	err         error
+}
+
+// Position says how far a table has followed the cluster. It is zero before the table is filled.
+type Position struct {
+	ResourceVersion string
+	// ListedAt is when the list that last replaced its rows was asked for.
+	ListedAt time.Time
+}
+
+// Includes reports whether a table at this position shows what a request found at that time and version.
+// A later list settles it, since versions go backwards when etcd is restored.
+func (p Position) Includes(at time.Time, resourceVersion string) bool {
+	return p.ResourceVersion != "" && (p.ListedAt.After(at) || !Older(p.ResourceVersion, resourceVersion))
 }
 
 func newTable[Row any](changed func()) *Table[Row] {
 	answered := make(chan struct{})
-	return &Table[Row]{changed: changed, answered: answered, answer: sync.OnceFunc(func() { close(answered) })}
+	return &Table[Row]{changed: changed, answered: answered, opened: time.Now(), answer: sync.OnceFunc(func() { close(answered) })}
 }
 
 // Wait returns once the table is filled, or with the reason why it is not.
@@ -44,6 +61,16 @@ func (t *Table[Row]) Wait(ctx context.Context) error {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.err
+}
+
+// Filling returns for how long the first list has been under way, and false once it has ended.
+func (t *Table[Row]) Filling() (time.Duration, bool) {
+	select {
+	case <-t.answered:
+		return 0, false
+	default:
+		return time.Since(t.opened), true
+	}
 }
 
 // Err returns why the table does not follow the cluster, without waiting.
@@ -67,13 +94,12 @@ func (t *Table[Row]) All(yield func(types.NamespacedName, Row) bool) {
 	maps.All(t.rows)(yield)
 }
 
-// Get returns one row, and the resource version that the table has reached,
-// which is empty before it is filled.
-func (t *Table[Row]) Get(namespace, name string) (row Row, found bool, version string) {
+// Get returns one row, and the position that the table has reached.
+func (t *Table[Row]) Get(namespace, name string) (row Row, found bool, position Position) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	row, found = t.rows[types.NamespacedName{Namespace: namespace, Name: name}]
-	return row, found, t.version
+	return row, found, t.position
 }
 
 // Older reports whether resource version a is known to precede b.
@@ -108,7 +134,7 @@ func (s sink[Row]) Update(object any) error {
 	it := object.(*item[Row])
 	s.mu.Lock()
 	old, had := s.rows[it.key()]
-	s.rows[it.key()], s.version = it.row, it.ResourceVersion
+	s.rows[it.key()], s.position.ResourceVersion = it.row, it.ResourceVersion
 	s.mu.Unlock()
 	if !had || !reflect.DeepEqual(old, it.row) {
 		s.changed()
@@ -120,7 +146,7 @@ func (s sink[Row]) Delete(object any) error {
 	it := object.(*item[Row])
 	s.mu.Lock()
 	delete(s.rows, it.key())
-	s.version = it.ResourceVersion
+	s.position.ResourceVersion = it.ResourceVersion
 	s.mu.Unlock()
 	s.changed()
 	return nil
@@ -133,11 +159,17 @@ func (s sink[Row]) Replace(objects []any, version string) error {
 		rows[it.key()] = it.row
 	}
 	s.mu.Lock()
-	s.rows, s.version, s.err = rows, version, nil
+	s.rows, s.position, s.err = rows, Position{ResourceVersion: version, ListedAt: s.listStarted}, nil
 	s.mu.Unlock()
 	s.answer()
 	s.changed()
 	return nil
+}
+
+func (s sink[Row]) listing() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.listStarted = time.Now()
 }
 
 func (sink[Row]) Resync() error { return nil }

@@ -1,6 +1,10 @@
 package manifest
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+)
 
 // CalicoGroup is the API group in which Calico stores its objects.
 const CalicoGroup = "crd.projectcalico.org"
@@ -34,6 +38,11 @@ func (id ID) Is(kind schema.GroupKind) bool { return id.GroupKind() == kind }
 
 // IsWorkload reports whether the object is a DaemonSet or a Deployment.
 func (id ID) IsWorkload() bool { return id.Is(DaemonSet) || id.Is(Deployment) }
+
+// IsPolicy reports whether the object is a network policy, or something that policies select or are ordered by.
+func (id ID) IsPolicy() bool {
+	return strings.HasSuffix(id.Kind, "NetworkPolicy") || strings.HasSuffix(id.Kind, "NetworkSet") || id.Kind == "Tier" || id.Kind == "HostEndpoint"
+}
 
 // IsNodeAgent reports whether the object is the DaemonSet that runs calico-node.
 func (id ID) IsNodeAgent() bool {

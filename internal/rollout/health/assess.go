@@ -31,14 +31,26 @@ type Report struct {
 	// Replace lists the pods that a rollout must delete, because an excused node keeps
 	// Kubernetes from doing so.
 	Replace []Pod
-	// ReadyAgents holds the nodes whose calico-node is ready.
-	ReadyAgents map[string]bool
+	// Rolling lists those of the unhealthy workloads that may still have pods on an older template.
+	Rolling []manifest.ID
+	// BrokenOnDelete lists the pods on an older template that are not ready, and that only a deletion replaces.
+	BrokenOnDelete []Pod
 
 	backlogs map[manifest.ID]backlog
+	// onDelete describes the workloads that lack nothing but the deletion of their old pods.
+	onDelete []string
 }
 
 // Healthy reports whether every workload is rolled out and ready.
 func (r Report) Healthy() bool { return len(r.Unhealthy) == 0 }
+
+// AwaitsDeletion reports whether all that is left is for somebody to delete old pods.
+func (r Report) AwaitsDeletion() bool { return !r.Healthy() && len(r.onDelete) == len(r.Unhealthy) }
+
+// DeletionAdvice says which pods those are.
+func (r Report) DeletionAdvice() string {
+	return strings.Join(r.onDelete, "; ") + "; delete them one at a time, or use RollingUpdate"
+}
 
 // Summary says in a sentence how far the unhealthy workloads are.
 func (r Report) Summary() string {
@@ -73,14 +85,14 @@ func Assess(workloads []Workload, nodes []Node, written map[manifest.ID]int64) R
 			excused[node.Name] = true
 		}
 	}
-	report := Report{ReadyAgents: map[string]bool{}, backlogs: map[manifest.ID]backlog{}}
+	report := Report{backlogs: map[manifest.ID]backlog{}}
 	for _, w := range workloads {
 		w.Observed = w.Observed && w.Generation >= written[w.ID]
 		w.Pods = slices.DeleteFunc(slices.Clone(w.Pods), func(p Pod) bool { return p.Finished })
-		var v verdict
+		var v assessment
 		switch {
 		case w.UID == "":
-			v = verdict{remaining: 1, problems: []v1alpha1.PodProblem{{Cause: "does not exist"}}}
+			v = assessment{remaining: 1, problems: []v1alpha1.PodProblem{{Cause: "does not exist"}}}
 		case w.ID.Is(manifest.DaemonSet):
 			v = assessDaemonSet(w, nodes, excused)
 		default:
@@ -91,31 +103,27 @@ func Assess(workloads []Workload, nodes []Node, written map[manifest.ID]int64) R
 	return report
 }
 
-// verdict is the state of one workload. It is healthy when nothing remains.
-type verdict struct {
+// assessment is the state of one workload. It is healthy when nothing remains.
+type assessment struct {
 	updated, ready int32
-	// outdated counts the pods on an older template.
+	// outdated counts the pods on an older template, and old lists them for a DaemonSet.
 	outdated  int32
+	old       []Pod
 	remaining int32
 	problems  []v1alpha1.PodProblem
 	replace   []Pod
 }
 
-func (v *verdict) blame(pod Pod) {
+func (v *assessment) blame(pod Pod) {
 	v.problems = append(v.problems, v1alpha1.PodProblem{Node: pod.Node, Pod: pod.Name, Cause: pod.Cause})
 }
 
-func (r *Report) add(w Workload, v verdict) {
+func (r *Report) add(w Workload, v assessment) {
 	if !w.Observed {
 		// Everything else is about the generation before.
-		v = verdict{remaining: 2*w.Desired + 2, problems: v.problems, outdated: 1}
+		v = assessment{remaining: 2*w.Desired + 2, problems: v.problems, outdated: 1}
 	}
 	r.Workloads = append(r.Workloads, v1alpha1.WorkloadStatus{Object: w.ID.String(), Desired: w.Desired, Updated: v.updated, Ready: v.ready})
-	if w.ID.IsNodeAgent() {
-		for _, pod := range w.Pods {
-			r.ReadyAgents[pod.Node] = r.ReadyAgents[pod.Node] || pod.Ready
-		}
-	}
 	if v.remaining == 0 {
 		return
 	}
@@ -127,20 +135,41 @@ func (r *Report) add(w Workload, v verdict) {
 	r.backlogs[w.ID] = backlog{goal: goal, remaining: v.remaining}
 	r.Unhealthy = append(r.Unhealthy, w.ID)
 	r.Replace = append(r.Replace, v.replace...)
+	if v.outdated > 0 {
+		r.Rolling = append(r.Rolling, w.ID)
+	}
+	if w.OnDelete && w.Observed {
+		r.addOnDelete(w, v)
+	}
 	for _, problem := range v.problems {
 		problem.Object = w.ID.String()
 		r.Problems = append(r.Problems, problem)
 	}
 }
 
-func assessDaemonSet(w Workload, nodes []Node, excused map[string]bool) verdict {
-	var v verdict
+// addOnDelete notes the old pods of a DaemonSet that Kubernetes does not replace.
+func (r *Report) addOnDelete(w Workload, v assessment) {
+	var names []string
+	for _, pod := range v.old {
+		names = append(names, pod.Name)
+		if !pod.Ready && !pod.Terminating {
+			r.BrokenOnDelete = append(r.BrokenOnDelete, pod)
+		}
+	}
+	if len(names) > 0 && len(v.problems) == 0 {
+		r.onDelete = append(r.onDelete, fmt.Sprintf("%s has the update strategy OnDelete, and pods on an older template: %s", w.ID, diag.Enumerate(names, 3)))
+	}
+}
+
+func assessDaemonSet(w Workload, nodes []Node, excused map[string]bool) assessment {
+	var v assessment
 	var replaceable []Pod
 	var current, ready, stranded, blocking int32
 	covered := map[string]bool{}
 	for _, pod := range w.Pods {
-		updated := pod.Template == w.Template || w.OnDelete
-		if pod.Template == w.Template && !pod.Terminating && !pod.Unschedulable && !excused[pod.Node] {
+		updated := pod.Template == w.Template
+		isPlaced := !pod.Terminating && !pod.Unschedulable
+		if updated && isPlaced && !excused[pod.Node] {
 			current++
 		}
 		if excused[pod.Node] {
@@ -165,9 +194,11 @@ func assessDaemonSet(w Workload, nodes []Node, excused map[string]bool) verdict 
 	wanted := w.Desired - stranded
 	v.remaining = max(0, wanted-v.ready) + v.outdated
 	// Status and pods come from separate watches. Act only when they agree.
-	if current > w.Updated || w.MinReady && w.Available < ready {
+	statusLags := current > w.Updated || w.MinReady && w.Available < ready
+	deadNodesFillBudget := w.MaxUnavailable > 0 && int(blocking) >= w.MaxUnavailable
+	if statusLags {
 		v.remaining++
-	} else if room := w.MaxUnavailable - int(wanted-ready); int(blocking) >= w.MaxUnavailable && w.MaxUnavailable > 0 && room > 0 {
+	} else if room := w.MaxUnavailable - int(wanted-ready); deadNodesFillBudget && room > 0 {
 		v.replace = replaceable[:min(room, w.MaxUnavailable, len(replaceable))]
 	}
 	if int32(len(covered)) < w.Desired {
@@ -181,10 +212,11 @@ func assessDaemonSet(w Workload, nodes []Node, excused map[string]bool) verdict 
 	return v
 }
 
-func (v *verdict) count(pod Pod, updated bool) {
+func (v *assessment) count(pod Pod, updated bool) {
 	switch {
 	case !updated:
 		v.outdated++
+		v.old = append(v.old, pod)
 	case pod.Ready:
 		v.updated++
 		v.ready++
@@ -196,8 +228,8 @@ func (v *verdict) count(pod Pod, updated bool) {
 	}
 }
 
-func assessDeployment(w Workload, excused map[string]bool) verdict {
-	v := verdict{updated: w.Updated, outdated: max(0, w.Total-w.Updated)}
+func assessDeployment(w Workload, excused map[string]bool) assessment {
+	v := assessment{updated: w.Updated, outdated: max(0, w.Total-w.Updated)}
 	v.ready = min(w.Updated, max(0, w.Available-v.outdated))
 	lost := 0
 	for _, pod := range w.Pods {

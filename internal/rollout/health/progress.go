@@ -18,18 +18,13 @@ type Progress struct {
 	// awaited holds the lowest backlog of each workload that has been unhealthy all along.
 	awaited map[manifest.ID]backlog
 	since   time.Time
-	// firstHealthy is zero until a report has been healthy.
-	firstHealthy time.Time
 }
 
 // Observe returns the progress after one more report. Only a new low of work
 // left counts, so a pod that flaps is no progress. Nor is anything that a workload
 // does once it was healthy: nodes that come and go would hide another that is stuck.
 func (p Progress) Observe(report Report, now time.Time) Progress {
-	next := Progress{awaited: map[manifest.ID]backlog{}, since: p.since, firstHealthy: p.firstHealthy}
-	if report.Healthy() && p.firstHealthy.IsZero() {
-		next.firstHealthy = now
-	}
+	next := Progress{awaited: map[manifest.ID]backlog{}, since: p.since}
 	for id, lowest := range p.awaited {
 		left, unhealthy := report.backlogs[id]
 		if !unhealthy || left.goal != lowest.goal || left.remaining < lowest.remaining {
@@ -47,9 +42,3 @@ func (p Progress) Observe(report Report, now time.Time) Progress {
 
 // Since is when the workloads became healthy or, while they are not, last advanced.
 func (p Progress) Since() time.Time { return p.since }
-
-// Unsettled returns how much longer healthy workloads must stay so, to have rested for settle.
-// Nodes that keep coming may never allow that, so patience after they were first healthy is enough too.
-func (p Progress) Unsettled(settle, patience time.Duration, now time.Time) time.Duration {
-	return min(p.since.Add(settle).Sub(now), p.firstHealthy.Add(max(settle, patience)).Sub(now))
-}

@@ -71,14 +71,19 @@ func (s State) RecordWritten(ids ...manifest.ID) State {
 	return s.editItems(ids, func(item *Item) { item.State, item.Found = Written, false })
 }
 
-// RecordMutated adds to the fields of an object that admission is known to change.
-func (s State) RecordMutated(id manifest.ID, fields []string) State {
-	known := s.Item(id).Mutated
-	all := slices.Compact(slices.Sorted(slices.Values(slices.Concat(known, fields))))
-	if len(all) == len(known) {
-		return s
+// RecordMutated adds to the fields of objects that admission is known to change.
+func (s State) RecordMutated(fields map[manifest.ID][]string) State {
+	var grown []manifest.ID
+	for id, found := range fields {
+		item := s.Item(id)
+		isNew := func(field string) bool { return !slices.Contains(item.Mutated, field) }
+		if item.State != NotOwned && slices.ContainsFunc(found, isNew) {
+			grown = append(grown, id)
+		}
 	}
-	return s.editItems([]manifest.ID{id}, func(item *Item) { item.Mutated = all })
+	return s.editItems(grown, func(item *Item) {
+		item.Mutated = slices.Compact(slices.Sorted(slices.Values(slices.Concat(item.Mutated, fields[item.ID]))))
+	})
 }
 
 // RecordGone takes objects out of the inventory.

@@ -52,7 +52,7 @@ func (s State) Begin(change Change) State {
 	switch harmless := p.Risk() == plan.Safe && len(p.Stages) == 1; {
 	case harmless && !followsUnproven:
 		check = noHealthCheck
-	case change.Undo:
+	case change.Undo && (followsUnproven || len(change.Unhealthy) > 0):
 		check, rollout.UnhealthyAtStart = checkLastStage, change.Unhealthy
 	}
 	rollout.Stages = withGates(p.Stages, s.InForce(), check)

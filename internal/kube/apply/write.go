@@ -1,0 +1,51 @@
+package apply
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/fluxcd/pkg/ssa"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+// Write applies a checked object. It returns the object as stored.
+func (a *Applier) Write(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
+	write := a.applyChecked
+	if c.MovesOwnership() {
+		write = a.transferAndApply
+	}
+	stored, err := write(ctx, c)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Object.ID, err)
+	}
+	return stored, nil
+}
+
+// MovesOwnership reports whether a write first moves fields between managers. What it then
+// returns is read afterwards, and so may hold somebody else's change.
+func (c *Checked) MovesOwnership() bool { return c.transfer != nil }
+
+// applyChecked needs one request, since the dry run's answer still holds.
+func (a *Applier) applyChecked(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
+	stored := c.Object.Unstructured()
+	return stored, a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), client.ForceOwnership, client.FieldOwner(FieldManager))
+}
+
+// transferAndApply moves fields between managers. That voids the dry run, so ssa
+// makes another, and writes only if the object would change.
+func (a *Applier) transferAndApply(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
+	if err := a.Client.Patch(ctx, c.Object.Unstructured(), client.RawPatch(types.JSONPatchType, c.transfer)); err != nil {
+		return nil, fmt.Errorf("move field ownership: %w", err)
+	}
+	manager := ssa.NewResourceManager(a.Client, nil, ssa.Owner{Field: FieldManager})
+	if _, err := manager.Apply(ctx, c.Object.Unstructured(), ssa.DefaultApplyOptions()); err != nil {
+		return nil, err
+	}
+	stored, err := a.Get(ctx, c.Object.ID, c.Object.Version)
+	if stored == nil && err == nil {
+		err = errMoved
+	}
+	return stored, err
+}

@@ -1,0 +1,196 @@
+package enforce
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
+)
+
+const (
+	// admissionManager stands in status where a field manager would.
+	admissionManager = "(admission)"
+	// maxReported is more errors and warnings than status shows.
+	maxReported = 20
+)
+
+// Drifted reports whether an object's drift is known and not corrected.
+func (e *Enforcer) Drifted(id manifest.ID) bool {
+	r, ok := e.objects[id]
+	return ok && r.drifted
+}
+
+func (e *Enforcer) startComparisons() {
+	for _, o := range e.asked.drift.Objects {
+		r := e.recordOf(o.ID)
+		changed, position, err := e.view.Changed(o.ID, o.Version, r.observed)
+		if err != nil {
+			e.unwatched = err
+		}
+		// A watch that has stood still since the last comparison has nothing new to show.
+		changed = changed && r.hash == o.Hash && position != r.position
+		wantsRepair := r.drifted && e.asked.drift.Repair && r.err == nil
+		mayRepair := e.asked.drift.Repair && r.fight.Wait(time.Now()) == 0
+		if wantsRepair && !mayRepair {
+			e.reached(time.Now().Add(r.fight.Wait(time.Now())))
+		}
+		u, due := e.urgencyOf(o, r, changed || wantsRepair && mayRepair)
+		if !due {
+			continue
+		}
+		// An edit by hand does not wait for its turn in an audit.
+		if job := e.runner.status(o.ID); job.exists && (!job.queued || job.urgency == u) {
+			continue
+		}
+		r.position = position
+		e.startComparison(o, u, mayRepair, r.unanswered)
+	}
+}
+
+// urgencyOf says whether an object needs a comparison now, and how badly.
+func (e *Enforcer) urgencyOf(o manifest.Object, r *record, changed bool) (u urgency, due bool) {
+	switch {
+	case apply.NoNamespace(r.err) && e.view.LacksNamespace(o.ID.Namespace):
+		return again, false
+	case r.err != nil:
+		return again, e.reached(r.retryAt)
+	case changed:
+		return prompt, true
+	}
+	return bulk, r.due || r.hash != o.Hash
+}
+
+// startComparison never repairs what our own field manager has written, unless it can be this process's late write.
+func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair, unanswered bool) {
+	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID]}
+	if mayRepair {
+		action = repair
+	}
+	e.runner.add(&job{id: o.ID, action: action, hash: o.Hash, urgency: u, run: func(ctx context.Context, mayWrite func() bool) func() {
+		x := e.send(ctx, exchange{object: o}, options, func(c *apply.Checked) bool {
+			isDrift := c.Differs() && (!c.OtherVersion || unanswered)
+			return mayRepair && isDrift && mayWrite()
+		})
+		return func() { e.noteComparison(x) }
+	}})
+}
+
+func (e *Enforcer) noteComparison(x exchange) {
+	r := e.recordOf(x.object.ID)
+	differs := x.checked != nil && x.checked.Differs()
+	r.otherVersion = differs && x.checked.OtherVersion && !r.unanswered
+	if differs && !r.otherVersion && !apply.NoNamespace(x.err) {
+		e.found = append(e.found, drift.Finding{ID: x.object.ID, Corrected: x.stored != nil, Record: v1alpha1.DriftRecord{
+			Object: x.object.ID.String(), Manager: x.checked.Manager, Deleted: x.checked.Live == nil, Fields: x.checked.Fields,
+		}})
+	}
+	if x.err != nil {
+		r.noteFailedWrite(x)
+		r.err, r.backoff = x.err, r.after(x.err)
+		if x.checked != nil {
+			r.drifted = differs && !apply.NoNamespace(x.err)
+		}
+		return
+	}
+	r.noteVersion(x)
+	r.drifted = differs && x.stored == nil && !r.otherVersion
+	if x.stored != nil {
+		r.fight = r.fight.Repaired(time.Now())
+	}
+	e.noteOverrides(r, x)
+}
+
+// noteOverrides reports as drift what admission has done to declared fields, though no write could undo it.
+func (e *Enforcer) noteOverrides(r *record, x exchange) {
+	if fields := r.admission.Overridden; len(fields) > 0 && !r.drifted {
+		e.found = append(e.found, drift.Finding{ID: x.object.ID, Record: v1alpha1.DriftRecord{
+			Object: x.object.ID.String(), Manager: admissionManager, Fields: fields,
+		}})
+	}
+}
+
+func (e *Enforcer) observeDrift() rollout.Drift {
+	objects := e.asked.drift.Objects
+	found := rollout.Drift{Compared: len(objects) > 0, Mutated: map[manifest.ID][]string{}}
+	for id, r := range e.objects {
+		if len(r.admission.Mutated) > 0 {
+			found.Mutated[id] = r.admission.Mutated
+		}
+	}
+	var errs []error
+	for _, o := range objects {
+		switch r := e.recordOf(o.ID); {
+		case apply.NoNamespace(r.err):
+			found.NoNamespace = append(found.NoNamespace, o.ID)
+		case r.err != nil:
+			if len(errs) < maxReported {
+				errs = append(errs, r.err)
+			}
+		case r.hash != o.Hash:
+			found.Compared = found.Compared && (o.Own || e.runner.status(o.ID).hangs)
+		case r.otherVersion:
+			found.OtherVersion = append(found.OtherVersion, o.ID)
+		}
+	}
+	found.Err = errors.Join(errs...)
+	return found
+}
+
+// Report returns what is known of drift, and the objects that were deleted, since it was last called.
+func (e *Enforcer) Report() (drift.Report, []string) {
+	report, deleted := drift.Report{Found: e.found}, e.deleted
+	e.found, e.deleted = nil, nil
+	if e.unwatched != nil {
+		report.Warnings = append(report.Warnings, fmt.Sprintf("some drift may go unseen until the hourly audit: %v", e.unwatched))
+	}
+	for _, o := range e.asked.drift.Objects {
+		r := e.recordOf(o.ID)
+		switch {
+		case apply.NoNamespace(r.err):
+		case r.drifted:
+			report.Drifted = append(report.Drifted, o.ID.String())
+			if e.asked.drift.Repair && r.err == nil && r.fight.Wait(time.Now()) > 0 {
+				report.Contested = append(report.Contested, o.ID.String())
+			}
+		case r.err != nil || e.runner.status(o.ID).hangs:
+			report.Unknown = append(report.Unknown, o.ID.String())
+		case r.hash != o.Hash:
+			report.Incomplete = true
+		case len(r.admission.Overridden) > 0:
+			report.Drifted, report.Overridden = append(report.Drifted, o.ID.String()), append(report.Overridden, o.ID.String())
+		}
+		if len(report.Warnings) < maxReported {
+			report.Warnings = append(report.Warnings, admissionWarnings(o.ID, r.admission)...)
+		}
+	}
+	return report, deleted
+}
+
+func admissionWarnings(id manifest.ID, admission apply.Admission) []string {
+	var warnings []string
+	if fields := admission.Overridden; len(fields) > 0 {
+		warnings = append(warnings, fmt.Sprintf("admission has overridden what Git declares for %s: %s; commit that value, or exempt the object", id, describe(fields)))
+	}
+	if fields := admission.Pending; len(fields) > 0 {
+		warnings = append(warnings, fmt.Sprintf("admission will override what Git declares for %s at its next write: %s; commit that value, or exempt the object", id, describe(fields)))
+	}
+	return warnings
+}
+
+// describe names fields, in an order that stays the same.
+func describe(fields []v1alpha1.DriftField) string {
+	paths := make([]string, len(fields))
+	for i, field := range fields {
+		paths[i] = field.Path
+	}
+	slices.Sort(paths)
+	return diag.Enumerate(paths, 3)
+}

@@ -1,0 +1,64 @@
+package enforce
+
+import (
+	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
+	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
+	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// record is what the last requests have found of one object.
+type record struct {
+	// hash is that of the version which the object was compared with, and empty before that.
+	hash     string
+	observed cluster.ObservedVersion
+	// position is how far the watch had got when the last comparison began.
+	position watch.Position
+	// due asks for a comparison, whatever the watch says.
+	due bool
+
+	drifted, otherVersion bool
+	admission             apply.Admission
+	// unanswered means that a write of ours has had no answer, and may yet land.
+	unanswered bool
+	fight      drift.Fight
+
+	// err is why the last comparison or repair failed.
+	err error
+	backoff
+}
+
+func (e *Enforcer) recordOf(id manifest.ID) *record {
+	if e.objects[id] == nil {
+		e.objects[id] = &record{}
+	}
+	return e.objects[id]
+}
+
+// inSync reports whether the object was found as declared, with nothing in doubt since.
+func (r *record) inSync() bool {
+	inDoubt := r.due || r.unanswered || r.err != nil
+	return !inDoubt && !r.drifted && !r.otherVersion
+}
+
+// noteVersion takes note of an exchange that has ended without an error.
+func (r *record) noteVersion(x exchange) {
+	r.hash, r.admission, r.err, r.backoff = x.object.Hash, x.admission, nil, backoff{}
+	r.due = x.stored != nil && x.checked.MovesOwnership()
+	switch {
+	case x.stored != nil:
+		r.observed = *x.stored
+	case x.checked.Live != nil:
+		r.observed = *x.checked.Live
+	default:
+		r.observed = cluster.Missing()
+	}
+}
+
+// noteFailedWrite leaves what is known as it is, unless something may have been written.
+func (r *record) noteFailedWrite(x exchange) {
+	if x.sent && (!apply.Rejected(x.err) || x.checked.MovesOwnership()) {
+		r.unanswered = true
+	}
+}

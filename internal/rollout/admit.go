@@ -1,0 +1,222 @@
+package rollout
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+)
+
+// Admission is what has become of the newest commit.
+type Admission struct {
+	// Hold says why the commit is not on its way.
+	Hold *Condition
+	// Plan is set if the commit changes the render, and has been planned.
+	Plan *plan.Plan
+	// Started means that this step began its rollout.
+	Started bool
+	// Undecided means that something which decides on the commit has yet to answer.
+	Undecided bool
+	// NewerBase means that this release would render the same files differently.
+	NewerBase bool
+
+	// err is a request that failed.
+	err    error
+	dryRun *DryRun
+	poll   bool
+}
+
+// NeedsBaseline reports whether the next step will plan the newest commit.
+func NeedsBaseline(s State, spec Spec, source Source) bool {
+	if source.Commit == nil {
+		return false
+	}
+	return classify(handleRetry(s.State, spec, source), source.Commit) == commitChanges
+}
+
+type commitClass int
+
+const (
+	commitInvalid commitClass = iota
+	commitUnchanged
+	// commitNewerBase has the files of the target, which this release renders differently.
+	commitNewerBase
+	commitFailedBefore
+	commitChanges
+)
+
+func classify(s state.State, commit *Commit) commitClass {
+	switch {
+	case commit.Err != nil:
+		return commitInvalid
+	case commit.Render.Objects.Equal(s.Target.Objects):
+		return commitUnchanged
+	case commit.Inputs == s.Target.Inputs:
+		return commitNewerBase
+	case s.Failed.Repeats(commit.Inputs, commit.Render.Objects):
+		return commitFailedBefore
+	}
+	return commitChanges
+}
+
+// handleRetry acts on a request to retry, once Git has been asked for the commit that it is meant for.
+func handleRetry(s state.State, spec Spec, source Source) state.State {
+	if spec.Retry == "" || spec.Retry == s.HandledRetry || !source.Current {
+		return s
+	}
+	digest := ""
+	if source.Commit.Err == nil {
+		digest = source.Commit.Render.Objects.Digest()
+	}
+	return s.Retry(spec.Retry, digest)
+}
+
+// admit decides on the newest commit and, if it may go ahead, begins its rollout.
+func (t step) admit(s State, w work) State {
+	commit := t.obs.Source.Commit
+	if commit == nil {
+		return s
+	}
+	s.State = handleRetry(s.State, t.spec, t.obs.Source)
+	class := classify(s.State, commit)
+	if class != commitChanges {
+		s.Seen = nil
+	}
+	switch class {
+	case commitInvalid:
+		s.Findings.Admission.Hold = &Condition{Reason: v1alpha1.ReasonInvalidConfig, Message: diag.From(commit.Err).Error()}
+	case commitUnchanged, commitNewerBase:
+		s = t.admitUnchanged(s, commit)
+		s.Findings.Admission.NewerBase = class == commitNewerBase
+	case commitFailedBefore:
+		s.Findings.Admission.Hold = rolledBack(s.State)
+	case commitChanges:
+		if t.spec.Delay > 0 {
+			s.State = s.See(commit.Render.Objects.Digest(), t.now)
+		}
+		s.State, s.Findings.Admission = t.admitChange(s, w, commit)
+	}
+	return s
+}
+
+// admitUnchanged takes a commit that leaves the target as it is.
+func (t step) admitUnchanged(s State, commit *Commit) State {
+	if approvals := commit.Render.Settings.Approvals; len(approvals) > 0 && s.Target.Revision != commit.Revision {
+		// An outdated approval is a change of its own.
+		p, err := t.plan(plan.Input{Old: commit.Render.Objects, New: commit.Render.Objects, Approvals: approvals})
+		if err != nil {
+			s.Findings.Admission = refused(nil, err)
+			return s
+		}
+		if hold := holdForApproval(p); hold != nil {
+			s.Findings.Admission = Admission{Plan: &p, Hold: hold}
+			return s
+		}
+	}
+	s.Target.Revision, s.Target.Inputs, s.Failed = commit.Revision, commit.Inputs, nil
+	return s
+}
+
+// admitChange plans and checks a commit. It returns the state as it is unless the rollout begins.
+func (t step) admitChange(s State, w work, commit *Commit) (state.State, Admission) {
+	baseline := t.obs.Baseline
+	if baseline == nil || t.obs.Cluster == nil {
+		return s.State, Admission{Undecided: t.obs.ClusterErr == nil, Hold: &Condition{Reason: v1alpha1.ReasonProgressing, Message: "reading the cluster"}}
+	}
+	if baseline.Err != nil {
+		return s.State, refused(nil, baseline.Err)
+	}
+	if err := state.CheckSize(commit.Render.Objects); err != nil {
+		return s.State, refused(nil, Refusal(err.Error()))
+	}
+	from, direction := s.State, directionOf(s.State, commit.Render.Objects)
+	if direction == abandons {
+		from = s.Landed(w.rejected())
+	}
+	input := PlanInput(from, commit.Render, t.obs.Cluster.Facts, *baseline)
+	p, err := t.plan(input)
+	if err != nil {
+		return s.State, refused(nil, err)
+	}
+	if len(p.Stages) == 0 && len(p.Held()) == 0 {
+		// What runs is already right, but is not yet recorded as ours.
+		p.Stages = []plan.Stage{{Name: "apply", Objects: input.New}}
+	}
+	a := t.hold(from, input, p, direction)
+	// After a failed poll the commit may have been withdrawn.
+	if a.Hold != nil || t.spec.Suspend || t.obs.Source.Failure != nil {
+		return s.State, a
+	}
+	if dryRun := t.dryRunOf(from, p.Stages, direction); len(dryRun.Writes) > 0 {
+		if a = t.awaitDryRun(dryRun, &p); a.dryRun != nil {
+			return s.State, a
+		}
+	}
+	return from.Begin(t.changeOf(s, commit, input, p, direction)), Admission{Plan: &p, Started: true}
+}
+
+// PlanInput describes the way from what runs to a render.
+func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseline Baseline) plan.Input {
+	input := plan.Input{
+		Old: s.InForce(), New: render.Objects, Approvals: render.Settings.Approvals, Cluster: render.Settings.Cluster,
+		Facts: facts, Live: len(baseline.Live) > 0, Adopting: baseline.Adopting,
+	}
+	if len(baseline.Edited)+len(baseline.Live) > 0 {
+		input.Old = input.Old.With(slices.Concat(baseline.Edited, baseline.Live)...)
+	}
+	if s.Rollout != nil && s.Rollout.ChecksHealth() {
+		input.Origin = s.Rollout.Origin
+	}
+	return input
+}
+
+// plan keeps a fault in the planner from ending the step, and with it drift repair.
+func (t step) plan(input plan.Input) (p plan.Plan, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = Refusal(fmt.Sprintf("the commit cannot be planned, which is a fault in calico-gitops: %v; revert it, and report this", fault))
+		}
+	}()
+	return t.provider.Plan(input), nil
+}
+
+func (t step) changeOf(s State, commit *Commit, input plan.Input, p plan.Plan, direction direction) state.Change {
+	change := state.Change{
+		Target: state.Render{Revision: commit.Revision, Inputs: commit.Inputs, Objects: input.New},
+		Old:    input.Old, Plan: p, Undo: direction.undoes(), Conditions: t.conditions(s),
+	}
+	if s.Phase != state.Empty {
+		// A rollback may write what was read from the cluster.
+		change.Old = input.Comparable()
+	}
+	change.SkipsApplications = change.Undo || standsApartFromApplications(change.Old, input.New)
+	return change
+}
+
+// standsApartFromApplications reports whether a change is to the network's own objects, and to no
+// cluster-wide policy. Such a policy may rely on those in applications' namespaces, as a default deny does.
+func standsApartFromApplications(old, target manifest.Set) bool {
+	namespaces, changed := ourNamespaces(old, target), manifest.Changed(old, target)
+	isOurs := func(id manifest.ID) bool { return namespaces[id.Namespace] && !id.IsPolicy() }
+	isClusterPolicy := func(id manifest.ID) bool { return id.Namespace == "" && id.IsPolicy() }
+	return slices.ContainsFunc(changed, isOurs) && !slices.ContainsFunc(changed, isClusterPolicy)
+}
+
+// refused turns an error into what it means for the commit.
+func refused(p *plan.Plan, err error) Admission {
+	if refusal, ok := errors.AsType[Refusal](err); ok {
+		return Admission{Plan: p, Hold: &Condition{Reason: v1alpha1.ReasonPreflightFailed, Message: refusal.Error()}}
+	}
+	return Admission{Plan: p, err: err}
+}
+
+func rolledBack(s state.State) *Condition {
+	return &Condition{Reason: v1alpha1.ReasonRolledBack, Message: fmt.Sprintf(
+		"%s failed and was rolled back to %s: %s; commit a fix, or run calico-gitops sync --retry",
+		Short(s.Failed.Revision), Short(s.Target.Revision), s.Failed.Cause)}
+}

@@ -1,0 +1,123 @@
+package rollout
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+)
+
+// advance moves a rollout on, back or nowhere, as the gates of its stage say.
+func (t step) advance(s State, w work, wrote manifest.Set) State {
+	assessed := s.Findings.Health
+	switch {
+	case t.spec.Suspend:
+		s.clocks.rejectedSince, s.clocks.settlingSince = time.Time{}, time.Time{}
+		return s
+	case s.Phase == state.Steady && assessed != nil && assessed.Healthy():
+		s.Healthy = s.Target
+		return s
+	case !s.Phase.HasRollout():
+		return s
+	}
+	gotFurther := t.scopeOf(s).advancedBy(wrote)
+	s.clocks.rejectedSince = t.rejectedSince(s, w, gotFurther)
+	if s.Phase.IsHalted() && (gotFurther || assessed != nil && assessed.advanced) {
+		s.State = s.Resume()
+	}
+	gate := t.firstClosedGate(s, w)
+	if gate.kind == state.GateSettled && gate.status == gateWaits && s.clocks.settlingSince.IsZero() {
+		s.clocks.settlingSince = t.now
+	}
+	s.Findings.gate = gate
+	switch gate.status {
+	case gatePasses:
+		return t.leaveStage(s)
+	case gateFails:
+		return t.fail(s, w, gate)
+	case gateWaits, gateWaitsForCondition:
+		// Every gate that could have failed has passed, or it would have failed again.
+		if s.Phase.IsHalted() && gate.kind != state.GateWritten {
+			s.State = s.Resume()
+		}
+	}
+	return s
+}
+
+func (t step) rejectedSince(s State, w work, gotFurther bool) time.Time {
+	switch {
+	case len(withOutcome(w.awaited, Rejected)) == 0:
+		return time.Time{}
+	case gotFurther || s.clocks.rejectedSince.IsZero():
+		return t.now
+	}
+	return s.clocks.rejectedSince
+}
+
+func (t step) leaveStage(s State) State {
+	if rollout := s.Rollout; rollout.Last() && t.changesMTU(s.State) {
+		s.MTUChangedAt = t.now.UTC().Truncate(time.Second)
+	}
+	s.State = s.Advance()
+	return s
+}
+
+func (t step) changesMTU(s state.State) bool {
+	origin := s.Rollout.Origin
+	if s.Phase.IsRollback() || len(origin) == 0 || !s.Rollout.ChecksHealth() {
+		return false
+	}
+	return t.provider.MTU(origin) != t.provider.MTU(s.Target.Objects)
+}
+
+// fail rolls a failed stage back or, where that is unsafe or unwanted, halts it.
+func (t step) fail(s State, w work, gate gateResult) State {
+	if t.obs.Cluster == nil {
+		s.Findings.gate.status = gateUnreadable
+		return s
+	}
+	halt := func(reason string) State {
+		s.State = s.Halt(reason)
+		return s
+	}
+	dead := t.deadNodes()
+	isUnexcused := func(node string) bool { return !slices.Contains(s.Rollout.Excused, node) }
+	switch {
+	case s.Rollout.Undo && slices.ContainsFunc(dead, isUnexcused):
+		// The render that an undo returns to has run, so it is not what has killed a node since.
+		s.State, s.clocks = s.Resume().Excuse(dead), clocks{}
+		s.Findings.gate = gateResult{}
+		return s
+	case s.Phase.IsRollback():
+		return halt("the rollback has stalled too")
+	case t.spec.HaltOnFailure:
+		return halt("spec.rollout.onFailure is Halt")
+	case len(s.Healthy.Objects) == 0 || s.Healthy.Objects.Equal(s.Target.Objects):
+		return halt("there is no other healthy render to go back to")
+	}
+	landed := s.Landed(w.rejected())
+	stages, blocked := t.provider.Rollback(landed.InForce(), s.Healthy.Objects, t.obs.Cluster.Facts)
+	if blocked != "" {
+		return halt(blocked)
+	}
+	if unmet := t.unmetToStart(stages[0], landed.InForce()); unmet != "" {
+		return halt("the rollback is blocked: " + unmet)
+	}
+	cause := fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, gate.message)
+	s.State = landed.RollBack(stages, cause, gate.culprits, t.conditions(s))
+	s.Findings.gate = gateResult{}
+	return s
+}
+
+// unmetToStart says what the first stage of a plan still waits for, or returns "".
+func (t step) unmetToStart(first plan.Stage, running manifest.Set) string {
+	for _, requirement := range first.Requirements() {
+		if unmet := t.provider.Unmet(requirement, t.obs.Cluster.Facts, running); unmet != "" {
+			return unmet
+		}
+	}
+	return ""
+}

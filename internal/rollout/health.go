@@ -1,0 +1,93 @@
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+)
+
+// Health is how the workloads in force are doing.
+type Health struct {
+	health.Report
+	// Since is when the pods last advanced, or became healthy.
+	Since time.Time
+	// Stalled means that they are unhealthy, and have not advanced for the deadline.
+	Stalled   bool
+	DeadNodes []string
+
+	// advanced means that they have got further since the step before.
+	advanced bool
+}
+
+// assessHealth judges the workloads. Time in which a rollout was not left to itself does not count against it.
+func (t step) assessHealth(s State, w work, wrote manifest.Set) State {
+	before := s.clocks.progress
+	s.clocks.progress = health.Progress{}
+	if t.obs.Cluster == nil || len(s.InForce()) == 0 || !s.confirmed {
+		return s
+	}
+	c := t.scopeOf(s)
+	report := health.Assess(c.judgedWorkloads(w), t.excusedNodes(s), t.obs.Generations)
+	isWriting := len(w.awaited) > 0 || c.advancedBy(wrote)
+	if s.Rollout != nil && (isWriting || t.spec.Suspend) || report.AwaitsDeletion() {
+		before = health.Progress{}
+	}
+	s.clocks.progress = before.Observe(report, t.now)
+	since := s.clocks.progress.Since()
+	s.Findings.Health = &Health{
+		Report: report, Since: since, DeadNodes: t.deadNodes(),
+		Stalled:  !report.Healthy() && t.now.Sub(since) >= t.spec.Deadline,
+		advanced: !before.Since().IsZero() && since.After(before.Since()),
+	}
+	return s
+}
+
+// advancedBy reports whether the stage was waiting for one of the objects that have just been written.
+func (c scope) advancedBy(wrote manifest.Set) bool {
+	return slices.ContainsFunc(wrote, func(o manifest.Object) bool { return o.ID.IsWorkload() || c.awaits(pendingObject{Object: o}) })
+}
+
+// judgedWorkloads leaves out one on its way out, which must not hold up its own
+// removal, and an application's that no stage waits for.
+func (c scope) judgedWorkloads(w work) []health.Workload {
+	return slices.DeleteFunc(slices.Clone(c.obs.Cluster.Workloads), func(workload health.Workload) bool {
+		id := workload.ID
+		isSkipped := slices.ContainsFunc(w.skipped, func(p pendingObject) bool { return p.ID == id })
+		lacksNamespace := slices.Contains(c.obs.Drift.NoNamespace, id)
+		return !c.state.Target.Objects.Has(id) || c.isApplication(id) && (isSkipped || lacksNamespace)
+	})
+}
+
+func (t step) excusedNodes(s State) []health.Node {
+	excused := map[string]bool{}
+	for _, name := range t.deadNodes() {
+		excused[name] = s.Rollout == nil || slices.Contains(s.Rollout.Excused, name)
+	}
+	nodes := slices.Clone(t.obs.Cluster.Nodes)
+	for i := range nodes {
+		nodes[i].Excused = excused[nodes[i].Name]
+	}
+	return nodes
+}
+
+func (t step) deadNodes() []string {
+	var names []string
+	for _, node := range t.obs.Cluster.Facts.Nodes {
+		if node.Dead {
+			names = append(names, node.Name)
+		}
+	}
+	return names
+}
+
+// conditions says what is already wrong, for a rollout that begins now.
+func (t step) conditions(s State) state.Conditions {
+	conditions := state.Conditions{DeadNodes: t.deadNodes()}
+	if assessed := s.Findings.Health; assessed != nil {
+		conditions.Unhealthy = assessed.Unhealthy
+	}
+	return conditions
+}
