@@ -12,9 +12,10 @@ rules:
   - apiGroups: [calico-gitops.io]
     resources: [networksyncs/status]
     verbs: [patch, update]
+  # A large state has parts, named by their content, which are deleted once unused.
   - apiGroups: [""]
     resources: [secrets]
-    verbs: [get, list, watch, create, update]
+    verbs: [get, list, watch, create, update, delete]
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, update]

@@ -1,158 +1,83 @@
-package state
+// Package store keeps the controller's state in Secrets: one head, whose update
+// commits a save, and immutable parts for what is large. See docs/state.md.
+package store
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"reflect"
+	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
 const (
-	// SecretName is the Secret that holds the state. It has no owner, so that it
-	// outlives the NetworkSync.
+	// SecretName is the head. It has no owner, so that it outlives the NetworkSync.
 	SecretName = "calico-gitops-state"
-	// DamagedSecretName is where a state that cannot be read is put aside.
+	// DamagedSecretName is where a head that cannot be read is put aside.
 	DamagedSecretName = SecretName + "-damaged"
-
-	// maxPlanned leaves room below a Secret's limit of 1 MiB for a rollback's stages.
-	maxPlanned = 900 << 10
 )
 
-// Store keeps the state in memory and in its Secret. It is for one goroutine.
+// Store keeps the state in memory and in its Secrets. It is for one goroutine at a time.
 type Store struct {
 	client client.Client
 	cache  client.Reader
 	key    client.ObjectKey
 
-	encoder encoder
-	state   State
-	loaded  bool
-	// version is the Secret's resource version, and empty if there is none.
-	version string
-	// stale means that the Secret does not hold state, and must be written again.
-	stale bool
-	// damaged is the content of a Secret that could not be read.
+	// current is what was last loaded or saved.
+	current snapshot
+	// head is the version of the head that the next save replaces.
+	head       version
+	superseded supersededVersions
+	// serialFloor is a serial that later saves must exceed.
+	serialFloor int64
+
+	// opened means that a Load or Save has succeeded.
+	opened bool
+	// inDoubt means that the next Load must ask the API server, and the next Save must not be skipped.
+	inDoubt bool
+	// mustWrite means that the Secrets do not hold current.
+	mustWrite bool
+	// unanswered is the last save whose write of the head failed. It may have landed, or may yet.
+	unanswered *snapshot
+	// damaged is the data of a head that could not be read, until it has been put aside.
 	damaged map[string][]byte
+	// newerFormat is set while the head is one that must not be replaced.
+	newerFormat error
+
+	garbage collector
 }
 
-// NewStore returns a store that learns of changes through cache, and confirms
-// them through c, which must not be cached.
-func NewStore(c client.Client, cache client.Reader, namespace string) *Store {
+// snapshot is a state and how it is stored.
+type snapshot struct {
+	state  state.State
+	serial int64
+	// content is the digest of the head's data.
+	content digest
+	index   state.Index
+	parts   map[state.Part]version
+}
+
+// New returns a store that learns of changes through cache, and confirms them through c, which must not be cached.
+func New(c client.Client, cache client.Reader, namespace string) *Store {
 	return &Store{client: c, cache: cache, key: client.ObjectKey{Namespace: namespace, Name: SecretName}}
 }
 
-// Load returns the state. If the Secret is gone or damaged, that is the state in
-// memory, which after a restart is empty; damage then says what happened.
-func (s *Store) Load(ctx context.Context) (state State, damage string, err error) {
-	var secret corev1.Secret
-	if s.loaded {
-		err := s.cache.Get(ctx, s.key, &secret)
-		if client.IgnoreNotFound(err) == nil && (secret.ResourceVersion == s.version || watch.Older(secret.ResourceVersion, s.version)) {
-			return s.state, "", nil
-		}
-	}
-	secret = corev1.Secret{}
-	if err := s.client.Get(ctx, s.key, &secret); client.IgnoreNotFound(err) != nil {
-		return State{}, "", fmt.Errorf("read Secret %s: %w", s.key, err)
-	}
-	switch {
-	case s.loaded && secret.ResourceVersion == s.version:
-	case secret.ResourceVersion == "":
-		// It stays stale if the write that was to replace it has failed.
-		if s.version != "" {
-			s.stale = true
-			damage = fmt.Sprintf("Secret %s was deleted; it is written again from memory", s.key)
-		}
-	default:
-		decoded, err := decode(secret.Data)
-		if errors.Is(err, ErrNewerFormat) {
-			return State{}, "", fmt.Errorf("the Secret %s %w; run that release again", s.key, err)
-		}
-		if s.stale = err != nil; s.stale {
-			s.damaged = secret.Data
-			damage = fmt.Sprintf("Secret %s is damaged (%v); a copy goes to %s", s.key, err, DamagedSecretName)
-		} else {
-			s.state = decoded
-		}
-	}
-	s.loaded, s.version = true, secret.ResourceVersion
-	return s.state, damage, nil
-}
+// Serial returns the serial of the head that the state was last read from or written to. It is 0 for
+// format 1 and for none. A head that is lost, damaged or replaced by an older one does not lower it.
+func (s *Store) Serial() int64 { return s.current.serial }
 
-// Version changes whenever the Secret is seen to.
-func (s *Store) Version() string { return s.version }
+// RaiseSerial gives later saves a serial above seen.
+func (s *Store) RaiseSerial(seen int64) { s.serialFloor = max(s.serialFloor, seen) }
 
-// Fits checks, before a rollout starts, that its state can be stored.
-func (s *Store) Fits(state State) error {
-	// What fits uncompressed need not be compressed twice.
-	if state.plainSize() < maxPlanned {
-		return nil
-	}
-	data, err := s.encoder.encode(state)
-	if size := len(data[stateKey]) + len(data[crdsKey]); err == nil && size > maxPlanned {
-		return fmt.Errorf("the renders to be stored take %d KiB compressed, and the limit is %d KiB; move large or many objects of your own to another tool", size>>10, maxPlanned>>10)
-	}
-	return err
-}
+// Warning describes a problem that stops no save, or returns "".
+func (s *Store) Warning() string { return s.garbage.warning }
 
-// Save writes state, unless only its revisions differ from what is stored: a
-// commit that changes nothing here costs no write.
-func (s *Store) Save(ctx context.Context, state State) error {
-	same := s.state
-	same.Target.Revision, same.Healthy.Revision = state.Target.Revision, state.Healthy.Revision
-	if !s.stale && reflect.DeepEqual(same, state) {
-		s.state = state
-		return nil
+// setHead notes the version that the API server now has.
+func (s *Store) setHead(head version) {
+	if head != s.head {
+		s.superseded.add(s.head, time.Now())
+		// A write that was fenced by the old version can no longer land.
+		s.head, s.unanswered = head, nil
 	}
-	data, err := s.encoder.encode(state)
-	if err != nil {
-		return err
-	}
-	if err := s.putAside(ctx); err != nil {
-		return err
-	}
-	secret := s.secret(SecretName, data)
-	// The resource version fences off a leader that does not know it was replaced.
-	if secret.ResourceVersion = s.version; s.version == "" {
-		err = s.client.Create(ctx, secret)
-	} else {
-		err = s.client.Update(ctx, secret)
-	}
-	if err != nil {
-		// The write may have landed all the same.
-		s.loaded = false
-		return fmt.Errorf("write Secret %s: %w", s.key, err)
-	}
-	s.state, s.version, s.stale = state, secret.ResourceVersion, false
-	return nil
-}
-
-func (s *Store) putAside(ctx context.Context) error {
-	if s.damaged == nil {
-		return nil
-	}
-	err := s.client.Create(ctx, s.secret(DamagedSecretName, s.damaged))
-	if apierrors.IsAlreadyExists(err) {
-		err = s.client.Update(ctx, s.secret(DamagedSecretName, s.damaged))
-	}
-	if err != nil {
-		return fmt.Errorf("write Secret %s: %w", DamagedSecretName, err)
-	}
-	s.damaged = nil
-	return nil
-}
-
-func (s *Store) secret(name string, data map[string][]byte) *corev1.Secret {
-	// The client decodes its answer into these bytes, and the encoder keeps some of them.
-	return (&corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.key.Namespace, Name: name, Labels: map[string]string{"app.kubernetes.io/managed-by": "calico-gitops"}},
-		Data:       data,
-	}).DeepCopy()
+	s.opened, s.inDoubt, s.newerFormat = true, false, nil
 }

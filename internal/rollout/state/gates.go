@@ -40,6 +40,9 @@ type Gate struct {
 	Requirement plan.Requirement `json:"requirement,omitempty"`
 	// Workloads lists, for GateRestarted, those that the stage changes.
 	Workloads []manifest.ID `json:"workloads,omitempty"`
+
+	// stored is the JSON of a gate of unknown kind, if the fields above do not hold all of it.
+	stored string
 }
 
 // healthCheck says how the stages of a rollout judge their workloads.
