@@ -71,10 +71,9 @@ func Transport(secret map[string][]byte) (*http.Transport, error) {
 // Text returns a Secret's value without what editors and shells do to a file: a
 // byte order mark, UTF-16, carriage returns and final line breaks.
 func Text(value []byte) []byte {
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), value); err == nil {
-		value = decoded
-	}
-	return bytes.TrimRight([]byte(lineEnds.Replace(string(value))), "\n")
+	// Neither Nop nor the UTF-16 decoder can fail.
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), value)
+	return bytes.TrimRight([]byte(lineEnds.Replace(string(text))), "\n")
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

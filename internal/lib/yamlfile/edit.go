@@ -1,34 +1,27 @@
 package yamlfile
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/net/html/charset"
 )
 
 // Edit changes a file as text, so that its comments, layout and encoding stay.
 // Such an edit is a best effort: the caller checks what the result means.
 func Edit(data []byte, change func(text string) string) []byte {
-	codec := encodingOf(data)
-	decoded, _ := codec.NewDecoder().Bytes(data)
-	encoded, _ := codec.NewEncoder().Bytes([]byte(change(string(decoded))))
-	return encoded
-}
-
-func encodingOf(data []byte) encoding.Encoding {
-	switch {
-	case bytes.HasPrefix(data, []byte("\xef\xbb\xbf")):
-		return unicode.UTF8BOM
-	case bytes.HasPrefix(data, []byte("\xff\xfe")):
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
-	case bytes.HasPrefix(data, []byte("\xfe\xff")):
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	// Unlike BOMOverride, this gives an encoder too. The byte order mark decides, and stays in the text.
+	codec, _, _ := charset.DetermineEncoding(data, "text/plain; charset=utf-8")
+	decoded, _ := codec.NewDecoder().String(string(data))
+	text := strings.TrimPrefix(decoded, "\ufeff")
+	mark := strings.TrimSuffix(decoded, text)
+	edited := change(text)
+	if edited == text {
+		return data
 	}
-	return encoding.Nop
+	encoded, _ := codec.NewEncoder().Bytes([]byte(mark + edited))
+	return encoded
 }
 
 // Source finds, in a text, the places of the nodes that Parse made of it.

@@ -99,6 +99,10 @@ var _ = Describe("parsing", func() {
 		Entry("a template", "a: {{ b }}\n", "template"),
 		Entry("a merge of a text", "<<: a\n", "not a map"),
 		Entry("Latin-1", "a: 1\n# caf\xe9\n", "f.yaml:2: is not UTF-8"),
+		Entry("Latin-1 after a byte order mark", "\ufeffa: 1\r\n# caf\xe9\r\n", "f.yaml:2: is not UTF-8"),
+		Entry("UTF-16 that is cut short", inUTF16("a: 1\nb: x", binary.LittleEndian)+"y", "f.yaml:2: is not UTF-8"),
+		Entry("UTF-16 with half a surrogate pair", inUTF16("a: 1\n# ", binary.LittleEndian)+"\x3d\xd8\n\x00", "f.yaml:2: is not UTF-8"),
+		Entry("UTF-32", "\xff\xfe\x00\x00a\x00\x00\x00", "f.yaml:1: is not UTF-8"),
 		Entry("a binary file", "a\x00:\x00", "is not UTF-8"),
 		Entry("an alias of itself", "a: &a [*a]\n", "refers to itself"),
 		Entry("a merge of itself", "a: &a {<<: *a}\n", "refers to itself"),
@@ -110,6 +114,21 @@ var _ = Describe("parsing", func() {
 		Entry("too many entries nested within lines", strings.Repeat(strings.Repeat("-  ", 90)+"a\n", 3000), "more than 250000"),
 	)
 })
+
+var _ = DescribeTable("an edit sees the text without a byte order mark, and keeps the file's encoding",
+	func(save func(string) string) {
+		const before, added = "a: ü😀 # <meta charset=latin1>\r\n", "b: é\r\n"
+		edited := yamlfile.Edit([]byte(save(before)), func(text string) string {
+			Expect(text).To(Equal(before))
+			return text + added
+		})
+		Expect(string(edited)).To(Equal(save(before + added)))
+	},
+	Entry("UTF-8", func(s string) string { return s }),
+	Entry("UTF-8 with a byte order mark", func(s string) string { return "\ufeff" + s }),
+	Entry("little-endian UTF-16", func(s string) string { return inUTF16(s, binary.LittleEndian) }),
+	Entry("big-endian UTF-16", func(s string) string { return inUTF16(s, binary.BigEndian) }),
+)
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{"a: &a {b: [1, 2]}\nc: {<<: *a}\n---\n- x", "&a [*a]", "? [a]\n: b", "\xff\xfea\x00", aliasBomb(2)} {
