@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -100,8 +101,13 @@ func (f *finisher) checkFields(object manifest.Object) {
 		v = verdict{problems: decodeStrictly(object), unwanted: serverFields(object)}
 		verdicts.Put(object.Hash, v)
 	}
-	for _, problem := range v.problems {
-		f.fail(object.ID, "correct the file or the patch that sets it", "%s", problem)
+	item := f.items[object.ID]
+	for _, message := range v.problems {
+		problem := f.problem(object.ID, "correct the file or the patch that sets it", "%s", message)
+		if strings.HasPrefix(message, "metadata.labels") || strings.HasPrefix(message, "metadata.annotations") {
+			problem.Position = cmp.Or(item.Patched, item.Labeled, problem.Position)
+		}
+		f.problems = append(f.problems, problem)
 	}
 	for _, path := range v.unwanted {
 		f.patch("server-fields", object.ID).at(path...).remove()

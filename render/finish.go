@@ -57,7 +57,7 @@ func (f *finisher) touched(object manifest.Object) bool {
 
 // position returns the place that is likeliest to blame for an object's state.
 func (f *finisher) position(id manifest.ID) diag.Position {
-	for _, position := range []diag.Position{f.items[id].Patched, f.items[id].Source} {
+	for _, position := range []diag.Position{f.items[id].Patched, f.items[id].Source, f.items[id].Labeled} {
 		if position.File != "" {
 			return position
 		}

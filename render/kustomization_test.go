@@ -82,6 +82,22 @@ var _ = Describe("a cluster's kustomization", func() {
 		Expect(cluster("").kustomized("# Nothing yet.\n").render().Objects).To(Equal(cluster("").render().Objects))
 	})
 
+	It("warns of a file of objects that has lost its content, but not of one with a comment", func() {
+		for _, content := range []string{"", "\ufeff\r\n"} {
+			Expect(withResource(content).render().Warnings).To(ConsistOf(MatchError(HavePrefix("prod/own.yaml: is empty"))))
+		}
+		Expect(withResource("# Nothing yet.\n").render().Warnings).To(BeEmpty())
+	})
+
+	It("blames a mistake on the object's file, and on a labels entry only for a label", func() {
+		labelled := func(value, object string) files {
+			return withResource(object).kustomized("resources: [own.yaml]\nlabels: [{pairs: {team: " + value + "}}]")
+		}
+		Expect(labelled("network", strings.Replace(networkSet, "office", "Office", 1)).refusal()).To(HavePrefix("prod/own.yaml:1: "))
+		Expect(labelled("network", strings.Replace(networkSet, "spec:", "sepc:", 1)).refusal()).To(HavePrefix("prod/own.yaml:1: "))
+		Expect(strings.Split(labelled("not valid", networkSet).refusal(), "\n")).To(HaveEach(HavePrefix("prod/kustomization.yaml:2: ")))
+	})
+
 	It("only warns of a shared patch that matches nothing", func() {
 		for _, patch := range []string{mergePatch(typha, "{dnsPolicy: Default}"), jsonPatch(typha, "{op: remove, path: /spec/strategy}"), "\nreplicas: [{name: calico-typha, count: 2}]"} {
 			shared := files{"shared/kustomization.yaml": patch}

@@ -1,6 +1,7 @@
 package kustomize
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -105,6 +106,12 @@ func (b *build) addResources(l *Layer, items []Item) []Item {
 			b.problems = append(b.problems, r.at.problem(fixListedBase, "%s holds Calico itself, which is always included", r.name))
 			continue
 		}
+		if r.blank {
+			b.Warnings = append(b.Warnings, diag.Problem{
+				Position: diag.Position{File: r.name},
+				Message:  "is empty, so what it once added is pruned", Fix: "restore it, or remove it from resources",
+			})
+		}
 		added := r.items
 		if r.nested != nil {
 			added = b.layer(r.nested, nil)
@@ -156,13 +163,21 @@ func (b *build) step(s *step, items []Item) []Item {
 		if after := outcomes[n][0]; after.Hash != items[i].Hash {
 			b.checkRename(s, items[i].ID, after.ID)
 			items[i].Object = after
-			// A patch is likelier than a label or an image to be what broke an object.
-			if len(s.fragment.Patches) > 0 || items[i].Patched.File == "" {
-				items[i].Patched = s.at.Position
-			}
+			items[i].recordChange(s)
 		}
 	}
 	return slices.DeleteFunc(items, func(item Item) bool { return item.JSON == nil })
+}
+
+// recordChange remembers which entry to blame if the object turns out to be invalid.
+func (item *Item) recordChange(s *step) {
+	switch {
+	case len(s.fragment.Labels) > 0 || len(s.fragment.CommonAnnotations) > 0:
+		item.Labeled = cmp.Or(item.Labeled, s.at.Position)
+	case len(s.fragment.Patches) > 0 || item.Patched.File == "":
+		// A patch is likelier than an image or a replica count to be what broke an object.
+		item.Patched = s.at.Position
+	}
 }
 
 func (b *build) checkRename(s *step, from, to manifest.ID) {

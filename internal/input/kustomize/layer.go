@@ -42,6 +42,8 @@ type resource struct {
 	name   string
 	items  []Item
 	nested *Layer
+	// blank marks a file without even a comment, as a failed export leaves it.
+	blank bool
 }
 
 func (r resource) holdsCalico() bool {
@@ -54,6 +56,8 @@ type Item struct {
 	manifest.Object
 	// Source is where the object is defined, and Patched the last entry that changed it.
 	Source, Patched diag.Position
+	// Labeled is the first entry that added labels or annotations, which cannot break any other field.
+	Labeled diag.Position
 }
 
 // entry is a place in a kustomization.

@@ -201,8 +201,13 @@ func (r *reader) readResource(at entry, node *yaml.Node) {
 	if _, data, ok := r.readFile(at, node.Value); ok {
 		items, err := parseResources(name, data)
 		r.problems = append(r.problems, diag.From(err)...)
-		r.resources = append(r.resources, resource{at: at, name: name, items: items})
+		r.resources = append(r.resources, resource{at: at, name: name, items: items, blank: len(items) == 0 && isBlank(data)})
 	}
+}
+
+func isBlank(data []byte) bool {
+	text, err := yamlfile.Text("", data)
+	return err == nil && strings.TrimSpace(string(text)) == ""
 }
 
 func (r *reader) readComponent(at entry, node *yaml.Node) {
