@@ -93,7 +93,7 @@ func (g generator) scale(s scaled) {
 			f.startAt(request, limit)
 			continue
 		}
-		if request = cmp.Or(request, lesser(resources.at("requests", name).text(), limit)); request != "" {
+		if request = cmp.Or(request, minQuantity(resources.at("requests", name).text(), limit)); request != "" {
 			resources.at("requests", name).set(request)
 		}
 	}
@@ -112,11 +112,11 @@ func (g generator) scale(s scaled) {
 func (f *formula) startAt(request, limit string) {
 	if request != "" {
 		f.Base = request
-		if lesser(f.Max, request) == f.Max {
+		if minQuantity(f.Max, request) == f.Max {
 			f.Max = request
 		}
 	}
-	f.Max = lesser(f.Max, limit)
+	f.Max = minQuantity(f.Max, limit)
 }
 
 func (g generator) vpa(s scaled) {
@@ -143,8 +143,8 @@ func canonical(quantity string) string {
 	return quantity
 }
 
-// lesser returns the smaller quantity, or a if either is not one.
-func lesser(a, b string) string {
+// minQuantity returns the smaller quantity, or a if either is not one.
+func minQuantity(a, b string) string {
 	first, errA := resource.ParseQuantity(a)
 	second, errB := resource.ParseQuantity(b)
 	if errA == nil && errB == nil && second.Cmp(first) < 0 {

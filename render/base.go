@@ -82,7 +82,7 @@ func buildBase(tree repo.Tree, config *netconfig.Config) (*kustomize.Result, err
 		dir = path.Join(config.Spec.Base, dir)
 		layer, err := load(dir)
 		layers = append(layers, layer)
-		problems = append(problems, aboutSetting(config, "spec.base", dir, err, fixBase)...)
+		problems = append(problems, problemsAtSetting(config, "spec.base", dir, err, fixBase)...)
 		if layer == nil && len(layers) == 1 {
 			break
 		}

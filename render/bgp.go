@@ -52,7 +52,7 @@ func (g generator) bgp() {
 	var secrets []string
 	for _, peer := range slices.Concat(g.BGP.Peers, reflectorPeers(g.BGP.RouteReflectors)) {
 		// A peer's settings have the names of BGPPeer's fields.
-		spec := plain(peer).(map[string]any)
+		spec := toJSONValue(peer).(map[string]any)
 		delete(spec, "name")
 		if !peer.KeepOriginalNextHop {
 			delete(spec, "keepOriginalNextHop")
@@ -92,10 +92,10 @@ func (g generator) grantPasswords(secrets []string) {
 	})
 }
 
-// wideASNumbers warns of valid AS numbers that Calico's own CRDs, which call the
+// checkASNumberRange warns of valid AS numbers that Calico's own CRDs, which call the
 // field an int32, have no room for. Kubernetes 1.34 ignores that format; the
 // validation code of 1.37 does not.
-func wideASNumbers(config *netconfig.Config, crds manifest.Set) diag.List {
+func checkASNumberRange(config *netconfig.Config, crds manifest.Set) diag.List {
 	bgp := config.Spec.BGP
 	if bgp == nil {
 		return nil

@@ -86,20 +86,20 @@ func suggestKind(name string) string {
 	return diag.Suggest(name, names, "remove it")
 }
 
-// verdict is what strict decoding says of an object.
-type verdict struct {
+// decodeResult is what strict decoding says of an object.
+type decodeResult struct {
 	problems []string
-	// unwanted lists the paths of the fields that only the API server writes.
-	unwanted [][]string
+	// serverPaths lists the paths of the fields that only the API server writes.
+	serverPaths [][]string
 }
 
-var verdicts = memo.New(1<<20, func(v verdict) int { return 100 * (len(v.problems) + len(v.unwanted)) })
+var decodeResults = memo.New(1<<20, func(v decodeResult) int { return 100 * (len(v.problems) + len(v.serverPaths)) })
 
 func (f *finisher) checkFields(object manifest.Object) {
-	v, ok := verdicts.Get(object.Hash)
+	v, ok := decodeResults.Get(object.Hash)
 	if !ok {
-		v = verdict{problems: decodeStrictly(object), unwanted: serverFields(object)}
-		verdicts.Put(object.Hash, v)
+		v = decodeResult{problems: decodeStrictly(object), serverPaths: serverFields(object)}
+		decodeResults.Put(object.Hash, v)
 	}
 	item := f.items[object.ID]
 	for _, message := range v.problems {
@@ -109,7 +109,7 @@ func (f *finisher) checkFields(object manifest.Object) {
 		}
 		f.problems = append(f.problems, problem)
 	}
-	for _, path := range v.unwanted {
+	for _, path := range v.serverPaths {
 		f.patch("server-fields", object.ID).at(path...).remove()
 	}
 }
@@ -120,7 +120,7 @@ type anyObject struct {
 	Metadata        metav1.ObjectMeta `json:"metadata"`
 }
 
-// calicoObject is an object of Calico's, whose spec only its own schema can judge.
+// calicoObject is an object of Calico's, whose spec only its own schema can validate.
 type calicoObject struct {
 	anyObject `json:",inline"`
 	Spec      map[string]json.RawMessage `json:"spec"`

@@ -68,7 +68,7 @@ func (f *finisher) completePool(object manifest.Object) v1alpha1.IPPool {
 	for _, problem := range spec.Check() {
 		f.fail(object.ID, problem.Fix, "spec.%s: %s", problem.Field, problem.Message)
 	}
-	fields := plain(spec).(map[string]any)
+	fields := toJSONValue(spec).(map[string]any)
 	for _, name := range sortedKeys(fields) {
 		f.patch("pool-defaults", object.ID).at("spec", name).set(fields[name])
 	}
@@ -91,7 +91,7 @@ func (f *finisher) checkAsSettings(pools []v1alpha1.IPPool, objects manifest.Set
 			Backend: v1alpha1.Backend(config["calico_backend"]), IPPools: pools,
 		},
 	})
-	_, err := netconfig.Load(netconfig.Alone(file), ".")
+	_, err := netconfig.Load(netconfig.SingleFileTree(file), ".")
 	rename := func(text string) string {
 		return poolField.ReplaceAllStringFunc(text, func(field string) string { return objects[poolIndex(field)].ID.String() })
 	}
@@ -110,10 +110,10 @@ func poolIndex(field string) int {
 
 // blamePool picks, of the pools that a problem names, one that the user's layers touched.
 func (f *finisher) blamePool(objects manifest.Set, problem diag.Problem) manifest.ID {
-	var suspects manifest.Set
+	var candidates manifest.Set
 	for _, field := range poolField.FindAllString(problem.Field+problem.Message, -1) {
-		suspects = append(suspects, objects[poolIndex(field)])
+		candidates = append(candidates, objects[poolIndex(field)])
 	}
-	suspects = append(suspects, objects...)
-	return suspects[max(0, slices.IndexFunc(suspects, f.touched))].ID
+	candidates = append(candidates, objects...)
+	return candidates[max(0, slices.IndexFunc(candidates, f.touched))].ID
 }

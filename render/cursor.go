@@ -93,7 +93,7 @@ func (c cursor) set(value any) {
 	if c.editor == nil {
 		return
 	}
-	if value = plain(value); reflect.DeepEqual(c.get(), value) {
+	if value = toJSONValue(value); reflect.DeepEqual(c.get(), value) {
 		return
 	}
 	parent, key := c.split()
@@ -128,7 +128,7 @@ func (c cursor) push(value any) {
 		return
 	}
 	c.at("-").record("add", value)
-	c.store(append(list, plain(value)))
+	c.store(append(list, toJSONValue(value)))
 }
 
 // remove deletes what is at c, if anything is.

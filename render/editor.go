@@ -55,12 +55,12 @@ func (e *editor) patch(topic string, id manifest.ID) cursor {
 
 // add renders a new object.
 func (e *editor) add(apiVersion, kind, namespace, name string, body map[string]any) {
-	u := &unstructured.Unstructured{Object: plain(body).(map[string]any)}
+	u := &unstructured.Unstructured{Object: toJSONValue(body).(map[string]any)}
 	u.SetAPIVersion(apiVersion)
 	u.SetKind(kind)
 	u.SetNamespace(namespace)
 	u.SetName(name)
-	e.added = append(e.added, freeze(u.Object))
+	e.added = append(e.added, mustObject(u.Object))
 }
 
 // result returns the objects as they are now.
@@ -72,14 +72,14 @@ func (e *editor) result() manifest.Set {
 	objects := slices.Concat(e.objects, manifest.Set(e.added))
 	for i, before := range objects {
 		if patched[before.ID] {
-			objects[i] = freeze(e.decoded[before.ID])
+			objects[i] = mustObject(e.decoded[before.ID])
 			objects[i].Own, objects[i].Yields = before.Own, before.Yields
 		}
 	}
 	return manifest.NewSet(objects...)
 }
 
-func freeze(fields map[string]any) manifest.Object {
+func mustObject(fields map[string]any) manifest.Object {
 	object, err := manifest.FromUnstructured(&unstructured.Unstructured{Object: fields})
 	if err != nil {
 		panic(fmt.Sprintf("generated an invalid object: %v", err))
@@ -87,8 +87,8 @@ func freeze(fields map[string]any) manifest.Object {
 	return object
 }
 
-// plain returns value as decoded JSON.
-func plain(value any) any {
+// toJSONValue returns value as decoded JSON.
+func toJSONValue(value any) any {
 	var decoded any
 	if err := kjson.Unmarshal(mustJSON(value), &decoded); err != nil {
 		panic(fmt.Sprintf("decode a generated value: %v", err))

@@ -74,7 +74,7 @@ func (e *editor) write(files kustomize.Files, dir string) {
 	}
 	for i, p := range e.patches {
 		name := "patches/" + kustomize.SafeName(i+1, p.topic+"-"+p.target.Name) + ".yaml"
-		files[path.Join(dir, name)] = manifest.EncodeYAML(plain(p.ops))
+		files[path.Join(dir, name)] = manifest.EncodeYAML(toJSONValue(p.ops))
 		// A target is made of regular expressions.
 		target := resid.ResId{Gvk: resid.Gvk{Group: p.target.Group, Kind: p.target.Kind}, Namespace: p.target.Namespace, Name: regexp.QuoteMeta(p.target.Name)}
 		if namespaced, known := scopeOf(p.target.GroupKind(), nil); known && !namespaced {

@@ -30,7 +30,7 @@ func (g generator) felix() {
 func (g generator) felixSpec() map[string]any {
 	typed := g.Felix
 	typed.Extra = nil
-	spec := plain(typed).(map[string]any)
+	spec := toJSONValue(typed).(map[string]any)
 
 	spec["nftablesMode"] = "Disabled"
 	if g.Dataplane == v1alpha1.DataplaneNftables || g.ebpf() && g.Cluster.KubeProxy == v1alpha1.KubeProxyNftables {
@@ -56,7 +56,7 @@ func (g generator) felixSpec() map[string]any {
 		spec["chainInsertMode"] = "Append"
 	}
 	for field, value := range g.Felix.Extra {
-		spec[field] = plain(value)
+		spec[field] = toJSONValue(value)
 	}
 	return spec
 }

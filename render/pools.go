@@ -8,7 +8,7 @@ import (
 
 func (g generator) pools() {
 	if g.etcd() {
-		g.poolsAtCreation()
+		g.poolsFromEnv()
 		return
 	}
 	for _, pool := range g.IPPools {
@@ -23,8 +23,8 @@ func (g generator) pools() {
 	}
 }
 
-// poolsAtCreation has calico-node create the pools, since etcd is out of our reach.
-func (g generator) poolsAtCreation() {
+// poolsFromEnv has calico-node create the pools, since etcd is out of our reach.
+func (g generator) poolsFromEnv() {
 	node := g.nodeContainer("pools")
 	node.unsetEnv("NO_DEFAULT_POOLS")
 	for _, ipv6 := range []bool{false, true} {

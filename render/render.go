@@ -72,7 +72,7 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		return nil, err
 	}
 	b.finished, b.objects = f.editor, f.result().With(b.crds...)
-	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings, wideASNumbers(config, b.crds)).Sorted()
+	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings, checkASNumberRange(config, b.crds)).Sorted()
 	return b, nil
 }
 
@@ -82,7 +82,7 @@ func loadUserLayers(tree repo.Tree, dir string, config *netconfig.Config) ([]*ku
 	for i, component := range config.Spec.Components {
 		layer, err := kustomize.Load(tree, component, kustomize.Shared)
 		layers = append(layers, layer)
-		problems = append(problems, aboutSetting(config, fmt.Sprintf("spec.components[%d]", i), component, err, "name a directory that holds a Kustomize component")...)
+		problems = append(problems, problemsAtSetting(config, fmt.Sprintf("spec.components[%d]", i), component, err, "name a directory that holds a Kustomize component")...)
 	}
 	overlay, overlayProblems := loadOverlay(tree, dir)
 	return append(layers, overlay...), append(problems, overlayProblems...)
@@ -103,8 +103,8 @@ func loadOverlay(tree repo.Tree, dir string) ([]*kustomize.Layer, diag.List) {
 	return []*kustomize.Layer{layer}, nil
 }
 
-// aboutSetting blames the setting that names a path for an error that has no position of its own.
-func aboutSetting(config *netconfig.Config, field, name string, err error, fix string) diag.List {
+// problemsAtSetting blames the setting that names a path for an error that has no position of its own.
+func problemsAtSetting(config *netconfig.Config, field, name string, err error, fix string) diag.List {
 	if problems, ok := errors.AsType[diag.List](err); ok || err == nil {
 		return problems
 	}
@@ -137,7 +137,7 @@ func loadCRDs(tree repo.Tree, config *netconfig.Config) (manifest.Set, error) {
 			set, err = crds.Vendored(file, data, spec.Version)
 		}
 		if err != nil {
-			return nil, aboutSetting(config, "spec.crds", file, err, "run `calico-gitops vendor-crds` to add the CRDs of "+spec.Version)
+			return nil, problemsAtSetting(config, "spec.crds", file, err, "run `calico-gitops vendor-crds` to add the CRDs of "+spec.Version)
 		}
 	}
 	if spec.Multus.Enabled {

@@ -85,7 +85,7 @@ func printInstallReport(cmd *cobra.Command, report install.Report) {
 func awaitController(cmd *cobra.Command, cluster *operate.Cluster, wait waitFlags) error {
 	ctx, cancel := wait.limit(cmd.Context(), errors.New("the controller is not running after "+wait.timeout.String()))
 	defer cancel()
-	if err := install.Wait(ctx, cluster, newsPrinter(cmd.OutOrStdout())); err != nil {
+	if err := install.Wait(ctx, cluster, dedupPrinter(cmd.OutOrStdout())); err != nil {
 		return err
 	}
 	fmt.Fprintln(cmd.OutOrStdout(), "The controller is running. Follow it with `calico-gitops status --watch`.")

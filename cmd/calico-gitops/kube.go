@@ -36,15 +36,15 @@ func (f *kubeFlags) config() (*rest.Config, error) {
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
 	config, err := loader.ClientConfig()
 	if err != nil {
-		return nil, f.whyNoCluster(loader, err)
+		return nil, f.explainKubeconfigError(loader, err)
 	}
 	// The API server's own fairness is the limit; the default is 5 requests a second.
 	config.QPS = -1
 	return config, nil
 }
 
-// whyNoCluster replaces client-go's errors, which name no file and advise a variable that nothing reads.
-func (f *kubeFlags) whyNoCluster(loader clientcmd.ClientConfig, err error) error {
+// explainKubeconfigError replaces client-go's errors, which name no file and advise a variable that nothing reads.
+func (f *kubeFlags) explainKubeconfigError(loader clientcmd.ClientConfig, err error) error {
 	const choose = "pass --kubeconfig FILE, or set KUBECONFIG"
 	files := strings.Join(loader.ConfigAccess().GetLoadingPrecedence(), " or ")
 	raw, unread := loader.RawConfig()
@@ -53,7 +53,7 @@ func (f *kubeFlags) whyNoCluster(loader clientcmd.ClientConfig, err error) error
 	case errors.Is(unread, fs.ErrNotExist):
 		return fmt.Errorf("--kubeconfig: %s does not exist; correct the path", files)
 	case unread != nil:
-		return fmt.Errorf("%w; mend it, or %s", unread, choose)
+		return fmt.Errorf("%w; fix it, or %s", unread, choose)
 	case len(raw.Contexts) == 0:
 		return fmt.Errorf("this command needs a cluster, and found none in %s; %s", files, choose)
 	case name == "":
@@ -61,12 +61,12 @@ func (f *kubeFlags) whyNoCluster(loader clientcmd.ClientConfig, err error) error
 	case raw.Contexts[name] == nil:
 		return fmt.Errorf("%s: has no context %s; pass --context with one of %s", files, diag.Quote(name), names)
 	case clientcmd.IsEmptyConfig(err):
-		return fmt.Errorf("%s: the context %s names no cluster with a server; mend it, or pass another --context", files, diag.Quote(name))
+		return fmt.Errorf("%s: the context %s names no cluster with a server; fix it, or pass another --context", files, diag.Quote(name))
 	}
-	return fmt.Errorf("%s: the context %s: %w; mend it, or pass another --context", files, diag.Quote(name), err)
+	return fmt.Errorf("%s: the context %s: %w; fix it, or pass another --context", files, diag.Quote(name), err)
 }
 
-// withClusterAdvice gives the way out when a command could not reach its cluster, or was not let in.
+// withClusterAdvice suggests a fix when a command could not reach its cluster, or was not let in.
 func withClusterAdvice(cmd *cobra.Command, err error) error {
 	if err == nil || cmd.Flags().Lookup("kubeconfig") == nil || errors.Is(err, context.Canceled) {
 		return err

@@ -57,6 +57,6 @@ func newRootCommand() *cobra.Command {
 	group("Check and review it:", newValidateCommand(), newPlanCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
 	group("Run it in a cluster:", newInstallCommand(), newStatusCommand(), newSyncCommand(), newSuspendCommand(), newResumeCommand(), newControllerCommand())
 	root.AddCommand(newVersionCommand())
-	refuseMisuse(root)
+	rejectUnknownArguments(root)
 	return root
 }

@@ -22,8 +22,8 @@ func isTerminal(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// newsPrinter returns a function that prints a line unless it is empty or repeats the one before.
-func newsPrinter(w io.Writer) func(string) {
+// dedupPrinter returns a function that prints a line unless it is empty or repeats the one before.
+func dedupPrinter(w io.Writer) func(string) {
 	var last string
 	return func(line string) {
 		if line != last && line != "" {

@@ -25,7 +25,7 @@ func printProblems(w io.Writer, warnings, errs diag.List) {
 				fmt.Fprintln(w, line)
 				continue
 			}
-			fmt.Fprintln(w, defuse(line))
+			fmt.Fprintln(w, escapeWorkflowCommand(line))
 			fmt.Fprintln(w, annotation(group.level, problem))
 		}
 	}
@@ -48,8 +48,8 @@ func annotation(level string, problem diag.Problem) string {
 	return "::" + level + place + "::" + escapeData.Replace(problem.Error())
 }
 
-// defuse keeps a file name or a value from being read as a command to the runner.
-func defuse(line string) string {
+// escapeWorkflowCommand keeps a file name or a value from being read as a command to the runner.
+func escapeWorkflowCommand(line string) string {
 	if strings.HasPrefix(strings.TrimSpace(line), "::") {
 		line = "./" + line
 	}

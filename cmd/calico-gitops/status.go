@@ -29,14 +29,14 @@ func newStatusCommand() *cobra.Command {
 				return err
 			}
 			printer := statusPrinter{
-				out: cmd.OutOrStdout(), warn: newsPrinter(cmd.ErrOrStderr()), json: output == "json",
+				out: cmd.OutOrStdout(), warn: dedupPrinter(cmd.ErrOrStderr()), json: output == "json",
 				redraw: watch && output == "text" && isTerminal(cmd.OutOrStdout()),
 			}
 			var printErr error
 			err = cluster.Follow(cmd.Context(), func(sync *v1alpha1.NetworkSync) bool {
 				printErr = printer.print(statusview.WithoutCredentials(sync), cluster.LeaderWarning(cmd.Context()))
 				return !watch || printErr != nil
-			}, printer.outage)
+			}, printer.reportError)
 			if watch && errors.Is(err, context.Canceled) {
 				return nil
 			}
@@ -92,7 +92,7 @@ func (p *statusPrinter) draw(screen, warning string) error {
 	return err
 }
 
-func (p *statusPrinter) outage(err error) {
+func (p *statusPrinter) reportError(err error) {
 	p.warn(err.Error() + "; still trying")
 	if p.redraw {
 		p.shown = ""

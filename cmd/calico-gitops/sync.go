@@ -52,7 +52,7 @@ func awaitSync(cmd *cobra.Command, cluster *operate.Cluster, request string, wai
 	ctx, cancel := wait.limit(cmd.Context(), context.DeadlineExceeded)
 	defer cancel()
 	deadline, _ := ctx.Deadline()
-	progress, warn := newsPrinter(cmd.OutOrStdout()), newsPrinter(cmd.ErrOrStderr())
+	progress, warn := dedupPrinter(cmd.OutOrStdout()), dedupPrinter(cmd.ErrOrStderr())
 	var (
 		answer  *v1alpha1.NetworkSync
 		failure error

@@ -8,10 +8,10 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
-// refuseMisuse makes every unknown command, flag or argument an error that
+// rejectUnknownArguments makes every unknown command, flag or argument an error that
 // points at the help. Cobra alone answers some of them with help and exit code 0.
-func refuseMisuse(root *cobra.Command) {
-	root.SetFlagErrorFunc(pointAtHelp)
+func rejectUnknownArguments(root *cobra.Command) {
+	root.SetFlagErrorFunc(withHelpHint)
 	root.InitDefaultCompletionCmd()
 	root.InitDefaultHelpCmd()
 	help, _, _ := root.Find([]string{"help"})
@@ -34,7 +34,7 @@ func checkArguments(cmd *cobra.Command) {
 	case cmd.Name() != "help" && cmd.Parent().Name() != "completion":
 		check = withUsage(check)
 	}
-	cmd.Args = func(cmd *cobra.Command, args []string) error { return pointAtHelp(cmd, check(cmd, args)) }
+	cmd.Args = func(cmd *cobra.Command, args []string) error { return withHelpHint(cmd, check(cmd, args)) }
 	if !cmd.Runnable() {
 		// Cobra checks the arguments only of a command that runs.
 		cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }
@@ -76,7 +76,7 @@ func noSubcommand(cmd *cobra.Command, args []string) error {
 	return fmt.Errorf("unknown command %s", diag.Quote(args[0]))
 }
 
-func pointAtHelp(cmd *cobra.Command, err error) error {
+func withHelpHint(cmd *cobra.Command, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -50,7 +50,7 @@ var _ = Describe("a command that needs a cluster", func() {
 		},
 		Entry("a wrong path", "", "^--kubeconfig: other does not exist; ", "--kubeconfig", "other"),
 		Entry("an empty file", "", "found none in kc; pass"),
-		Entry("bad YAML", "a: [", `"kc".*; mend it`),
+		Entry("bad YAML", "a: [", `"kc".*; fix it`),
 		Entry("no current context", contexts, "^kc: has no current context; pass --context with one of dev, prod"),
 		Entry("an unknown context", contexts, `^kc: has no context "prd"; pass --context with one of dev, prod`, "--context", "prd"),
 		Entry("a current context that is gone", contexts+"current-context: old", `^kc: has no context "old"`),

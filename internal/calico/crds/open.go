@@ -40,7 +40,7 @@ func generate(version string) manifest.Set {
 		if kind.hasStatusSubresource(minor) {
 			spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
 		}
-		objects[i] = freeze(spec)
+		objects[i] = mustCRD(spec)
 	}
 	return manifest.NewSet(objects...)
 }
@@ -55,7 +55,7 @@ var Multus = sync.OnceValue(func() manifest.Object {
 		},
 	})
 	spec.Names.Singular, spec.Names.ShortNames = "network-attachment-definition", []string{"net-attach-def"}
-	return freeze(spec)
+	return mustCRD(spec)
 })
 
 func openObject() apiextensionsv1.JSONSchemaProps {
@@ -98,7 +98,7 @@ func specOf(group string, kind Kind, schema apiextensionsv1.JSONSchemaProps) api
 	}
 }
 
-func freeze(spec apiextensionsv1.CustomResourceDefinitionSpec) manifest.Object {
+func mustCRD(spec apiextensionsv1.CustomResourceDefinitionSpec) manifest.Object {
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&spec)
 	var object manifest.Object
 	if err == nil {

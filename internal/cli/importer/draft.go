@@ -58,8 +58,8 @@ func (d *Draft) Set(field string, value any, from Origin) {
 	d.settings[field] = setting{value: value, from: from}
 }
 
-// Offer is Set for a value that the cluster can do without: if it is refused, it is listed.
-func (d *Draft) Offer(field string, value any, from Origin) {
+// SetOptional is Set for a value that the cluster can do without: if it is refused, it is listed.
+func (d *Draft) SetOptional(field string, value any, from Origin) {
 	d.settings[field] = setting{value: value, from: from, optional: true}
 }
 
@@ -68,19 +68,19 @@ func (d *Draft) Append(field string, item any, from Origin) string {
 	items, _ := d.settings[field].value.([]any)
 	d.Set(field, append(items, item), from)
 	field = fmt.Sprintf("%s[%d]", field, len(items))
-	d.Cite(field, from)
+	d.SetOrigin(field, from)
 	return field
 }
 
-// Cite names the origin of a part of a value.
-func (d *Draft) Cite(field string, from Origin) { d.origins[field] = from }
+// SetOrigin names the origin of a part of a value.
+func (d *Draft) SetOrigin(field string, from Origin) { d.origins[field] = from }
 
 // Note lists something that the file does not carry over.
 func (d *Draft) Note(from Origin, message, fix string) {
 	d.notes = append(d.notes, from.problem(message, fix))
 }
 
-// Warn reports a doubt about the source that leaves no trace in the file.
+// Warn reports a warning about the source. Unlike a note, it is not written into the file.
 func (d *Draft) Warn(from Origin, message, fix string) {
 	d.warnings = append(d.warnings, from.problem(message, fix))
 }
@@ -125,7 +125,7 @@ var documentLine = regexp.MustCompile(` \(` + regexp.QuoteMeta(netconfig.FileNam
 
 // trace finds the setting that a problem in the document is about, and restates
 // the problem at that setting's origin.
-func (d *Draft) trace(p diag.Problem) (field string, restated diag.Problem) {
+func (d *Draft) trace(p diag.Problem) (field string, atOrigin diag.Problem) {
 	from, cited := d.source, false
 	for field = strings.TrimPrefix(p.Field, "spec."); field != ""; field = field[:max(0, strings.LastIndexAny(field, ".["))] {
 		if origin, ok := d.origins[field]; ok && !cited {
@@ -141,12 +141,12 @@ func (d *Draft) trace(p diag.Problem) (field string, restated diag.Problem) {
 	if from.File == "" {
 		from.Position = d.source.Position
 	}
-	restated = from.problem(documentLine.ReplaceAllString(p.Message, ""), p.Fix)
-	switch restated.Field = p.Field; {
+	atOrigin = from.problem(documentLine.ReplaceAllString(p.Message, ""), p.Fix)
+	switch atOrigin.Field = p.Field; {
 	case from.Default:
-		restated.Field = fmt.Sprintf("the default of %s (as %s)", from.Name, p.Field)
+		atOrigin.Field = fmt.Sprintf("the default of %s (as %s)", from.Name, p.Field)
 	case from.Name != "":
-		restated.Field = fmt.Sprintf("%s (as %s)", from.Name, p.Field)
+		atOrigin.Field = fmt.Sprintf("%s (as %s)", from.Name, p.Field)
 	}
-	return field, restated
+	return field, atOrigin
 }

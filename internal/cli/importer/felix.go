@@ -44,38 +44,38 @@ func (d *Draft) Felix(field string) string {
 // SetNodeEnv carries over a variable of calico-node. As in Felix, it masks the field that it stands for.
 func (d *Draft) SetNodeEnv(name, value string, from Origin) {
 	field, isFelix := calico.FelixFieldByEnv(d.Version(), name)
-	home, hasHome := netconfig.EnvHome(d.Version(), name)
+	settingPath, hasSetting := netconfig.SettingForEnv(d.Version(), name)
 	switch {
 	case LooksSecret(name, value):
 		d.Note(from, "looks like a secret, and secrets are never copied", "patch it in as a reference to a Secret")
-	case isFelix && hasHome && value == "":
+	case isFelix && hasSetting && value == "":
 		// Felix passes over an empty variable.
-	case isFelix && hasHome:
+	case isFelix && hasSetting:
 		d.SetFelixText(field.Name, value, from)
-	case strings.HasPrefix(home, "spec.ipAutodetection."):
-		d.SetAutodetection(strings.TrimPrefix(home, "spec.ipAutodetection."), value, from)
+	case strings.HasPrefix(settingPath, "spec.ipAutodetection."):
+		d.SetAutodetection(strings.TrimPrefix(settingPath, "spec.ipAutodetection."), value, from)
 	default:
 		delete(d.felix, field.Name)
-		d.Offer("node.env."+name, value, from)
+		d.SetOptional("node.env."+name, value, from)
 	}
 }
 
-// placeFelix moves each Felix setting to its one home in the file.
-func (d *Draft) placeFelix() {
+// moveFelixToSettings moves each Felix setting to the one field of the file that may hold it.
+func (d *Draft) moveFelixToSettings() {
 	bpf := d.Felix("bpfEnabled") == "true"
 	for name, s := range d.felix {
 		text := d.Felix(name)
-		switch home, hasHome := netconfig.FelixHome(name); {
+		switch settingPath, hasSetting := netconfig.SettingForFelixField(name); {
 		case text == "":
 		case name == "healthHost" || name == "healthPort":
-			d.Offer("node.env.FELIX_"+strings.ToUpper(name), text, s.from)
-		case !hasHome:
-			d.Offer("felix.extra."+name, s.value, s.from)
+			d.SetOptional("node.env.FELIX_"+strings.ToUpper(name), text, s.from)
+		case !hasSetting:
+			d.SetOptional("felix.extra."+name, s.value, s.from)
 		case !bpf && (name == "bpfExternalServiceMode" || name == "bpfLogLevel"):
 			// Calico writes these whatever the data plane, and they do nothing without eBPF.
-		case strings.HasPrefix(home, "spec.felix."), strings.HasPrefix(home, "spec.metrics."):
-			d.Offer(strings.TrimPrefix(home, "spec."), s.value, s.from)
-		case home == "spec.wireguard.enabled" && text == "true":
+		case strings.HasPrefix(settingPath, "spec.felix."), strings.HasPrefix(settingPath, "spec.metrics."):
+			d.SetOptional(strings.TrimPrefix(settingPath, "spec."), s.value, s.from)
+		case settingPath == "spec.wireguard.enabled" && text == "true":
 			d.Set("wireguard.enabled", true, s.from)
 		case name == "bpfEnabled" && bpf:
 			d.Set("dataplane", v1alpha1.DataplaneEBPF, s.from)
@@ -85,14 +85,14 @@ func (d *Draft) placeFelix() {
 	}
 }
 
-// listOverruled lists the Felix settings that follow from other fields here, where they did not in the source.
-func (d *Draft) listOverruled(spec *v1alpha1.NetworkConfigSpec) {
+// noteOverriddenFelix lists the Felix settings that follow from other fields here, where they did not in the source.
+func (d *Draft) noteOverriddenFelix(spec *v1alpha1.NetworkConfigSpec) {
 	anyPool := func(match func(v1alpha1.IPPool) bool) bool { return slices.ContainsFunc(spec.IPPools, match) }
 	hasFamily := func(ipv6 bool) bool {
 		return anyPool(func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == ipv6 })
 	}
-	list := func(name string, overruled bool, instead string) {
-		if overruled {
+	list := func(name string, overridden bool, instead string) {
+		if overridden {
 			d.Note(d.felix[name].from, fmt.Sprintf("sets Felix's %s to %s", name, d.Felix(name)), "here "+instead)
 		}
 	}

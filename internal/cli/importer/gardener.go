@@ -36,7 +36,7 @@ func Gardener(path string) (*Result, error) {
 		return nil, diag.Problem{Position: diag.Position{File: path, Line: doc.Line}, Message: "is not one Gardener Shoot or Network",
 			Fix: "name a file as `kubectl get shoot NAME -o yaml` prints it"}
 	}
-	config, err := netconfig.Load(netconfig.Alone(data), ".")
+	config, err := netconfig.Load(netconfig.SingleFileTree(data), ".")
 	if err != nil {
 		return nil, inFile(path, diag.From(err))
 	}

@@ -20,31 +20,31 @@ type Result struct {
 	// File is a valid native file, with the notes as comments.
 	File []byte
 	Spec v1alpha1.NetworkConfigSpec
-	// Notes is what the file does not carry over. Warnings are other doubts.
+	// Notes is what the file does not carry over. Warnings are only printed.
 	Notes, Warnings diag.List
 }
 
 // load validates the draft. It lists and drops the optional settings that are refused.
 func (d *Draft) load() (*netconfig.Config, error) {
-	d.placeFelix()
+	d.moveFelixToSettings()
 	for len(d.problems) == 0 {
 		document, err := d.document()
 		if err != nil {
 			return nil, err
 		}
-		config, err := netconfig.Load(netconfig.Alone(document), ".")
+		config, err := netconfig.Load(netconfig.SingleFileTree(document), ".")
 		if err == nil {
 			return config, nil
 		}
 		var fatal diag.List
 		var dropped []string
 		for _, problem := range diag.From(err) {
-			if field, restated := d.trace(problem); d.settings[field].optional {
-				// Its way out is about the native file, which no longer has the setting.
-				restated.Fix = "it is left out"
-				d.notes, dropped = append(d.notes, restated), append(dropped, field)
+			if field, atOrigin := d.trace(problem); d.settings[field].optional {
+				// Its fix is about the native file, which no longer has the setting.
+				atOrigin.Fix = "it is left out"
+				d.notes, dropped = append(d.notes, atOrigin), append(dropped, field)
 			} else {
-				fatal = append(fatal, restated)
+				fatal = append(fatal, atOrigin)
 			}
 		}
 		for _, field := range dropped {
@@ -66,7 +66,7 @@ func (d *Draft) Render() (*manifest.Render, error) {
 	if err != nil {
 		return nil, err
 	}
-	return render.Cluster(netconfig.Alone(document), ".")
+	return render.Cluster(netconfig.SingleFileTree(document), ".")
 }
 
 // Finish validates the draft, and makes the file. The error is a diag.List.
@@ -75,10 +75,10 @@ func (d *Draft) Finish() (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	d.listOverruled(&config.Spec)
+	d.noteOverriddenFelix(&config.Spec)
 	for _, warning := range config.Warnings {
-		_, restated := d.trace(warning)
-		d.warnings = append(d.warnings, restated)
+		_, atOrigin := d.trace(warning)
+		d.warnings = append(d.warnings, atOrigin)
 	}
 	return finish(config.Spec, d.notes, d.warnings)
 }
@@ -90,7 +90,7 @@ func finish(spec v1alpha1.NetworkConfigSpec, notes, warnings diag.List) (*Result
 	}
 	result := &Result{Spec: spec, Notes: notes.Sorted(), Warnings: warnings.Sorted()}
 	result.File = slices.Concat(comments(result.Notes), settings)
-	if _, err := render.Cluster(netconfig.Alone(result.File), "."); err != nil {
+	if _, err := render.Cluster(netconfig.SingleFileTree(result.File), "."); err != nil {
 		return nil, err
 	}
 	return result, nil
@@ -100,7 +100,7 @@ func comments(notes diag.List) []byte {
 	var out bytes.Buffer
 	for i, note := range notes {
 		if i == 0 {
-			out.WriteString("# Not carried over by the import. Settle each item before you adopt the cluster, then delete it.\n")
+			out.WriteString("# Not carried over by the import. Resolve each item before you adopt the cluster, then delete it.\n")
 		}
 		if i == maxComments {
 			fmt.Fprintf(&out, "# - and %d more, which the import printed\n", len(notes)-i)

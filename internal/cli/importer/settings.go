@@ -55,7 +55,7 @@ func (d *Draft) SetAutodetection(family, method string, from Origin) {
 		method = "kubernetes-internal-ip"
 	}
 	if method != "" {
-		d.Offer("ipAutodetection."+family, method, from)
+		d.SetOptional("ipAutodetection."+family, method, from)
 	}
 }
 

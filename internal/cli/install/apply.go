@@ -42,7 +42,7 @@ func Apply(ctx context.Context, cluster *operate.Cluster, o Options) (Report, er
 	i := &installer{cluster: cluster}
 	err := i.installController(ctx, o)
 	if err == nil {
-		err = i.pointAtGit(ctx, o)
+		err = i.configureSource(ctx, o)
 	}
 	return i.Report, err
 }
@@ -124,8 +124,8 @@ func (i *installer) apply(ctx context.Context, object *unstructured.Unstructured
 	return nil
 }
 
-// pointAtGit changes only the source, and leaves the rest of a NetworkSync to its owner.
-func (i *installer) pointAtGit(ctx context.Context, o Options) error {
+// configureSource changes only the source, and leaves the rest of a NetworkSync to its owner.
+func (i *installer) configureSource(ctx context.Context, o Options) error {
 	if err := i.awaitCRD(ctx); err != nil {
 		return err
 	}
@@ -154,7 +154,7 @@ func (i *installer) writeNetworkSync(ctx context.Context, o Options) error {
 		err = i.cluster.Create(ctx, sync)
 	} else if err == nil {
 		before = sync.DeepCopy()
-		o.point(&sync.Spec.Source)
+		o.setSource(&sync.Spec.Source)
 		err = i.cluster.Patch(ctx, sync, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
 	if err == nil {

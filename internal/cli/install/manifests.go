@@ -113,13 +113,13 @@ func Export(w io.Writer, o Options) error {
 func (o Options) newNetworkSync() *v1alpha1.NetworkSync {
 	sync := &v1alpha1.NetworkSync{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "calico"}}
 	sync.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NetworkSync"))
-	o.point(&sync.Spec.Source)
+	o.setSource(&sync.Spec.Source)
 	return sync
 }
 
-// point sets what the options say. A ref and credentials that they leave out
+// setSource sets what the options say. A ref and credentials that they leave out
 // are kept only for the same URL, so that a password never goes to a new host.
-func (o Options) point(source *v1alpha1.Source) {
+func (o Options) setSource(source *v1alpha1.Source) {
 	moved := source.URL != o.URL
 	source.URL, source.Path = o.URL, path.Clean(o.Path)
 	if moved || slices.ContainsFunc([]string{"branch", "tag", "semver", "commit"}, o.Given) {

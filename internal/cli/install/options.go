@@ -44,68 +44,68 @@ type Options struct {
 // Validate reports every mistake in the options.
 func (o Options) Validate() error {
 	var problems diag.List
-	complain := func(flag, message, fix string) {
+	report := func(flag, message, fix string) {
 		problems = append(problems, diag.Problem{Field: "--" + flag, Message: message, Fix: fix})
 	}
 	if o.URL != "" {
-		o.validateURL(complain)
-		o.validateSource(complain)
+		o.validateURL(report)
+		o.validateSource(report)
 	} else if o.Path != "" || o.Secret != "" || o.Ref != (v1alpha1.Ref{}) {
-		complain("url", "missing", "give the repository that the other flags refer to")
+		report("url", "missing", "give the repository that the other flags refer to")
 	}
-	o.validateController(complain)
+	o.validateController(report)
 	return problems.Err()
 }
 
-type complaint func(flag, message, fix string)
+type reportFunc func(flag, message, fix string)
 
 // validateURL never repeats the URL, which may hold a password.
-func (o Options) validateURL(complain complaint) {
+func (o Options) validateURL(report reportFunc) {
 	u, err := url.Parse(o.URL)
 	if err != nil || u.Host == "" || !regexp.MustCompile(`^(https?|ssh)://`).MatchString(o.URL) {
-		complain("url", "not an https://, http:// or ssh:// URL", "write git@host:org/repo as ssh://git@host/org/repo")
+		report("url", "not an https://, http:// or ssh:// URL", "write git@host:org/repo as ssh://git@host/org/repo")
 		return
 	}
 	if _, hasPassword := u.User.Password(); hasPassword {
-		complain("url", "holds a password, which anyone who can read the NetworkSync would see", "put it in a Secret and pass --secret")
+		report("url", "holds a password, which anyone who can read the NetworkSync would see", "put it in a Secret and pass --secret")
 	}
 }
 
-func (o Options) validateSource(complain complaint) {
+func (o Options) validateSource(report reportFunc) {
 	switch clean := path.Clean(o.Path); {
 	case o.Path == "":
-		complain("path", "missing", "give the directory that holds this cluster's networkconfig.yaml")
+		report("path", "missing", "give the directory that holds this cluster's networkconfig.yaml")
 	case path.IsAbs(clean) || clean == ".." || strings.HasPrefix(clean, "../"):
-		complain("path", fmt.Sprintf("%q is outside the repository", o.Path), "give a path from the repository's root")
+		report("path", fmt.Sprintf("%q is outside the repository", o.Path), "give a path from the repository's root")
 	}
 	ref := o.Ref
 	if len(slices.DeleteFunc([]string{ref.Branch, ref.Tag, ref.SemVer, ref.Commit}, func(s string) bool { return s == "" })) > 1 {
-		complain("branch, --tag, --semver, --commit", "more than one is set", "choose one")
+		report("branch, --tag, --semver, --commit", "more than one is set", "choose one")
 	}
 	if ref.Commit != "" && !regexp.MustCompile(`^[0-9a-fA-F]{40}$`).MatchString(ref.Commit) {
-		complain("commit", fmt.Sprintf("%q is not a full hash", ref.Commit), "give all 40 digits")
+		report("commit", fmt.Sprintf("%q is not a full hash", ref.Commit), "give all 40 digits")
 	}
 	if _, err := semver.NewConstraint(ref.SemVer); ref.SemVer != "" && err != nil {
-		complain("semver", fmt.Sprintf("%q is not a range", ref.SemVer), `write it like ">=1.2.0 <2"`)
+		report("semver", fmt.Sprintf("%q is not a range", ref.SemVer), `write it like ">=1.2.0 <2"`)
 	}
 	if o.Secret != "" && len(validation.IsDNS1123Subdomain(o.Secret)) > 0 {
-		complain("secret", "not the name of a Secret", "create a Secret in namespace "+Namespace+" and give its name")
+		report("secret", "not the name of a Secret", "create a Secret in namespace "+Namespace+" and give its name")
 	}
 }
 
-func (o Options) validateController(complain complaint) {
+func (o Options) validateController(report reportFunc) {
 	if strings.ContainsAny(o.Image, " \t\n") || strings.Contains(o.Image, "://") {
-		complain("image", fmt.Sprintf("%q is not an image name", o.Image), "write it like registry.example.com/calico-gitops:v0.1.0")
+		report("image", fmt.Sprintf("%q is not an image name", o.Image), "write it like registry.example.com/calico-gitops:v0.1.0")
 	}
 	if _, _, ok := splitAPIServer(o.APIServer); o.APIServer != "" && !ok {
-		complain("api-server", "not an address", "write it like api.example.com:6443 or [fd00::1]:6443")
+		report("api-server", "not an address", "write it like api.example.com:6443 or [fd00::1]:6443")
 	}
 	if o.Replicas < 0 {
-		complain("replicas", "negative", "give 1 or more")
+		report("replicas", "negative", "give 1 or more")
 	}
 	for _, key := range o.Tolerate {
 		if len(validation.IsQualifiedName(key)) > 0 {
-			complain("tolerate", fmt.Sprintf("%q is not the key of a taint", key), "leave out the value and the effect")
+			report("tolerate", fmt.Sprintf("%q is not the key of a taint", key), "leave out the value and the effect")
 		}
 	}
 	taken := map[int32]string{}
@@ -113,9 +113,9 @@ func (o Options) validateController(complain complaint) {
 		switch {
 		case p.number == 0 && p.name != "health":
 		case p.number < 1024 || p.number > 65535:
-			complain(p.flag(), fmt.Sprintf("%d is not a port that the controller may open", p.number), "choose one from 1024 to 65535")
+			report(p.flag(), fmt.Sprintf("%d is not a port that the controller may open", p.number), "choose one from 1024 to 65535")
 		case taken[p.number] != "":
-			complain(p.flag(), fmt.Sprintf("%d is already --%s", p.number, taken[p.number]), "choose another")
+			report(p.flag(), fmt.Sprintf("%d is already --%s", p.number, taken[p.number]), "choose another")
 		}
 		taken[p.number] = p.flag()
 	}

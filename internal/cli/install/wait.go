@@ -18,28 +18,28 @@ import (
 // Wait returns once the old pods are gone and one new pod is ready. It does not
 // wait for the standby, for which there may be no node.
 func Wait(ctx context.Context, reader client.Reader, progress func(string)) error {
-	obstacle := "no answer from the API server"
+	reason := "no answer from the API server"
 	err := wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		found, err := findObstacle(ctx, reader)
+		found, err := notReadyReason(ctx, reader)
 		switch {
 		case err == nil && found == "":
 			return true, nil
 		case err == nil:
-			obstacle = found
+			reason = found
 		case ctx.Err() == nil:
-			obstacle = err.Error()
+			reason = err.Error()
 		}
-		progress("Waiting: " + obstacle)
+		progress("Waiting: " + reason)
 		return false, nil
 	})
 	if err != nil {
-		return fmt.Errorf("%w: %s", context.Cause(ctx), obstacle)
+		return fmt.Errorf("%w: %s", context.Cause(ctx), reason)
 	}
 	return nil
 }
 
-// findObstacle says why the controller is not running yet, or returns "".
-func findObstacle(ctx context.Context, reader client.Reader) (string, error) {
+// notReadyReason says why the controller is not running yet, or returns "".
+func notReadyReason(ctx context.Context, reader client.Reader) (string, error) {
 	var deployment appsv1.Deployment
 	if err := reader.Get(ctx, deploymentKey, &deployment); err != nil {
 		return "", err

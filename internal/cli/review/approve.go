@@ -90,7 +90,7 @@ func (c Cluster) approve(disk repo.Store) (Approval, error) {
 		source = fmt.Appendf(nil, "apiVersion: %s\nkind: NetworkConfig\nspec:\n  extends: [%s]\n", v1alpha1.GroupVersion, gardenerFile)
 	}
 	a.after = editApprovals(source, a.Added, a.Removed)
-	if !a.means(disk, c.Path, config.Spec) {
+	if !a.changesOnlyApprovals(disk, c.Path, config.Spec) {
 		return refuse("the list is written in a way that cannot be edited safely", fmt.Sprintf("by hand, add %v and remove %v", a.Added, a.Removed))
 	}
 	return a, nil
@@ -101,8 +101,8 @@ func isGardener(file string, data []byte) bool {
 	return !slices.ContainsFunc(documents, netconfig.IsNative)
 }
 
-// means reports whether the edit changes the approvals as intended, and nothing else.
-func (a Approval) means(disk repo.Store, dir string, spec v1alpha1.NetworkConfigSpec) bool {
+// changesOnlyApprovals reports whether the edit changes the approvals as intended, and nothing else.
+func (a Approval) changesOnlyApprovals(disk repo.Store, dir string, spec v1alpha1.NetworkConfigSpec) bool {
 	edited, err := netconfig.Load(repo.NewTree(overlay{disk, map[string][]byte{a.File: a.after, a.MovedTo: a.before}}), dir)
 	if err != nil {
 		return false

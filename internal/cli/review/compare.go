@@ -41,11 +41,11 @@ func (c Comparison) Compare(ctx context.Context) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	reach := &reach{base: c.Base, head: c.Head}
+	detector := &changeDetector{base: c.Base, head: c.Head}
 	moves := slices.DeleteFunc(c.pair(before, after), func(m move) bool { return !c.wanted(m.from) && !c.wanted(m.to) })
-	reached := make([]bool, len(moves))
+	affected := make([]bool, len(moves))
 	err = parallel.Each(ctx, len(moves), nil, func(i int) error {
-		reached[i] = c.reaches(reach, moves[i])
+		affected[i] = c.affects(detector, moves[i])
 		return nil
 	})
 	if err != nil {
@@ -53,7 +53,7 @@ func (c Comparison) Compare(ctx context.Context) (Result, error) {
 	}
 	var todo []move
 	for i, m := range moves {
-		if reached[i] {
+		if affected[i] {
 			todo = append(todo, m)
 		}
 	}
@@ -65,7 +65,7 @@ func (c Comparison) Compare(ctx context.Context) (Result, error) {
 
 func (c Comparison) discover() (before, after []string, err error) {
 	var wg sync.WaitGroup
-	// A base that cannot be searched must not block the commit that mends it.
+	// A base that cannot be searched must not block the commit that fixes it.
 	wg.Go(func() { before, _ = netconfig.Discover(c.Base, ".") })
 	after, err = netconfig.Discover(c.Head, ".")
 	wg.Wait()
@@ -85,8 +85,8 @@ func (c Comparison) wanted(dir string) bool {
 	return len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(parent string) bool { return within(dir, parent) })
 }
 
-// reaches reports whether the cluster has to be rendered.
-func (c Comparison) reaches(r *reach, m move) bool {
+// affects reports whether the cluster has to be rendered.
+func (c Comparison) affects(r *changeDetector, m move) bool {
 	if m.from != m.to {
 		return true
 	}
@@ -143,9 +143,9 @@ func (c Comparison) planCluster(m move) outcome {
 	cluster := newCluster(m.to, status, p)
 	switch {
 	case status == Mended && before.Objects == nil:
-		cluster.note("config:invalid->valid", "Mends a cluster that has no valid commit in the recent history, so this plan takes it for new. The controller compares with what runs.")
+		cluster.note("config:invalid->valid", "Fixes a cluster that has no valid commit in the recent history, so this plan takes it for new. The controller compares with what runs.")
 	case status == Mended:
-		cluster.note("config:invalid->valid", "Mends a cluster that does not render in the base. This plan starts from its last valid commit.")
+		cluster.note("config:invalid->valid", "Fixes a cluster that does not render in the base. This plan starts from its last valid commit.")
 	}
 	if m.from != m.to && m.from != "" {
 		cluster.note("cluster:present->moved", "Moves the cluster from "+m.from+". Its controller stalls until spec.source.path of its NetworkSync names the new directory.")

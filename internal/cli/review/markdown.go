@@ -23,14 +23,14 @@ const (
 	namesLimit    = 100
 )
 
-// Markdown writes the report as one pull-request comment, verdict first.
+// Markdown writes the report as one pull-request comment, conclusion first.
 func (r Result) Markdown() string {
-	word, sentence := r.verdict()
+	word, sentence := r.conclusion()
 	head := fmt.Sprintf("%s\n## Calico plan: %s\n\n%s\n", Marker, word, sentence)
 	if r.approvable() {
 		head += "\nTo approve, run `calico-gitops plan --base <target branch> --approve` and commit the result.\n"
 	}
-	head += r.tally() + list("Errors", problemItems(r.Problems)) + list("Warnings", problemItems(r.Warnings()))
+	head += r.riskTable() + list("Errors", problemItems(r.Problems)) + list("Warnings", problemItems(r.Warnings()))
 
 	// Every group that fits comes before any diff.
 	groups := r.groups()
@@ -55,8 +55,8 @@ func (r Result) Markdown() string {
 	return head + strings.Join(sections, "") + leftOut(groups[len(sections):], diffsLeftOut)
 }
 
-// tally counts the clusters of each risk, where there are several.
-func (r Result) tally() string {
+// riskTable counts the clusters of each risk, where there are several.
+func (r Result) riskTable() string {
 	if len(r.Clusters) < 2 {
 		return ""
 	}
@@ -143,7 +143,7 @@ func (g *group) markdown() string {
 		})) +
 		list("Stages", stages) +
 		list("Restarts", bullets(g.Restarts, code)) +
-		list("Capacity", bullets(mapped(g.Capacity, describeRoom), escape)) +
+		list("Capacity", bullets(mapped(g.Capacity, describeCapacity), escape)) +
 		list("Cluster", bullets(g.Live.lines(), escape))
 }
 

@@ -9,11 +9,11 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 )
 
-// likeness describes a cluster in one way, or returns "" if it cannot.
-type likeness func(dir string, config *netconfig.Config) string
+// identityKey describes a cluster in one way, or returns "" if it cannot.
+type identityKey func(dir string, config *netconfig.Config) string
 
-// likenesses are the signs that a directory which went and one which came are one cluster, surest first.
-var likenesses = []likeness{
+// identityKeys match a removed directory with an added one, to detect a rename. The most reliable comes first.
+var identityKeys = []identityKey{
 	func(dir string, _ *netconfig.Config) string { return path.Base(dir) },
 	func(_ string, config *netconfig.Config) string {
 		if config == nil {
@@ -32,7 +32,7 @@ var likenesses = []likeness{
 // pair matches the base's clusters with the head's. Both lists are sorted.
 func (c Comparison) pair(before, after []string) []move {
 	var moves []move
-	gone, came := map[string]*netconfig.Config{}, map[string]*netconfig.Config{}
+	removed, added := map[string]*netconfig.Config{}, map[string]*netconfig.Config{}
 	lacks := func(tree repo.Tree, dir string, other []string, into map[string]*netconfig.Config) bool {
 		_, found := slices.BinarySearch(other, dir)
 		if !found {
@@ -41,36 +41,36 @@ func (c Comparison) pair(before, after []string) []move {
 		return !found
 	}
 	for _, dir := range before {
-		if !lacks(c.Base, dir, after, gone) {
+		if !lacks(c.Base, dir, after, removed) {
 			moves = append(moves, move{dir, dir})
 		}
 	}
 	for _, dir := range after {
-		lacks(c.Head, dir, before, came)
+		lacks(c.Head, dir, before, added)
 	}
-	for _, like := range likenesses {
-		candidates := groupBy(came, like)
-		for key, from := range groupBy(gone, like) {
+	for _, keyOf := range identityKeys {
+		candidates := groupBy(added, keyOf)
+		for key, from := range groupBy(removed, keyOf) {
 			if to := candidates[key]; key != "" && len(from) == 1 && len(to) == 1 {
 				moves = append(moves, move{from[0], to[0]})
-				delete(gone, from[0])
-				delete(came, to[0])
+				delete(removed, from[0])
+				delete(added, to[0])
 			}
 		}
 	}
-	for dir := range gone {
+	for dir := range removed {
 		moves = append(moves, move{from: dir})
 	}
-	for dir := range came {
+	for dir := range added {
 		moves = append(moves, move{to: dir})
 	}
 	return moves
 }
 
-func groupBy(configs map[string]*netconfig.Config, like likeness) map[string][]string {
+func groupBy(configs map[string]*netconfig.Config, keyOf identityKey) map[string][]string {
 	groups := map[string][]string{}
 	for dir, config := range configs {
-		key := like(dir, config)
+		key := keyOf(dir, config)
 		groups[key] = append(groups[key], dir)
 	}
 	return groups

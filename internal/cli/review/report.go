@@ -29,7 +29,7 @@ const (
 	Added   Status = "added"
 	Removed Status = "removed"
 	Renamed Status = "renamed"
-	// Mended means that the base does not render.
+	// Mended means that the change fixes a cluster that does not render in the base. The word is part of the JSON output.
 	Mended Status = "mended"
 )
 

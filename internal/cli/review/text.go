@@ -33,7 +33,7 @@ func (r Result) Text(colour bool) string {
 	for _, g := range r.groups() {
 		w.group(g)
 	}
-	word, sentence := r.verdict()
+	word, sentence := r.conclusion()
 	w.WriteString(w.styled(bold, word+".") + " " + sentence + "\n")
 	if r.approvable() {
 		w.WriteString("To approve, run this command again with --approve, and commit the result.\n")
@@ -96,7 +96,7 @@ func (w *textWriter) group(g *group) {
 		w.section("Stages", stages)
 	}
 	w.section("Restarts", g.Restarts)
-	w.section("Capacity", mapped(g.Capacity, describeRoom))
+	w.section("Capacity", mapped(g.Capacity, describeCapacity))
 	w.section("Cluster", g.Live.lines())
 	w.diff(g)
 	w.WriteByte('\n')

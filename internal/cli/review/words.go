@@ -67,8 +67,8 @@ func (r Result) count(test func(plan.Change) bool) int {
 	return n
 }
 
-// verdict says in a word and a sentence whether the change can be merged.
-func (r Result) verdict() (word, sentence string) {
+// conclusion says in a word and a sentence whether the change can be merged.
+func (r Result) conclusion() (word, sentence string) {
 	changing := r.count(func(plan.Change) bool { return true })
 	of := func(n int) string {
 		if n == changing {
@@ -79,7 +79,7 @@ func (r Result) verdict() (word, sentence string) {
 	at := func(risk plan.Risk) int { return r.count(func(c plan.Change) bool { return c.Risk == risk }) }
 	switch held := r.count(plan.Change.Held); {
 	case len(r.Problems) > 0:
-		return "Invalid", plural(len(r.Problems), "error") + " to mend; a cluster that does not render is not planned."
+		return "Invalid", plural(len(r.Problems), "error") + " to fix; a cluster that does not render is not planned."
 	case changing == 0:
 		return "No changes", "No cluster's objects change."
 	case at(plan.Forbidden) > 0:
@@ -106,7 +106,7 @@ func plural(n int, noun string) string {
 	return fmt.Sprintf("%d %s", n, noun)
 }
 
-// approval says where a disruptive change stands.
+// approval says whether a disruptive change is approved.
 func approval(c plan.Change) string {
 	switch {
 	case c.Risk != plan.Disruptive:
@@ -119,7 +119,7 @@ func approval(c plan.Change) string {
 	return "needs approval"
 }
 
-func describeRoom(room plan.Room) string {
+func describeCapacity(room plan.Room) string {
 	amount := func(n int64) string {
 		if n > math.MaxUint32 {
 			return "billions of"
@@ -182,7 +182,7 @@ func mapped[T any](items []T, describe func(T) string) []string {
 	return lines
 }
 
-// diffText joins the objects' diffs, each under its name, with no character that could steer a terminal.
+// diffText joins the objects' diffs, each under its name, with no character that could control a terminal.
 func diffText(diffs []ObjectDiff) []string {
 	var lines []string
 	for _, d := range diffs {

@@ -25,7 +25,7 @@ type Writer struct {
 	// CRDs is where Calico's CRDs come from. Offline does without them, unless the repository has them.
 	CRDs    vendorcrds.Source
 	Offline bool
-	// Out is told of each file, and Warnings of each doubt.
+	// Out gets a line for each file, and Warnings each warning.
 	Out, Warnings io.Writer
 }
 
@@ -91,7 +91,7 @@ func (w Writer) definitions(ctx context.Context, top string, cluster Cluster) ([
 		return data, nil
 	}
 	data, err := w.CRDs.Obtain(ctx, cluster.Version, existing, w.Warnings)
-	// A source that the user named, and that has the wrong file, is a mistake to mend.
+	// A source that the user named, and that has the wrong file, is a mistake to fix.
 	if err != nil && ctx.Err() == nil && (w.CRDs.From == "" || errors.Is(err, vendorcrds.ErrUnreachable)) {
 		fmt.Fprintf(w.Warnings, "warning: Calico's CRDs are not in the repository: %s\n%s\n", diag.OneLine(err.Error()), instead)
 		return nil, nil
@@ -105,9 +105,9 @@ func (w Writer) write(top, name string, data []byte) error {
 	case err != nil:
 		return err
 	case changed:
-		w.say("wrote", filepath.Join(top, name), "")
+		w.printAction("wrote", filepath.Join(top, name), "")
 	default:
-		w.say("kept", filepath.Join(top, name), "")
+		w.printAction("kept", filepath.Join(top, name), "")
 	}
 	return nil
 }
@@ -116,13 +116,13 @@ func (w Writer) write(top, name string, data []byte) error {
 func (w Writer) create(top, name string, data []byte, hint string) error {
 	file := filepath.Join(top, name)
 	if old, _ := localfile.Read(file); localfile.Exists(file) && !bytes.Equal(old, data) {
-		w.say("kept", file, hint)
+		w.printAction("kept", file, hint)
 		return nil
 	}
 	return w.write(top, name, data)
 }
 
-func (w Writer) say(verb, file, hint string) {
+func (w Writer) printAction(verb, file, hint string) {
 	if hint != "" {
 		hint = " (" + hint + ")"
 	}

@@ -25,7 +25,7 @@ type Vendor struct {
 	Source Source
 	// Dir, if set, is where the CRDs go, whatever spec.crds says.
 	Dir string
-	// Out is told of each file, and Warnings of each doubt.
+	// Out gets a line for each file, and Warnings each warning.
 	Out, Warnings io.Writer
 }
 

@@ -75,14 +75,14 @@ func (h *handler) authenticate(w http.ResponseWriter, r *http.Request, token []b
 	if r.ContentLength > limit {
 		return &http.MaxBytesError{Limit: limit}
 	}
-	proof, err := proofOf(r.Header, token, time.Now())
+	verifier, err := newVerifier(r.Header, token, time.Now())
 	if err != nil {
 		return err
 	}
-	if _, err := io.Copy(proof.body, http.MaxBytesReader(w, r.Body, limit)); err != nil {
+	if _, err := io.Copy(verifier.body, http.MaxBytesReader(w, r.Body, limit)); err != nil {
 		return err
 	}
-	if !proof.holds() {
+	if !verifier.valid() {
 		return errMismatch
 	}
 	return nil

@@ -82,12 +82,12 @@ var _ = Describe("The receiver", func() {
 		}
 		key := []byte("whsec_" + "MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw")
 		for body, valid := range map[string]bool{`{"test": 2432232314}`: true, `{"test": 1}`: false} {
-			proof, err := proofOf(header, key, time.Unix(1614265330+60, 0))
+			verifier, err := newVerifier(header, key, time.Unix(1614265330+60, 0))
 			Expect(err).NotTo(HaveOccurred())
-			Expect(io.WriteString(proof.body, body)).Error().NotTo(HaveOccurred())
-			Expect(proof.holds()).To(Equal(valid))
+			Expect(io.WriteString(verifier.body, body)).Error().NotTo(HaveOccurred())
+			Expect(verifier.valid()).To(Equal(valid))
 		}
-		Expect(proofOf(header, key, time.Unix(1614265330+600, 0))).Error().To(MatchError(errStale))
+		Expect(newVerifier(header, key, time.Unix(1614265330+600, 0))).Error().To(MatchError(errStale))
 	})
 
 	It("uses the current token, without a final line break, and is off without one", func() {

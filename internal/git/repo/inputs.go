@@ -10,22 +10,22 @@ import (
 	"strings"
 )
 
-type question byte
+type operation byte
 
 const (
-	askKind    question = 'k'
-	askList    question = 'l'
-	askContent question = 'c'
+	opKind    operation = 'k'
+	opList    operation = 'l'
+	opContent operation = 'c'
 )
 
-type probe struct {
-	question question
-	name     string
+type lookup struct {
+	operation operation
+	name      string
 }
 
-// Inputs records every question that a computation asked of a tree, with its
-// answer. A missing file is an answer too, since adding it changes the result.
-type Inputs map[probe]string
+// Inputs records every lookup that a computation made in a tree, with its
+// result. A missing file is recorded too, since adding it changes the outcome.
+type Inputs map[lookup]string
 
 // Recording returns a view of t for one goroutine, and the Inputs that it fills.
 func (t Tree) Recording() (Tree, Inputs) {
@@ -33,18 +33,18 @@ func (t Tree) Recording() (Tree, Inputs) {
 	return Tree{store: t.store, inputs: inputs}, inputs
 }
 
-func (t Tree) record(p probe) {
+func (t Tree) record(p lookup) {
 	if _, seen := t.inputs[p]; t.inputs != nil && !seen {
-		t.inputs[p] = answer(t.store, p)
+		t.inputs[p] = resultOf(t.store, p)
 	}
 }
 
-// Unchanged reports whether t gives all the same answers.
+// Unchanged reports whether t gives the same result for every lookup.
 func (in Inputs) Unchanged(t Tree) bool {
 	// Kinds come first, parents before children, so that no symlink is ever
 	// passed to the store as a directory.
 	for _, p := range in.sorted() {
-		if answer(t.store, p) != in[p] {
+		if resultOf(t.store, p) != in[p] {
 			return false
 		}
 	}
@@ -56,40 +56,40 @@ func (in Inputs) Unchanged(t Tree) bool {
 func (in Inputs) Digest() string {
 	hash := sha256.New()
 	for _, p := range in.sorted() {
-		if p.question == askContent {
+		if p.operation == opContent {
 			_, _ = fmt.Fprintf(hash, "%q %s\n", p.name, in[p])
 		}
 	}
 	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
-func (in Inputs) sorted() []probe {
-	probes := make([]probe, 0, len(in))
+func (in Inputs) sorted() []lookup {
+	lookups := make([]lookup, 0, len(in))
 	for p := range in {
-		probes = append(probes, p)
+		lookups = append(lookups, p)
 	}
-	slices.SortFunc(probes, func(a, b probe) int {
-		if a.question != b.question {
-			return strings.IndexByte("klc", byte(a.question)) - strings.IndexByte("klc", byte(b.question))
+	slices.SortFunc(lookups, func(a, b lookup) int {
+		if a.operation != b.operation {
+			return strings.IndexByte("klc", byte(a.operation)) - strings.IndexByte("klc", byte(b.operation))
 		}
 		return strings.Compare(a.name, b.name)
 	})
-	return probes
+	return lookups
 }
 
-func answer(store Store, p probe) string {
+func resultOf(store Store, p lookup) string {
 	var text string
 	var err error
-	switch p.question {
-	case askKind:
+	switch p.operation {
+	case opKind:
 		var kind Kind
 		kind, err = store.Kind(p.name)
 		text = strconv.Itoa(int(kind))
-	case askList:
+	case opList:
 		var entries []Entry
 		entries, err = store.List(p.name)
 		text = fmt.Sprintf("%#v", entries)
-	case askContent:
+	case opContent:
 		text, err = store.ID(p.name)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -154,16 +154,16 @@ func (t Tree) ReadDir(name string) ([]Entry, error) {
 	if kind != Directory {
 		return nil, &fs.PathError{Op: "list", Path: name, Err: errors.New("is not a directory")}
 	}
-	t.record(probe{askList, real})
+	t.record(lookup{opList, real})
 	return t.store.List(real)
 }
 
 func (t Tree) kind(name string) (Kind, error) {
-	t.record(probe{askKind, name})
+	t.record(lookup{opKind, name})
 	return t.store.Kind(name)
 }
 
 func (t Tree) read(name string) ([]byte, error) {
-	t.record(probe{askContent, name})
+	t.record(lookup{opContent, name})
 	return t.store.Read(name)
 }

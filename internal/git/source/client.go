@@ -34,14 +34,14 @@ type Options struct {
 type Client struct {
 	options Options
 
-	mu      sync.Mutex
-	remote  *remote
-	verdict verdict
+	mu            sync.Mutex
+	remote        *remote
+	cachedOutcome cachedOutcome
 }
 
-// verdict is the outcome of a fetch that another try could not change, so that
+// cachedOutcome is the outcome of a fetch that another try could not change, so that
 // a commit that is too large, unsigned or missing is not downloaded at every poll.
-type verdict struct {
+type cachedOutcome struct {
 	key digest
 	err error
 }
@@ -93,7 +93,7 @@ func (c *Client) Fetch(ctx context.Context, request Request) (*Snapshot, error) 
 }
 
 // FetchIfChanged is Fetch, but returns nil, nil if the ref is still at known. Even
-// then it fails if the request's keys do not vouch for that revision.
+// then it fails if the request's keys do not verify that revision.
 func (c *Client) FetchIfChanged(ctx context.Context, request Request, known Revision) (snapshot *Snapshot, err error) {
 	err = c.call(ctx, request, func(ctx context.Context, r *remote) error {
 		snapshot, err = c.poll(ctx, r, request, known)
@@ -121,12 +121,12 @@ func (c *Client) poll(ctx context.Context, r *remote, request Request, known Rev
 		// Any push may bring the commit that was missing.
 		key = digestOf(key, listing.refs)
 	}
-	if last := c.lastVerdict(); last.key == key && (unchanged || last.err != nil) {
+	if last := c.lastOutcome(); last.key == key && (unchanged || last.err != nil) {
 		return nil, last.err
 	}
 	snapshot, err := c.snapshot(ctx, r, listing, request)
-	err = c.blame(listing.target.Revision, err)
-	c.remember(key, err)
+	err = c.withRefusedRevision(listing.target.Revision, err)
+	c.cacheOutcome(key, err)
 	if unchanged {
 		snapshot.Close()
 		return nil, err
@@ -134,30 +134,30 @@ func (c *Client) poll(ctx context.Context, r *remote, request Request, known Rev
 	return snapshot, err
 }
 
-func (c *Client) blame(revision Revision, err error) error {
+func (c *Client) withRefusedRevision(revision Revision, err error) error {
 	if err == nil {
 		return nil
 	}
-	blamed := *c.classify(err)
-	if blamed.Reason != v1alpha1.ReasonRepositoryTooLarge && blamed.Reason != v1alpha1.ReasonVerificationFailed {
+	failed := *c.classify(err)
+	if failed.Reason != v1alpha1.ReasonRepositoryTooLarge && failed.Reason != v1alpha1.ReasonVerificationFailed {
 		return err
 	}
-	blamed.Refused = revision
-	return errors.Join(&blamed, err)
+	failed.Refused = revision
+	return errors.Join(&failed, err)
 }
 
-func (c *Client) lastVerdict() verdict {
+func (c *Client) lastOutcome() cachedOutcome {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.verdict
+	return c.cachedOutcome
 }
 
-func (c *Client) remember(key digest, err error) {
+func (c *Client) cacheOutcome(key digest, err error) {
 	// A signature can become valid with time alone, when the signer's clock ran ahead.
-	if err == nil || (slices.Contains(finalReasons, c.classify(err).Reason) && !errors.Is(err, errUntimely)) {
+	if err == nil || (slices.Contains(finalReasons, c.classify(err).Reason) && !errors.Is(err, errSignatureTime)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.verdict = verdict{key: key, err: err}
+		c.cachedOutcome = cachedOutcome{key: key, err: err}
 	}
 }
 

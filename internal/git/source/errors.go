@@ -19,7 +19,7 @@ import (
 const maxMessage = 700
 
 // Error is every error that a Client returns. Its text is one line, holds no
-// secret, and names the way out.
+// secret, and says how to fix it.
 type Error struct {
 	// Reason is a reason of the SourceReady condition.
 	Reason string

@@ -76,7 +76,7 @@ func (a *githubApp) authorization(ctx context.Context) (string, error) {
 
 func (a *githubApp) renew(ctx context.Context) (string, error) {
 	// GitHub takes a JWT for ten minutes at most, and advises dating it a minute back.
-	proof, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
+	appJWT, err := jwt.NewWithClaims(jwt.SigningMethodRS256, jwt.RegisteredClaims{
 		Issuer:    a.id,
 		IssuedAt:  jwt.NewNumericDate(time.Now().Add(-time.Minute)),
 		ExpiresAt: jwt.NewNumericDate(time.Now().Add(8 * time.Minute)),
@@ -84,40 +84,40 @@ func (a *githubApp) renew(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	a.hide(proof)
+	a.addToRedactions(appJWT)
 	installation := a.installation
 	if installation == "" {
-		found, err := a.call(ctx, http.MethodGet, proof, "", "repos", a.owner, a.repository, "installation")
+		found, err := a.call(ctx, http.MethodGet, appJWT, "", "repos", a.owner, a.repository, "installation")
 		if err != nil {
 			return "", err
 		}
 		installation = found.ID.String()
 	}
 	// The token may only read, whatever else the App is allowed.
-	issued, err := a.call(ctx, http.MethodPost, proof, `{"permissions":{"contents":"read"}}`, "app", "installations", installation, "access_tokens")
+	issued, err := a.call(ctx, http.MethodPost, appJWT, `{"permissions":{"contents":"read"}}`, "app", "installations", installation, "access_tokens")
 	if err != nil {
 		return "", err
 	}
-	a.hide(issued.Token)
+	a.addToRedactions(issued.Token)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.token, a.expires = issued.Token, issued.ExpiresAt
 	return a.token, nil
 }
 
-// githubAnswer has the fields that we read of an installation and of a token.
-type githubAnswer struct {
+// githubResponse has the fields that we read of an installation and of a token.
+type githubResponse struct {
 	ID        json.Number `json:"id"`
 	Token     string      `json:"token"`
 	ExpiresAt time.Time   `json:"expires_at"`
 }
 
-func (a *githubApp) call(ctx context.Context, method, proof, body string, path ...string) (answer githubAnswer, err error) {
+func (a *githubApp) call(ctx context.Context, method, appJWT, body string, path ...string) (answer githubResponse, err error) {
 	request, err := http.NewRequestWithContext(ctx, method, a.api+"/"+strings.Join(path, "/"), strings.NewReader(body))
 	if err != nil {
 		return answer, authFailure("the Secret's githubAppBaseURL or githubAppInstallationID is not valid; correct it")
 	}
-	request.Header.Set("Authorization", "Bearer "+proof)
+	request.Header.Set("Authorization", "Bearer "+appJWT)
 	request.Header.Set("Accept", "application/vnd.github+json")
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", httpclient.UserAgent)
@@ -145,14 +145,14 @@ func (a *githubApp) explain(response *http.Response) error {
 	return authFailure("GitHub's API answered %s when asked for a token; check the Secret's githubApp keys, and that the App is installed and may read contents", answer)
 }
 
-// forget drops a token that the server no longer takes.
-func (a *githubApp) forget() {
+// expireToken drops a token that the server no longer takes.
+func (a *githubApp) expireToken() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.expires = time.Time{}
 }
 
-func (a *githubApp) hide(secret string) {
+func (a *githubApp) addToRedactions(secret string) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.recent = append(a.recent[max(0, len(a.recent)-7):], secret)

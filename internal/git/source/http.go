@@ -182,7 +182,7 @@ func (t *httpTransport) check(response *http.Response, contentType string) error
 	// Azure DevOps answers wrong credentials with 203 and a sign-in page.
 	case status == http.StatusUnauthorized, status == http.StatusForbidden, status == http.StatusNonAuthoritativeInfo:
 		if t.app != nil {
-			t.app.forget()
+			t.app.expireToken()
 		}
 		return authFailure("the server answered %s; put credentials that may read the repository in the Secret that spec.source.secretRef names", answer)
 	case status == http.StatusNotFound:

@@ -31,12 +31,12 @@ func trustHosts(config *ssh.ClientConfig, address string, knownHosts []byte) err
 		return fmt.Errorf("the Secret's known_hosts has no key for %s; %s", knownhosts.Normalize(address), rescanHint(address))
 	}
 	checker := &ssh.CertChecker{
-		IsHostAuthority: func(key ssh.PublicKey, _ string) bool { return holds(keys.authorities, key) },
+		IsHostAuthority: func(key ssh.PublicKey, _ string) bool { return containsKey(keys.authorities, key) },
 		IsRevoked: func(cert *ssh.Certificate) bool {
-			return holds(keys.revoked, cert) || holds(keys.revoked, cert.Key) || holds(keys.revoked, cert.SignatureKey)
+			return containsKey(keys.revoked, cert) || containsKey(keys.revoked, cert.Key) || containsKey(keys.revoked, cert.SignatureKey)
 		},
 		HostKeyFallback: func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			if !holds(keys.plain, key) || holds(keys.revoked, key) {
+			if !containsKey(keys.plain, key) || containsKey(keys.revoked, key) {
 				return errors.ErrUnsupported
 			}
 			return nil
@@ -125,6 +125,6 @@ func (k hostKeys) algorithms() []string {
 	return algorithms
 }
 
-func holds(keys []ssh.PublicKey, key ssh.PublicKey) bool {
+func containsKey(keys []ssh.PublicKey, key ssh.PublicKey) bool {
 	return slices.ContainsFunc(keys, func(k ssh.PublicKey) bool { return bytes.Equal(k.Marshal(), key.Marshal()) })
 }

@@ -160,21 +160,21 @@ type sshExchange struct {
 	session   *ssh.Session
 	stdin     io.WriteCloser
 	stdout    io.Reader
-	stderr    head
+	stderr    prefixBuffer
 	wait      func() error
 	// release stops the context from closing the connection, and reports whether it is still open.
-	release     func() bool
-	heard, sent bool
+	release         func() bool
+	gotOutput, sent bool
 }
 
 func (e *sshExchange) Read(p []byte) (int, error) {
 	n, err := e.stdout.Read(p)
-	e.heard = e.heard || n > 0
+	e.gotOutput = e.gotOutput || n > 0
 	if !errors.Is(err, io.EOF) || !errors.As(e.wait(), new(*ssh.ExitError)) {
 		return n, err
 	}
 	text := cmp.Or(redact.Excerpt(&e.stderr.Buffer, e.transport.given...), "git-upload-pack failed")
-	if !e.heard {
+	if !e.gotOutput {
 		return n, unavailable("the server says: %s; check the path in spec.source.url, and that the key may read the repository", text)
 	}
 	return n, refusal(text)
@@ -202,10 +202,10 @@ func (e *sshExchange) close() {
 	}
 }
 
-// head keeps the start of what is written to it.
-type head struct{ Buffer bytes.Buffer }
+// prefixBuffer keeps the start of what is written to it.
+type prefixBuffer struct{ Buffer bytes.Buffer }
 
-func (h *head) Write(p []byte) (int, error) {
+func (h *prefixBuffer) Write(p []byte) (int, error) {
 	if h.Buffer.Len() < 8<<10 {
 		h.Buffer.Write(p)
 	}

@@ -22,7 +22,7 @@ import (
 
 const pgpKeyHeader = "-----BEGIN PGP PUBLIC KEY BLOCK-----"
 
-var errUntimely = errors.New("has a signature or key that has expired, or is dated in the future")
+var errSignatureTime = errors.New("has a signature or key that has expired, or is dated in the future")
 
 func (r Request) verifies() bool { return r.VerifyMode != "" || r.Keys != nil }
 
@@ -145,7 +145,7 @@ func (k keyring) checkSSH(payload io.Reader, armored string) error {
 	if err != nil {
 		return errBadSignature
 	}
-	if !holds(k.ssh, signature.PublicKey) {
+	if !containsKey(k.ssh, signature.PublicKey) {
 		return fmt.Errorf("is signed by the SSH key %s, which is not trusted", ssh.FingerprintSHA256(signature.PublicKey))
 	}
 	if sshsig.Verify(payload, signature, signature.PublicKey, signature.HashAlgorithm, "git") != nil {
@@ -163,7 +163,7 @@ func (k keyring) checkPGP(payload io.Reader, armored string) error {
 	case errors.Is(err, pgperrors.ErrKeyRevoked):
 		return errors.New("is signed by an OpenPGP key that was revoked")
 	case errors.Is(err, pgperrors.ErrKeyExpired), errors.Is(err, pgperrors.ErrSignatureExpired):
-		return errUntimely
+		return errSignatureTime
 	}
 	return errBadSignature
 }

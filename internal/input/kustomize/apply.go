@@ -54,9 +54,9 @@ func Apply(input manifest.Set, layers ...*Layer) (*Result, error) {
 		return nil, b.problems.Err()
 	}
 	b.Items = items
-	if b.linked != nil {
-		if err := b.link(); err != nil {
-			return nil, diag.List{b.linked.problem("", "%v", err)}
+	if b.fullBuildCause != nil {
+		if err := b.fullBuild(); err != nil {
+			return nil, diag.List{b.fullBuildCause.problem("", "%v", err)}
 		}
 	}
 	return &b.Result, nil
@@ -67,14 +67,14 @@ type build struct {
 	Result
 	input    manifest.Set
 	problems diag.List
-	// linked is the first entry whose effect reaches beyond its own step: Kustomize
+	// fullBuildCause is the first entry whose effect reaches beyond its own step: Kustomize
 	// follows a new name into other objects only at the end of a whole build.
-	linked *entry
+	fullBuildCause *entry
 }
 
-func (b *build) needLink(at entry) {
-	if b.linked == nil {
-		b.linked = &at
+func (b *build) requireFullBuild(at entry) {
+	if b.fullBuildCause == nil {
+		b.fullBuildCause = &at
 	}
 }
 
@@ -122,7 +122,7 @@ func (b *build) addResources(l *Layer, items []Item) []Item {
 				continue
 			}
 			sources[item.ID] = item.Source
-			items = append(items, b.unhide(item, r.at))
+			items = append(items, b.keepLocalConfig(item, r.at))
 		}
 	}
 	return items
@@ -143,8 +143,8 @@ func (b *build) step(s *step, items []Item) []Item {
 			selected, places = append(selected, item), append(places, i)
 		}
 	}
-	if s.together {
-		return b.stepTogether(s, items, selected)
+	if s.crossObject {
+		return b.stepAcrossObjects(s, items, selected)
 	}
 	if len(selected) == 0 {
 		b.reportUnmatched(s, items)
@@ -187,12 +187,12 @@ func (b *build) checkRename(s *step, from, to manifest.ID) {
 		b.problems = append(b.problems, s.at.problem("Calico's objects keep their names; pools and typha have a name setting",
 			"turns %s into %s", from, to))
 	default:
-		b.needLink(s.at)
+		b.requireFullBuild(s.at)
 	}
 }
 
-func (b *build) stepTogether(s *step, items, selected []Item) []Item {
-	b.needLink(s.at)
+func (b *build) stepAcrossObjects(s *step, items, selected []Item) []Item {
+	b.requireFullBuild(s.at)
 	input := objectsOf(selected)
 	built, err := results.Do(s.key+input.Digest(), func() ([]manifest.Object, error) { return s.run(input) })
 	if err != nil {
@@ -223,39 +223,39 @@ func inherit(built []manifest.Object, from []Item, changedBy diag.Position) []It
 	return items
 }
 
-// link replaces the result with that of one whole build.
-func (b *build) link() error {
+// fullBuild replaces the result with that of one whole build.
+func (b *build) fullBuild() error {
 	files := Files{"objects.yaml": b.input.YAML()}
 	files.Put(".", types.Kustomization{Resources: []string{"objects.yaml"}, Components: b.Write(files, "layers")})
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode(files)
 	built, err := results.Do(string(hash.Sum(nil)), files.Build)
 	if err == nil {
-		b.Items = inherit(built, b.Items, b.linked.Position)
+		b.Items = inherit(built, b.Items, b.fullBuildCause.Position)
 	}
 	return err
 }
 
 func (b *build) reportUnmatched(s *step, items []Item) {
 	b.unmatched[s] = true
-	if s.unmatched == fine {
+	if s.unmatched == severityIgnore {
 		return
 	}
-	var namesakes []string
+	var sameName []string
 	for _, item := range items {
 		if item.ID.Name == s.name {
-			namesakes = append(namesakes, fmt.Sprintf("%s (%s)", item.ID, item.GVK().GroupVersion()))
+			sameName = append(sameName, fmt.Sprintf("%s (%s)", item.ID, item.GVK().GroupVersion()))
 		}
 	}
 	fix := "correct or remove it; `calico-gitops render` shows the objects"
 	switch {
 	case strings.Contains(s.target, manifest.CRD.Kind):
 		fix = "Calico's CRDs cannot be patched; edit the file under spec.crds"
-	case len(namesakes) > 0:
-		fix = "check its apiVersion, kind and namespace against " + diag.Enumerate(namesakes, 6)
+	case len(sameName) > 0:
+		fix = "check its apiVersion, kind and namespace against " + diag.Enumerate(sameName, 6)
 	}
 	problem := s.at.problem(fix, "%s matches nothing", s.target)
-	if s.unmatched == wrong {
+	if s.unmatched == severityError {
 		b.problems = append(b.problems, problem)
 	} else {
 		b.Warnings = append(b.Warnings, problem)

@@ -28,7 +28,7 @@ const (
 	fixRemove  = "remove it"
 )
 
-// refused holds the fields of Kustomize that are never accepted, with the way out.
+// refused holds the fields of Kustomize that are never accepted, with the fix.
 var refused = map[string]string{
 	"namePrefix": fixNames, "nameSuffix": fixNames,
 	"secretGenerator": FixSecret,

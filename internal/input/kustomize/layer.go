@@ -1,6 +1,6 @@
 // Package kustomize runs kustomizations from a repository, safely and quickly.
 //
-// Kustomize never sees a user's files. Load reads and vets them, and Kustomize
+// Kustomize never sees a user's files. Load reads and validates them, and Kustomize
 // is given kustomizations that we write, so there is nothing for it to fetch.
 // Apply runs one patch or transformer at a time, on only the objects that it
 // selects, and remembers the result for each object. That tells which patch
@@ -25,7 +25,7 @@ import (
 // FileName is the usual name of a kustomization.
 const FileName = "kustomization.yaml"
 
-// Layer is a vetted kustomization with everything that it refers to. It is never changed.
+// Layer is a validated kustomization with everything that it refers to. It is never changed.
 type Layer struct {
 	// File is the kustomization's name in the repository.
 	File string

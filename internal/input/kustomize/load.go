@@ -20,7 +20,7 @@ import (
 // MaxKustomizations is how many kustomizations one may include, directly or not.
 const MaxKustomizations = 500
 
-// FixSecret is the way out for anything that would put a Secret in the render.
+// FixSecret is the fix for anything that would put a Secret in the render.
 const FixSecret = "create the Secret outside Git, and refer to it by name"
 
 const fixListedBase = "remove this entry; to use the repository's own copy of the base, set spec.base in networkconfig.yaml"
@@ -40,7 +40,7 @@ const (
 // ErrNoKustomization is Load's error for a directory without a kustomization.
 var ErrNoKustomization = errors.New("has no " + FileName)
 
-// Load reads and vets the kustomization in dir, to be applied as a component
+// Load reads and validates the kustomization in dir, to be applied as a component
 // whatever its kind. Problems in it are a diag.List; any other error is about dir.
 func Load(tree repo.Tree, dir string, role Role) (*Layer, error) {
 	real, kind, err := tree.Resolve(dir)
@@ -125,11 +125,11 @@ func (l *loader) find(dir string) (file string, data []byte, err error) {
 func (l *loader) unmatched(dir string) severity {
 	switch {
 	case l.role == Base:
-		return fine
+		return severityIgnore
 	case l.role == Own && (l.root == "." || strings.HasPrefix(dir+"/", l.root+"/")):
-		return wrong
+		return severityError
 	}
-	return suspect
+	return severityWarning
 }
 
 // cause returns what is wrong with a path, as the rest of a sentence about it.
@@ -184,7 +184,7 @@ func (r *reader) readFile(at entry, ref string) (string, []byte, bool) {
 func (r *reader) include(at entry, ref, dir string, component bool) *Layer {
 	layer, err := r.directory(dir, component)
 	if err != nil {
-		r.fail(at, "mend that directory, or remove this entry", "%s %v", diag.Quote(ref), err)
+		r.fail(at, "fix that directory, or remove this entry", "%s %v", diag.Quote(ref), err)
 	}
 	return layer
 }

@@ -50,7 +50,7 @@ func (r *reader) addPatch(at entry, patch types.Patch) {
 		case patch.Target != nil:
 			err = s.selectTarget(patch.Target)
 		case document.Kind == yaml.MappingNode:
-			err = s.selectNamesake(document)
+			err = s.selectByID(document)
 		default:
 			err = errors.New("is a JSON patch without a target")
 		}
@@ -63,7 +63,7 @@ func (r *reader) addPatch(at entry, patch types.Patch) {
 		name := "patches/" + SafeName(len(r.steps)+1, patch.Path) + ".yaml"
 		s.files = Files{name: manifest.EncodeYAML(document)}
 		s.fragment.Patches = []types.Patch{{Path: name, Target: patch.Target, Options: patch.Options}}
-		r.steps = append(r.steps, s.seal())
+		r.steps = append(r.steps, s.withKey())
 	}
 }
 
@@ -93,8 +93,8 @@ func (r *reader) patchDocuments(at entry, patch types.Patch) []*yaml.Node {
 	return documents
 }
 
-// selectNamesake selects the object that a strategic merge patch names.
-func (s *step) selectNamesake(patch *yaml.Node) error {
+// selectByID selects the object that a strategic merge patch names.
+func (s *step) selectByID(patch *yaml.Node) error {
 	object, err := manifest.FromNode(patch)
 	if err != nil {
 		return fmt.Errorf("does not say what it patches: %w", err)
@@ -138,8 +138,8 @@ func (s *step) selectTarget(target *types.Selector) error {
 
 func idOf(o manifest.Object) resid.ResId {
 	// NewGvk looks the scope up in kyaml's global schema.
-	running.Lock()
-	defer running.Unlock()
+	buildMutex.Lock()
+	defer buildMutex.Unlock()
 	return resid.NewResIdWithNamespace(resid.NewGvk(o.ID.Group, o.Version, o.ID.Kind), o.ID.Name, o.ID.Namespace)
 }
 

@@ -36,7 +36,7 @@ func parseResources(file string, data []byte) ([]Item, error) {
 		var problems diag.List
 		for _, node := range flatten(documents) {
 			at := entry{Position: diag.Position{File: file, Line: node.Line}}
-			tidyAnnotations(child(node, "metadata"))
+			normalizeAnnotations(child(node, "metadata"))
 			object, err := manifest.FromNode(node)
 			switch {
 			case err != nil:
@@ -70,9 +70,9 @@ func flatten(nodes []*yaml.Node) []*yaml.Node {
 	return flat
 }
 
-// tidyAnnotations does what passing through Kustomize would, so that an object
+// normalizeAnnotations does what passing through Kustomize would, so that an object
 // is the same whether or not a step selects it.
-func tidyAnnotations(metadata *yaml.Node) {
+func normalizeAnnotations(metadata *yaml.Node) {
 	annotations := child(metadata, "annotations")
 	if annotations == nil {
 		return
@@ -87,13 +87,13 @@ func tidyAnnotations(metadata *yaml.Node) {
 	}
 }
 
-// unhide lets an object that only feeds replacements live through the steps.
-// The whole build that follows drops it.
-func (b *build) unhide(item Item, at entry) Item {
+// keepLocalConfig keeps a local-config object, which only feeds replacements, through the steps.
+// The full build that follows drops it.
+func (b *build) keepLocalConfig(item Item, at entry) Item {
 	if !bytes.Contains(item.JSON, []byte(konfig.IgnoredByKustomizeAnnotation)) {
 		return item
 	}
-	b.needLink(at)
+	b.requireFullBuild(at)
 	shown, err := item.Edit(func(u *unstructured.Unstructured) error {
 		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation)
 		return nil

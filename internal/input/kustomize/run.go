@@ -18,8 +18,8 @@ import (
 // maxObjectSize is the most that etcd stores, by default.
 const maxObjectSize = 1536 << 10
 
-// running serialises builds, which race fatally on kyaml's global schema.
-var running sync.Mutex
+// buildMutex serialises builds, which race fatally on kyaml's global schema.
+var buildMutex sync.Mutex
 
 func init() {
 	// Each copy operation of a JSON patch can double the object.
@@ -38,21 +38,21 @@ func (files Files) Build() (objects []manifest.Object, err error) {
 			return nil, err
 		}
 	}
-	running.Lock()
-	defer running.Unlock()
+	buildMutex.Lock()
+	defer buildMutex.Unlock()
 	defer func() {
 		if cause := recover(); cause != nil {
-			objects, err = nil, brief(fmt.Errorf("Kustomize cannot handle this input: %v", cause)) //nolint:staticcheck // A name.
+			objects, err = nil, shortError(fmt.Errorf("Kustomize cannot handle this input: %v", cause)) //nolint:staticcheck // A name.
 		}
 	}()
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(fs, "/")
 	if err != nil {
-		return nil, brief(err)
+		return nil, shortError(err)
 	}
 	for _, resource := range built.Resources() {
 		data, err := resource.MarshalJSON()
 		if err != nil {
-			return nil, brief(err)
+			return nil, shortError(err)
 		}
 		object, err := manifest.FromJSON(data)
 		if err != nil {
@@ -66,7 +66,7 @@ func (files Files) Build() (objects []manifest.Object, err error) {
 	return objects, nil
 }
 
-// brief shortens Kustomize's errors, which may quote whole files.
-func brief(err error) error {
+// shortError shortens Kustomize's errors, which may quote whole files.
+func shortError(err error) error {
 	return errors.New(diag.Truncate(strings.Join(strings.Fields(err.Error()), " "), 400))
 }

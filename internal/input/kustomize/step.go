@@ -33,9 +33,9 @@ const objectOverhead = 256
 type severity int
 
 const (
-	fine severity = iota
-	suspect
-	wrong
+	severityIgnore severity = iota
+	severityWarning
+	severityError
 )
 
 // step is one patch, transformer or generator.
@@ -46,8 +46,8 @@ type step struct {
 	files    Files
 	// selects accepts at least every object that the step can change.
 	selects func(manifest.Object) bool
-	// together says that the result for one object depends on the others.
-	together bool
+	// crossObject says that the result for one object depends on the others.
+	crossObject bool
 	// target describes what is selected, for when nothing is; name is its name, if it has one.
 	target, name string
 	unmatched    severity
@@ -55,7 +55,7 @@ type step struct {
 	key string
 }
 
-func (s *step) seal() *step {
+func (s *step) withKey() *step {
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([]any{s.fragment, s.files})
 	s.key = string(hash.Sum(nil))

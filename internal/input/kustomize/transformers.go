@@ -18,7 +18,7 @@ const fixSelectors = "use labels without includeSelectors; includeTemplates labe
 
 func everything(manifest.Object) bool { return true }
 
-func (r *reader) addStep(s step) { r.steps = append(r.steps, s.seal()) }
+func (r *reader) addStep(s step) { r.steps = append(r.steps, s.withKey()) }
 
 func (r *reader) readNamespace(at entry, node *yaml.Node) {
 	var namespace string
@@ -27,7 +27,7 @@ func (r *reader) readNamespace(at entry, node *yaml.Node) {
 		r.fail(at, "set metadata.namespace on your own objects, or move them to a directory with a kustomization of its own",
 			"would move Calico's objects too")
 	case r.decode(at, node, &namespace):
-		r.addStep(step{at: at, fragment: types.Kustomization{Namespace: namespace}, selects: everything, together: true})
+		r.addStep(step{at: at, fragment: types.Kustomization{Namespace: namespace}, selects: everything, crossObject: true})
 	}
 }
 
@@ -119,7 +119,7 @@ func (r *reader) readReplacement(at entry, node *yaml.Node) {
 		var replacement types.ReplacementField
 		if r.decode(at, node, &replacement.Replacement) {
 			fragment := types.Kustomization{Replacements: []types.ReplacementField{replacement}}
-			r.addStep(step{at: at, fragment: fragment, selects: everything, together: true})
+			r.addStep(step{at: at, fragment: fragment, selects: everything, crossObject: true})
 		}
 	}
 }
@@ -137,7 +137,7 @@ func (r *reader) readGenerator(at entry, node *yaml.Node) {
 	if args.EnvSource != "" {
 		args.EnvSources, args.EnvSource = append(args.EnvSources, args.EnvSource), ""
 	}
-	s := &step{at: at, files: Files{}, together: true, selects: func(o manifest.Object) bool { return o.ID.Is(manifest.ConfigMap) }}
+	s := &step{at: at, files: Files{}, crossObject: true, selects: func(o manifest.Object) bool { return o.ID.Is(manifest.ConfigMap) }}
 	copyIn := func(ref string) string {
 		name := path.Join("files", SafeName(len(r.generators)+1, args.Name), SafeName(len(s.files)+1, ref))
 		_, s.files[name], _ = r.readFile(at, ref)
@@ -154,5 +154,5 @@ func (r *reader) readGenerator(at entry, node *yaml.Node) {
 		args.EnvSources[i] = copyIn(source)
 	}
 	s.fragment.ConfigMapGenerator = []types.ConfigMapArgs{args}
-	r.generators = append(r.generators, s.seal())
+	r.generators = append(r.generators, s.withKey())
 }

@@ -13,7 +13,7 @@ import (
 
 var suggestion = regexp.MustCompile(`from (-?\d+) to (\d+)|use (\d+) to (\d+)|(0) to detect|(?:such as|write it as) "?([^\s,"]+)(?: or (\S+))?`)
 
-// suggested returns the values that a way out names: examples, and the ends of ranges.
+// suggested returns the values that a fix names: examples, and the ends of ranges.
 func suggested(fix string) (values []string) {
 	for _, match := range suggestion.FindAllStringSubmatch(fix, -1) {
 		values = append(values, strings.Fields(strings.Join(match[1:], " "))...)
@@ -35,7 +35,7 @@ func eachScalar(node *yaml.Node, path string, visit func(string, *yaml.Node)) {
 	}
 }
 
-var _ = Describe("the way out of a bad value", func() {
+var _ = Describe("the fix of a bad value", func() {
 	const ipv6 = "ipPools: [{name: b, cidr: 'fd00::/48'}]\n"
 
 	DescribeTable("names only values that this cluster accepts",

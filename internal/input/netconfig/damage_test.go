@@ -9,7 +9,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
 )
 
-var _ = DescribeTable("damage to any one key or value gives settings, or problems with a place and a way out",
+var _ = DescribeTable("damage to any one key or value gives settings, or problems with a place and a fix",
 	func(file string) {
 		roots, err := yamlfile.Parse(clusterFile, []byte(file))
 		Expect(err).NotTo(HaveOccurred())

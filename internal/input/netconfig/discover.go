@@ -40,7 +40,7 @@ func clusterFile(tree repo.Tree, dir string) (string, error) {
 	case 1:
 		return found[0], nil
 	}
-	return "", diag.Problem{Position: diag.Position{File: found[1]}, Message: "stands beside " + FileName, Fix: "keep one of the two"}
+	return "", diag.Problem{Position: diag.Position{File: found[1]}, Message: "is in the same directory as " + FileName, Fix: "keep one of the two"}
 }
 
 func noClusterFile(tree repo.Tree, dir string) error {

@@ -127,7 +127,7 @@ func (e *explainer) add(field, byName string, content any) {
 	if set {
 		setting.Position = v.at
 	}
-	if set && v.foreign {
+	if set && v.fromGardener {
 		setting.GardenerField = v.field
 	}
 	e.settings = append(e.settings, setting)

@@ -51,7 +51,7 @@ func matching(pattern, what, fix string) func(string) (string, error) {
 	whole := regexp.MustCompile(`^(?:` + pattern + `)$`)
 	return func(text string) (string, error) {
 		if !whole.MatchString(text) {
-			return "", wrong(text, what, fix)
+			return "", invalidValue(text, what, fix)
 		}
 		return text, nil
 	}
@@ -60,7 +60,7 @@ func matching(pattern, what, fix string) func(string) (string, error) {
 func accepted(check func(string) []string, what, fix string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		if len(check(text)) > 0 {
-			return "", wrong(text, what, fix)
+			return "", invalidValue(text, what, fix)
 		}
 		return text, nil
 	}
@@ -71,7 +71,7 @@ func supportedVersions() string { return strings.Join(calico.Versions(), ", ") }
 func canonicalVersion(text string) (string, error) {
 	version := "v" + strings.TrimPrefix(strings.ToLower(text), "v")
 	if _, ok := calico.Lookup(version); !ok {
-		return "", wrong(text, "is not a supported Calico version", "use one of "+supportedVersions())
+		return "", invalidValue(text, "is not a supported Calico version", "use one of "+supportedVersions())
 	}
 	return version, nil
 }
@@ -87,7 +87,7 @@ func canonicalHost(text string) (string, error) {
 	}
 	name := strings.ToLower(text)
 	if len(validation.IsDNS1123Subdomain(strings.TrimSuffix(name, "."))) > 0 || strings.Trim(name, "0123456789.") == "" {
-		return "", wrong(text, "is not an IP address or a DNS name", "write it without a scheme or a port")
+		return "", invalidValue(text, "is not an IP address or a DNS name", "write it without a scheme or a port")
 	}
 	return name, nil
 }
@@ -99,7 +99,7 @@ func canonicalPeer(text string) (string, error) {
 	if peer, err := netip.ParseAddrPort(text); err == nil && peer.Port() != 0 && peer.Addr().Zone() == "" {
 		return peer.String(), nil
 	}
-	return "", wrong(text, "is not an IP address", "write 192.0.2.1, 192.0.2.1:179 or [2001:db8::1]:179")
+	return "", invalidValue(text, "is not an IP address", "write 192.0.2.1, 192.0.2.1:179 or [2001:db8::1]:179")
 }
 
 // checkURL does not repeat the text, which may hold a password.
@@ -125,7 +125,7 @@ func canonicalAutodetection(text string) (string, error) {
 	}
 	parts := strings.Split(argument, ",")
 	if check == nil || argument == "" || method == "can-reach" && len(parts) > 1 {
-		return "", wrong(text, "is not a detection method",
+		return "", invalidValue(text, "is not a detection method",
 			"use first-found, kubernetes-internal-ip, can-reach=HOST, interface=REGEXP, skip-interface=REGEXP or cidr=CIDR")
 	}
 	for i, part := range parts {
@@ -149,7 +149,7 @@ func checkSelector(text string) (string, error) { return text, calico.CheckSelec
 
 func checkRegexp(text string) (string, error) {
 	if _, err := regexp.Compile(text); err != nil || text == "" {
-		return "", wrong(text, "is not a regular expression", "use Go's syntax, such as ^(eth|bond).*")
+		return "", invalidValue(text, "is not a regular expression", "use Go's syntax, such as ^(eth|bond).*")
 	}
 	return text, nil
 }
@@ -158,7 +158,7 @@ func checkRegexp(text string) (string, error) {
 func canonicalDuration(text string) (string, error) {
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration < 0 || duration%time.Millisecond != 0 {
-		return "", wrong(text, "is not a duration in whole milliseconds", "write a number and a unit, such as 90s")
+		return "", invalidValue(text, "is not a duration in whole milliseconds", "write a number and a unit, such as 90s")
 	}
 	// Calico's CRDs refuse a decimal point.
 	if duration%time.Second != 0 {
@@ -177,7 +177,7 @@ func checkQuantity(text, of string) (string, error) {
 			return text, nil
 		}
 	}
-	return "", wrong(text, "is not a quantity above zero", "write it as "+map[string]string{"cpu": "250m", "memory": "200Mi"}[of])
+	return "", invalidValue(text, "is not a quantity above zero", "write it as "+map[string]string{"cpu": "250m", "memory": "200Mi"}[of])
 }
 
 func canonicalPortRange(text string) (string, error) {
@@ -185,7 +185,7 @@ func canonicalPortRange(text string) (string, error) {
 	low, errLow := strconv.ParseUint(first, 10, 16)
 	high, errHigh := strconv.ParseUint(last, 10, 16)
 	if errLow != nil || errHigh != nil || low == 0 || low >= high {
-		return "", wrong(text, "is not a range of ports", "write it as 32768:65535")
+		return "", invalidValue(text, "is not a range of ports", "write it as 32768:65535")
 	}
 	return strconv.FormatUint(low, 10) + ":" + strconv.FormatUint(high, 10), nil
 }

@@ -74,7 +74,7 @@ func (g *gardener) on(path string) bool { return g.config.below(path).is("true")
 // derive makes a value that from decided. With a nil from, it is one of Gardener's own defaults.
 func (g *gardener) derive(key string, from *value) *value {
 	from = cmp.Or(from, g.config, g.network)
-	return &value{key: key, at: from.at, field: from.field, foreign: true}
+	return &value{key: key, at: from.at, field: from.field, fromGardener: true}
 }
 
 // set sets a native field, such as "typha.enabled", and returns it.
@@ -97,7 +97,7 @@ func (g *gardener) copy(path string, from *value) {
 	}
 }
 
-// ignored warns about a field that is set, but that Gardener does not heed.
+// ignored warns about a field that is set, but that Gardener ignores.
 func (g *gardener) ignored(v *value, why, fix string) {
 	if v != nil {
 		g.warn(v, "is ignored "+why+", as in Gardener", fix)
@@ -163,9 +163,9 @@ func (g *gardener) addRanges() {
 	}
 	services := cmp.Or(g.network.below("serviceCIDR"), g.network.below("services"))
 	for _, cidr := range append([]*value{services}, g.shoot.below("status.networking.services").entries()...) {
-		g.addFact("cluster.serviceCIDRs", cidr, pods6)
+		g.addReservedRange("cluster.serviceCIDRs", cidr, pods6)
 	}
-	g.addFact("cluster.nodeCIDRs", g.network.below("nodes"), pods6)
+	g.addReservedRange("cluster.nodeCIDRs", g.network.below("nodes"), pods6)
 }
 
 // addPool leaves the range out if the file has none, for a native file to give.
@@ -176,8 +176,8 @@ func (g *gardener) addPool(name string, cidr *value) {
 	}
 }
 
-// addFact adds a range that pools must stay out of.
-func (g *gardener) addFact(path string, cidr, pods6 *value) {
+// addReservedRange adds a range that pools must stay out of.
+func (g *gardener) addReservedRange(path string, cidr, pods6 *value) {
 	switch {
 	case cidr == nil || cidr.invalid:
 	case g.ipv6 && pods6 != nil && parsePrefix(cidr.text).Overlaps(parsePrefix(pods6.text)):

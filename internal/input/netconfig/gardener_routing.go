@@ -154,7 +154,7 @@ func canonicalIPAMCIDR(text string) (string, error) {
 		return usePodCIDR, nil
 	}
 	if _, err := checkLooseCIDR(text); err != nil {
-		return "", wrong(text, "is not allowed", "write "+usePodCIDR)
+		return "", invalidValue(text, "is not allowed", "write "+usePodCIDR)
 	}
 	return text, nil
 }

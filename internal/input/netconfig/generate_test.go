@@ -103,7 +103,7 @@ func (c comments) document() *jsonSchema {
 	extra.Properties, extra.Additional = map[string]*jsonSchema{}, false
 	for _, version := range calico.Versions() {
 		for _, field := range calico.FelixFields(version) {
-			if _, taken := FelixHome(field.Name); !taken {
+			if _, taken := SettingForFelixField(field.Name); !taken {
 				extra.Properties[field.Name] = &jsonSchema{Description: "A field of FelixConfiguration; " + field.Env + " in Felix's environment."}
 			}
 		}

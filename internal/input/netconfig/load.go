@@ -95,7 +95,7 @@ type loader struct {
 	applied map[string]int
 	// chain is the files being read, the cluster's own first.
 	chain []string
-	// incomplete says that some file is unread, so the settings cannot be judged.
+	// incomplete says that some file is unread, so the settings cannot be validated.
 	incomplete bool
 }
 
@@ -150,7 +150,7 @@ func (l *loader) extend(list *value) {
 			l.load(entry.text, entry)
 		case place >= start:
 			// This list names it after a file that extends it, and later files win. In
-			// any other case a shared ancestor applies once, so as not to undo its heirs.
+			// any other case a shared ancestor applies once, so as not to undo the files that extend it.
 			l.layers = append(l.layers, l.layers[place])
 		}
 	}
@@ -185,5 +185,5 @@ func describePathError(err error) (message, fix string) {
 	return message, "keep the real file inside the repository"
 }
 
-// Alone returns a repository that holds only a cluster's file, in its root.
-func Alone(file []byte) repo.Tree { return repo.FS(fstest.MapFS{FileName: {Data: file}}) }
+// SingleFileTree returns a repository that holds only a cluster's file, in its root.
+func SingleFileTree(file []byte) repo.Tree { return repo.FS(fstest.MapFS{FileName: {Data: file}}) }

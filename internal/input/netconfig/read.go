@@ -162,14 +162,14 @@ func (r *reader) suggestField(s *shape, key string) (meant, fix string) {
 		return meant, "retype it, since it holds an invisible character: " + diag.Quote(key)
 	}
 	if !strings.EqualFold(meant, key) {
-		var homes []string
+		var matches []string
 		for _, path := range r.root.paths("") {
 			if strings.HasSuffix("."+strings.ToLower(path), "."+strings.ToLower(key)) {
-				homes = append(homes, path)
+				matches = append(matches, path)
 			}
 		}
-		if len(homes) == 1 || len(homes) > 1 && meant == "" {
-			return "", "did you mean " + diag.Enumerate(homes, 3) + "?"
+		if len(matches) == 1 || len(matches) > 1 && meant == "" {
+			return "", "did you mean " + diag.Enumerate(matches, 3) + "?"
 		}
 	}
 	if meant != "" {

@@ -45,8 +45,8 @@ func (r *reader) readScalar(s *shape, text string, v *value) {
 
 var userInfo = regexp.MustCompile(`://[^/]*@`)
 
-// wrong describes a value that cannot be used, without the credentials of a URL.
-func wrong(text, what, fix string) error {
+// invalidValue describes a value that cannot be used, without the credentials of a URL.
+func invalidValue(text, what, fix string) error {
 	return diag.Problem{Message: diag.Quote(userInfo.ReplaceAllString(text, "://…@")) + " " + what, Fix: fix}
 }
 
@@ -57,18 +57,18 @@ func canonicalBool(text string) (string, error) {
 	case "false", "no", "off":
 		return "false", nil
 	}
-	return "", wrong(text, "is not a boolean", "write true or false")
+	return "", invalidValue(text, "is not a boolean", "write true or false")
 }
 
-// canonicalNumber offers the range as the way out, unless there is another.
+// canonicalNumber offers the range as the fix, unless there is another.
 func canonicalNumber(text string, low, high int64, fix string) (string, error) {
 	digits := strings.TrimSuffix(strings.TrimSpace(text), ".0")
 	number, err := strconv.ParseInt(digits, 10, 64)
 	switch {
 	case err != nil || number < low || number > high:
-		return "", wrong(text, "is not allowed", cmp.Or(fix, between(low, high)))
+		return "", invalidValue(text, "is not allowed", cmp.Or(fix, between(low, high)))
 	case len(digits) > 1 && digits[0] == '0':
-		return "", wrong(text, "has a leading zero, which some tools read as octal", "write it without")
+		return "", invalidValue(text, "has a leading zero, which some tools read as octal", "write it without")
 	}
 	return strconv.FormatInt(number, 10), nil
 }
@@ -81,7 +81,7 @@ func canonicalEnum(text string, enum []string) (string, error) {
 	if meant := diag.Nearest(text, enum); meant != "" {
 		fix = "did you mean " + meant + "? The values are " + strings.Join(enum, ", ")
 	}
-	return "", wrong(text, "is not allowed", fix)
+	return "", invalidValue(text, "is not allowed", fix)
 }
 
 func canonicalPath(dir, text string) (string, error) {
@@ -90,11 +90,11 @@ func canonicalPath(dir, text string) (string, error) {
 		// The URL is not repeated, since it may hold a token.
 		return "", diag.Problem{Message: "is remote, and nothing remote is fetched", Fix: "copy it into the repository, and give its relative path"}
 	case strings.Contains(text, `\`):
-		return "", wrong(text, "has a backslash", "separate directories with /")
+		return "", invalidValue(text, "has a backslash", "separate directories with /")
 	}
 	name, err := repo.Join(dir, text)
 	if err != nil {
-		return "", wrong(text, err.Error(), "give a path inside it, relative to this file")
+		return "", invalidValue(text, err.Error(), "give a path inside it, relative to this file")
 	}
 	return name, nil
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
-// checker judges the effective settings as a whole. It names fields by their
+// checker validates the effective settings as a whole. It names fields by their
 // effective paths, and reports them as the user's files have them.
 type checker struct {
 	*v1alpha1.NetworkConfigSpec
@@ -55,7 +55,7 @@ func (c *checker) checkRequired(s *shape, v *value, path string) {
 func (c *checker) failRequired(parent *value, path, name string) {
 	fix := "set it here, or in a file that this one extends"
 	switch {
-	case name == "cidr" && parent.foreign:
+	case name == "cidr" && parent.fromGardener:
 		c.report.fail(parent, "the pod CIDR of "+parent.key+" is required, and is never guessed",
 			"set a Network's spec.podCIDR or a Shoot's spec.networking.pods (status.networking.pods for a second family), "+
 				"or extend this file from a NetworkConfig that gives that pool a cidr")
@@ -75,7 +75,7 @@ func (c *checker) locate(field string) *value {
 		return v
 	}
 	// A named list's entry may have another index in its own file.
-	if end := strings.LastIndexByte(field, ']') + 1; end > 0 && strings.HasSuffix(v.field, "]") && !v.foreign {
+	if end := strings.LastIndexByte(field, ']') + 1; end > 0 && strings.HasSuffix(v.field, "]") && !v.fromGardener {
 		field = v.field + field[end:]
 	}
 	return &value{at: v.at, field: field, invalid: v.invalid}
@@ -108,8 +108,8 @@ func (c *checker) conflict(broken bool, field, other, reason, fix string) {
 	if !c.isSet(field) && c.isSet(other) {
 		field, other = other, field
 	}
-	message := strings.TrimSpace(c.text(field) + " cannot work with " + c.mention(other))
-	if c.locate(field).foreign {
+	message := strings.TrimSpace(c.text(field) + " cannot work with " + c.describeField(other))
+	if c.locate(field).fromGardener {
 		message = "gives " + field + " " + strings.Replace(message, " cannot", ", which cannot", 1)
 	}
 	if reason != "" {
@@ -131,14 +131,14 @@ func (c *checker) text(field string) string {
 	return diag.Truncate(v.text, 100)
 }
 
-// mention describes another field: "spec.backend none (profiles/a.yaml:7)".
-func (c *checker) mention(field string) string {
+// describeField describes another field: "spec.backend none (profiles/a.yaml:7)".
+func (c *checker) describeField(field string) string {
 	v, where := c.locate(field), "the default"
 	if c.isSet(field) {
 		where = v.at.String()
 	}
 	name := v.field
-	if v.foreign {
+	if v.fromGardener {
 		name, where = field, "from "+v.field+" at "+where
 	}
 	return strings.TrimSpace(name+" "+c.text(field)) + " (" + where + ")"

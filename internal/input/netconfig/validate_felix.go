@@ -17,48 +17,48 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
-// fixed is the home of a setting that calico-node's manifest relies on.
-const fixed = "-"
+// notSettable marks a field or variable that calico-node's manifest relies on, so that no setting may change it.
+const notSettable = "-"
 
-// felixHomes names the setting that decides a Felix field, for those outside spec.felix.
-var felixHomes = map[string]string{
+// settingsByFelixField names the setting that decides a Felix field, for those outside spec.felix.
+var settingsByFelixField = map[string]string{
 	"ipipEnabled": "spec.ipPools[].encapsulation", "vxlanEnabled": "spec.ipPools[].encapsulation", "ipv6Support": "spec.ipPools",
 	"ipipMTU": "spec.mtu", "vxlanMTU": "spec.mtu", "vxlanMTUV6": "spec.mtu", "wireguardMTU": "spec.mtu", "wireguardMTUV6": "spec.mtu",
 	"wireguardEnabled": "spec.wireguard.enabled", "wireguardEnabledV6": "spec.wireguard.enabled",
 	"bpfEnabled": "spec.dataplane", "nftablesMode": "spec.dataplane", "bpfKubeProxyIptablesCleanupEnabled": "spec.cluster.kubeProxy",
 	"prometheusMetricsEnabled": "spec.metrics.felix.enabled", "prometheusMetricsPort": "spec.metrics.felix.port",
-	"healthEnabled": fixed, "nodeSelector": fixed,
+	"healthEnabled": notSettable, "nodeSelector": notSettable,
 }
 
-// FelixHome returns the setting that decides a field of FelixConfiguration ("-" if none may), and
+// SettingForFelixField returns the setting that decides a field of FelixConfiguration ("-" if none may), and
 // false if the field is free for spec.felix.extra.
-func FelixHome(name string) (string, bool) {
+func SettingForFelixField(name string) (string, bool) {
 	if name != "extra" && specShape.field("felix").field(name) != nil {
 		return "spec.felix." + name, true
 	}
-	home, ok := felixHomes[name]
-	return home, ok
+	owner, ok := settingsByFelixField[name]
+	return owner, ok
 }
 
-// envHomes names the setting behind each of calico-node's own variables. A name that ends in * is a prefix.
-var envHomes = [][2]string{
+// settingsByEnv names the setting behind each of calico-node's own variables. A name that ends in * is a prefix.
+var settingsByEnv = [][2]string{
 	{"DATASTORE_TYPE", "spec.datastore"}, {"FELIX_DATASTORETYPE", "spec.datastore"}, {"ETCD_*", "spec.datastore"}, {"WAIT_FOR_DATASTORE", "spec.datastore"},
 	{"CALICO_NETWORKING_BACKEND", "spec.backend"}, {"USE_POD_CIDR", "spec.ipam"}, {"CLUSTER_TYPE", "spec.provider"},
 	{"IP", "spec.ipPools"}, {"IP6", "spec.ipPools"}, {"NO_DEFAULT_POOLS", "spec.ipPools"}, {"CALICO_IPV4POOL_*", "spec.ipPools"}, {"CALICO_IPV6POOL_*", "spec.ipPools"},
 	{"IP_AUTODETECTION_METHOD", "spec.ipAutodetection.ipv4"}, {"IP6_AUTODETECTION_METHOD", "spec.ipAutodetection.ipv6"},
 	{"FELIX_TYPHAK8S*", "spec.typha"}, {"FELIX_TYPHAADDR", "spec.typha"}, {"FELIX_TYPHAC*", "spec.typha.tls"}, {"FELIX_TYPHAKEYFILE", "spec.typha.tls"},
 	{"KUBERNETES_SERVICE_*", "spec.cluster.apiEndpoint"},
-	{"NODENAME", fixed}, {"CALICO_K8S_NODE_REF", fixed}, {"CALICO_MANAGE_CNI", fixed}, {"CALICO_CNI_SERVICE_ACCOUNT", fixed}, {"CALICO_API_GROUP", fixed},
+	{"NODENAME", notSettable}, {"CALICO_K8S_NODE_REF", notSettable}, {"CALICO_MANAGE_CNI", notSettable}, {"CALICO_CNI_SERVICE_ACCOUNT", notSettable}, {"CALICO_API_GROUP", notSettable},
 }
 
-// EnvHome returns the setting that decides a variable of calico-node ("-" if none may), and
+// SettingForEnv returns the setting that decides a variable of calico-node ("-" if none may), and
 // false if the variable is free for spec.node.env.
-func EnvHome(version, name string) (string, bool) {
+func SettingForEnv(version, name string) (string, bool) {
 	if field, ok := calico.FelixFieldByEnv(version, name); ok {
-		return FelixHome(field.Name)
+		return SettingForFelixField(field.Name)
 	}
 	name = strings.ToUpper(name)
-	for _, entry := range envHomes {
+	for _, entry := range settingsByEnv {
 		if prefix, open := strings.CutSuffix(entry[0], "*"); name == prefix || open && strings.HasPrefix(name, prefix) {
 			return entry[1], true
 		}
@@ -66,11 +66,11 @@ func EnvHome(version, name string) (string, bool) {
 	return "", false
 }
 
-func (c *checker) failHomed(field, home string) {
-	if home == fixed {
+func (c *checker) failOwnedBy(field, owner string) {
+	if owner == notSettable {
 		c.fail(field, "cannot be set, since calico-node's manifest relies on it", "remove it")
 	} else {
-		c.fail(field, "would override "+home, "remove it, and set that field")
+		c.fail(field, "would override "+owner, "remove it, and set that field")
 	}
 }
 
@@ -79,13 +79,13 @@ func (c *checker) checkNodeEnv() {
 		field := "spec.node.env." + name
 		felix, _ := calico.FelixFieldByEnv(c.Version, name)
 		_, inExtra := c.Felix.Extra[felix.Name]
-		switch home, taken := EnvHome(c.Version, name); {
+		switch owner, taken := SettingForEnv(c.Version, name); {
 		case len(validation.IsCIdentifier(name)) > 0:
 			c.fail(field, "is not a variable's name", "use letters, digits and _")
 		case taken:
-			c.failHomed(field, home)
+			c.failOwnedBy(field, owner)
 		case inExtra:
-			c.failHomed(field, "spec.felix.extra."+felix.Name)
+			c.failOwnedBy(field, "spec.felix.extra."+felix.Name)
 		}
 	}
 }
@@ -98,12 +98,12 @@ func (c *checker) checkFelixExtra() {
 	for name, given := range c.Felix.Extra {
 		field := "spec.felix.extra." + name
 		felix, exists := calico.LookupFelix(c.Version, name)
-		switch home, taken := FelixHome(name); {
+		switch owner, taken := SettingForFelixField(name); {
 		case !exists:
 			c.fail(field, "is not a field of FelixConfiguration in Calico "+c.Version, suggestFelix(c.Version, name))
 		case taken:
-			c.failHomed(field, home)
-		case isProbed(name):
+			c.failOwnedBy(field, owner)
+		case isReadByProbes(name):
 			c.fail(field, "would hide Felix from its probes, which read only the environment", "set "+felix.Env+" in spec.node.env")
 		default:
 			c.checkFelixValue(field, felix, given.Raw)
@@ -117,7 +117,7 @@ func (c *checker) checkFelixValue(field string, felix calico.FelixField, raw []b
 	decoder.UseNumber()
 	err := decoder.Decode(&decoded)
 	if err == nil {
-		decoded, err = conformFelix(felix.FelixType, decoded)
+		decoded, err = normalizeFelix(felix.FelixType, decoded)
 	}
 	if err == nil {
 		raw, err = json.Marshal(decoded)
@@ -141,18 +141,18 @@ func suggestFelix(version, name string) string {
 		return "remove it; only " + strings.Join(others, " or ") + " has it"
 	}
 	meant := nearestFelix(version, name)
-	switch home, taken := FelixHome(meant); {
-	case meant == "" || home == fixed:
+	switch owner, taken := SettingForFelixField(meant); {
+	case meant == "" || owner == notSettable:
 		return "check its name in Calico's reference"
 	case taken:
-		return "did you mean " + home + "?"
-	case isProbed(meant):
+		return "did you mean " + owner + "?"
+	case isReadByProbes(meant):
 		return "did you mean FELIX_" + strings.ToUpper(meant) + " in spec.node.env?"
 	}
 	return "did you mean " + meant + "?"
 }
 
-// nearestFelix returns the field that a variable's name or a slip stands for, or "".
+// nearestFelix returns the field that a variable's name or a typo stands for, or "".
 func nearestFelix(version, name string) string {
 	if field, ok := calico.FelixFieldByEnv(version, "FELIX_"+strings.TrimPrefix(name, "FELIX_")); ok {
 		return field.Name
@@ -164,18 +164,18 @@ func nearestFelix(version, name string) string {
 	return diag.Nearest(name, names)
 }
 
-// isProbed reports whether calico-node's probes read a field's variable.
-func isProbed(name string) bool { return name == "healthHost" || name == "healthPort" }
+// isReadByProbes reports whether calico-node's probes read a field's variable.
+func isReadByProbes(name string) bool { return name == "healthHost" || name == "healthPort" }
 
-// conformFelix returns a decoded JSON value as the type has it.
-func conformFelix(t *calico.FelixType, given any) (any, error) {
+// normalizeFelix returns a decoded JSON value as the type has it.
+func normalizeFelix(t *calico.FelixType, given any) (any, error) {
 	list, isList := given.([]any)
 	object, isObject := given.(map[string]any)
 	switch {
 	case t.Kind == calico.FelixList && isList:
 		for i := range list {
 			var err error
-			if list[i], err = conformFelix(t.Element, list[i]); err != nil {
+			if list[i], err = normalizeFelix(t.Element, list[i]); err != nil {
 				return nil, err
 			}
 		}
@@ -183,26 +183,26 @@ func conformFelix(t *calico.FelixType, given any) (any, error) {
 	case t.Kind == calico.FelixList:
 		return nil, diag.Problem{Message: "is not a list", Fix: "write it in [brackets]"}
 	case t.Kind == calico.FelixObject && isObject:
-		return object, conformFelixObject(t, object)
+		return object, normalizeFelixObject(t, object)
 	case t.Kind == calico.FelixObject:
 		return nil, diag.Problem{Message: "is not a map", Fix: "write it as {key: value}"}
 	case isList || isObject || given == nil:
 		return nil, diag.Problem{Message: "is not a single value", Fix: "write one value"}
 	}
-	return conformFelixScalar(t, fmt.Sprint(given))
+	return normalizeFelixScalar(t, fmt.Sprint(given))
 }
 
-func conformFelixObject(t *calico.FelixType, object map[string]any) error {
+func normalizeFelixObject(t *calico.FelixType, object map[string]any) error {
 	for _, key := range slices.Sorted(maps.Keys(object)) {
 		element := t.Element
 		if element == nil {
 			element = t.Fields[key]
 		}
 		if element == nil {
-			return wrong(key, "is an unknown key", "use "+strings.Join(slices.Sorted(maps.Keys(t.Fields)), ", "))
+			return invalidValue(key, "is an unknown key", "use "+strings.Join(slices.Sorted(maps.Keys(t.Fields)), ", "))
 		}
 		var err error
-		if object[key], err = conformFelix(element, object[key]); err != nil {
+		if object[key], err = normalizeFelix(element, object[key]); err != nil {
 			return err
 		}
 	}
@@ -214,7 +214,7 @@ func conformFelixObject(t *calico.FelixType, object map[string]any) error {
 	return nil
 }
 
-func conformFelixScalar(t *calico.FelixType, text string) (any, error) {
+func normalizeFelixScalar(t *calico.FelixType, text string) (any, error) {
 	switch {
 	case t.Kind == calico.FelixBool:
 		text, err := canonicalBool(text)
@@ -227,7 +227,7 @@ func conformFelixScalar(t *calico.FelixType, text string) (any, error) {
 	case t.Enum != nil:
 		return canonicalEnum(text, t.Enum)
 	case t.Pattern != "" && !regexp.MustCompile(t.Pattern).MatchString(text):
-		return nil, wrong(text, "is not allowed", "it must match "+t.Pattern)
+		return nil, invalidValue(text, "is not allowed", "it must match "+t.Pattern)
 	}
 	return text, nil
 }

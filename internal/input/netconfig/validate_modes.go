@@ -28,7 +28,7 @@ func (c *checker) checkEtcd() {
 		return
 	}
 	if len(c.Datastore.Endpoints) == 0 {
-		c.fail("spec.datastore.endpoints", "is required with "+c.mention(mode), "list etcd's URLs")
+		c.fail("spec.datastore.endpoints", "is required with "+c.describeField(mode), "list etcd's URLs")
 	}
 	c.refuse(mode, "it needs the Kubernetes datastore", fix,
 		use{"spec.provider", c.Provider == v1alpha1.ProviderCanal},
@@ -60,7 +60,7 @@ func (c *checker) checkCanal() {
 	const mode = "spec.provider"
 	if c.Provider != v1alpha1.ProviderCanal {
 		if c.Canal.Interface != "" {
-			c.warn("spec.canal.interface", "has no effect with "+c.mention(mode), "remove it, or use spec.ipAutodetection")
+			c.warn("spec.canal.interface", "has no effect with "+c.describeField(mode), "remove it, or use spec.ipAutodetection")
 		}
 		return
 	}

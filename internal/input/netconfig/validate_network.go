@@ -37,7 +37,7 @@ func (c *checker) checkPools() {
 		}
 		prefixes[i] = parsePrefix(pool.CIDR)
 		low, high := calico.BlockSizes(prefixes[i], pool.Disabled)
-		c.advise(poolField(i, "blockSize"), between(int64(low), int64(high)))
+		c.setRangeFix(poolField(i, "blockSize"), between(int64(low), int64(high)))
 		if j := slices.IndexFunc(prefixes[:i], prefixes[i].Overlaps); j >= 0 {
 			c.overlap(i, "pool "+c.IPPools[j].Name, poolField(j, "cidr"))
 		}
@@ -64,7 +64,7 @@ func (c *checker) checkOverlap(pool int, what, field string, cidrs []string) {
 }
 
 func (c *checker) overlap(pool int, what, other string) {
-	c.fail(poolField(pool, "cidr"), c.IPPools[pool].CIDR+" overlaps "+what+", "+c.mention(other), "choose a range outside it")
+	c.fail(poolField(pool, "cidr"), c.IPPools[pool].CIDR+" overlaps "+what+", "+c.describeField(other), "choose a range outside it")
 }
 
 func (c *checker) checkBackend() {
@@ -95,11 +95,11 @@ func (c *checker) checkBackend() {
 		c.conflict(!plain || !pool.Disabled && !calico.IsIPv6(pool.CIDR), field, "spec.backend",
 			"only BIRD routes a pool without VXLAN", "use the backend bird, or the encapsulation VXLAN")
 		if plain && !pool.Disabled {
-			c.warn(field, "Calico does not route this pool under "+c.mention("spec.backend"), "make sure that the nodes' network does")
+			c.warn(field, "Calico does not route this pool under "+c.describeField("spec.backend"), "make sure that the nodes' network does")
 		}
 	}
 	if c.Backend == v1alpha1.BackendNone && !hostLocal {
-		c.warn("spec.backend", "cloud routes follow each node's podCIDR, which "+c.mention("spec.ipam")+" ignores",
+		c.warn("spec.backend", "cloud routes follow each node's podCIDR, which "+c.describeField("spec.ipam")+" ignores",
 			"use host-local, unless something else routes Calico's blocks")
 	}
 }
@@ -114,7 +114,7 @@ func (c *checker) checkUnderlay() {
 	for i, pool := range c.IPPools {
 		c.conflict(c.Underlay.NoSNATToNodes && strings.HasPrefix(pool.Name, calico.NoSNATPoolName(0)), poolField(i, "name"), noSNAT, "that adds a pool of this name", "rename this pool")
 		if c.Underlay.CleanupRoutes && calico.IsIPIP(pool.Encapsulation) {
-			c.warn("spec.underlay.cleanupRoutes", "deletes the routes of "+c.mention(poolField(i, "encapsulation"))+" at every start of calico-node", "turn it off")
+			c.warn("spec.underlay.cleanupRoutes", "deletes the routes of "+c.describeField(poolField(i, "encapsulation"))+" at every start of calico-node", "turn it off")
 		}
 	}
 }
@@ -139,7 +139,7 @@ func (c *checker) checkDataplane() {
 	c.conflict(!ebpf && c.Felix.BPFExternalServiceMode != "", "spec.felix.bpfExternalServiceMode", dataplane, "it needs ebpf", "set it to null")
 	c.conflict(!ebpf && c.Felix.BPFLogLevel != "", "spec.felix.bpfLogLevel", dataplane, "it needs ebpf", "set it to null")
 	if !ebpf && c.isSet(kubeProxy) && (c.Dataplane == v1alpha1.DataplaneNftables) != (proxy == v1alpha1.KubeProxyNftables) {
-		c.warn(kubeProxy, "differs from "+c.mention(dataplane)+", which Calico does not support", "use nftables for both or for neither")
+		c.warn(kubeProxy, "differs from "+c.describeField(dataplane)+", which Calico does not support", "use nftables for both or for neither")
 	}
 	if c.Cluster.APIEndpoint == nil {
 		if ebpf && proxy == v1alpha1.KubeProxyNone && !c.unknown(endpoint) {

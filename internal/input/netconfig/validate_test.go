@@ -24,7 +24,7 @@ const (
 func peer(fields string) string { return "bgp: {peers: [{name: p, " + fields + "}]}" }
 func extra(field string) string { return "felix: {extra: {" + field + "}}" }
 
-// refused checks that a spec has exactly one problem, with a line, a field and a way out.
+// refused checks that a spec has exactly one problem, with a line, a field and a fix.
 func refused(spec string, want ...string) {
 	_, err := with(spec).load()
 	Expect(diag.From(err)).To(HaveExactElements(And(

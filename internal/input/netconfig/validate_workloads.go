@@ -49,7 +49,7 @@ func (c *checker) checkWorkloads() {
 func (c *checker) checkTypha() {
 	if !c.Typha.Enabled {
 		if c.Metrics.Typha.Enabled {
-			c.warn("spec.metrics.typha.enabled", "has no effect with "+c.mention("spec.typha.enabled"), "turn it off")
+			c.warn("spec.metrics.typha.enabled", "has no effect with "+c.describeField("spec.typha.enabled"), "turn it off")
 		}
 		return
 	}
@@ -65,7 +65,7 @@ func (c *checker) checkKubeControllers() {
 	switch needs := needsKubeControllers(c.NetworkConfigSpec); {
 	case c.KubeControllers.Enabled || needs == "":
 	case needs == "spec.ipam":
-		c.warn(field, "is false, so the addresses of removed nodes are never freed under "+c.mention(needs), "set it to true")
+		c.warn(field, "is false, so the addresses of removed nodes are never freed under "+c.describeField(needs), "set it to true")
 	default:
 		c.conflict(true, field, needs, "calico-kube-controllers does that work", "set enabled to true")
 	}

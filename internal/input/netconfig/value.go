@@ -28,8 +28,8 @@ type value struct {
 	drop bool
 	// invalid marks a value whose problem is reported already, so that it causes no second one.
 	invalid bool
-	// foreign marks a value that was worked out from a Gardener field.
-	foreign bool
+	// fromGardener marks a value that was worked out from a Gardener field.
+	fromGardener bool
 }
 
 // get returns the child with that key. Both v and the result may be nil.
@@ -73,7 +73,7 @@ func (r *report) merge(s *shape, base, over *value) *value {
 	if over.invalid || s.kind != kindStruct && s.kind != kindMap && s.kind != kindNamedList {
 		return over
 	}
-	merged := &value{key: over.key, at: over.at, field: over.field, foreign: over.foreign}
+	merged := &value{key: over.key, at: over.at, field: over.field, fromGardener: over.fromGardener}
 	if base != nil {
 		merged.children, merged.invalid = slices.Clone(base.children), base.invalid
 	}

@@ -1,4 +1,4 @@
-// Package diag describes what is wrong with a user's files, and the way out.
+// Package diag describes what is wrong with a user's files, and how to fix it.
 package diag
 
 import (
@@ -95,7 +95,7 @@ func From(err error) List {
 }
 
 // OneLine escapes control characters, so that a user's text cannot forge a log
-// line or steer a terminal.
+// line or control a terminal.
 func OneLine(s string) string {
 	var b strings.Builder
 	for _, r := range s {

@@ -17,8 +17,8 @@ func at(file string, line int, message string) diag.Problem {
 
 var _ = DescribeTable("a problem is one line",
 	func(problem diag.Problem, want string) { Expect(problem.Error()).To(Equal(want)) },
-	Entry("with every part", diag.Problem{Position: diag.Position{File: "a.yaml", Line: 3}, Field: "spec.mtu", Message: "is wrong", Fix: "mend it"},
-		"a.yaml:3: spec.mtu: is wrong; mend it"),
+	Entry("with every part", diag.Problem{Position: diag.Position{File: "a.yaml", Line: 3}, Field: "spec.mtu", Message: "is wrong", Fix: "fix it"},
+		"a.yaml:3: spec.mtu: is wrong; fix it"),
 	Entry("without a line", at("a.yaml", 0, "is empty"), "a.yaml: is empty"),
 	Entry("without a position", at("", 0, "failed"), "failed"),
 	Entry("whatever the user wrote", at("a\nb", 1, "\x1b[2J\u202e\u2028ü"), `a\nb:1: \x1b[2J\u202e\u2028ü`),

@@ -8,7 +8,7 @@ import (
 // Quote quotes a user's value for a message, and cuts a long one.
 func Quote(s string) string { return strconv.Quote(Truncate(s, 100)) }
 
-// Nearest returns the candidate that name is most likely a slip for, or "".
+// Nearest returns the candidate that name is most likely a typo of, or "".
 func Nearest(name string, candidates []string) string {
 	const longest = 100
 	if len(name) > longest {
@@ -57,7 +57,7 @@ func distance(a, b string) int {
 	return row[len(b)]
 }
 
-// Suggest returns the way out for an unknown name: the candidate that was meant, or otherwise.
+// Suggest returns the fix for an unknown name: the candidate that was meant, or otherwise.
 func Suggest(name string, candidates []string, otherwise string) string {
 	if meant := Nearest(name, candidates); meant != "" {
 		return "did you mean " + meant + "?"

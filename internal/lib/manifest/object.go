@@ -58,7 +58,7 @@ type Object struct {
 	Yields []Yield
 }
 
-// FromUnstructured freezes u.
+// FromUnstructured returns u as an immutable Object.
 func FromUnstructured(u *unstructured.Unstructured) (Object, error) {
 	if u.GetAPIVersion() == "" || u.GetKind() == "" || u.GetName() == "" {
 		return Object{}, errors.New("an object needs apiVersion, kind and metadata.name")

@@ -42,7 +42,7 @@ func ValueOf(node *yaml.Node) (any, error) {
 	return value, err
 }
 
-// FromNode freezes a document from yamlfile.Parse.
+// FromNode returns a document from yamlfile.Parse as an Object.
 func FromNode(node *yaml.Node) (Object, error) {
 	value, err := ValueOf(node)
 	if err != nil {

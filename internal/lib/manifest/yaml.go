@@ -38,7 +38,7 @@ func EncodeYAML(value any) []byte {
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if err := encoder.Encode(quoteFragile(value)); err != nil {
+	if err := encoder.Encode(quoteAmbiguous(value)); err != nil {
 		panic(fmt.Sprintf("encode a JSON value as YAML: %v", err))
 	}
 	return text.Bytes()
@@ -51,9 +51,9 @@ func (q quoted) MarshalYAML() (any, error) {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Style: yaml.DoubleQuotedStyle, Value: string(q)}, nil
 }
 
-// quoteFragile marks the strings that the encoder would not read back as they
+// quoteAmbiguous marks the strings that the encoder would not read back as they
 // were: a block that starts with white space, and the merge key.
-func quoteFragile(value any) any {
+func quoteAmbiguous(value any) any {
 	switch value := value.(type) {
 	case string:
 		if value == "<<" || strings.TrimSpace(value) != strings.TrimSuffix(value, "\n") || value == "\n" {
@@ -62,13 +62,13 @@ func quoteFragile(value any) any {
 	case []any:
 		items := make([]any, len(value))
 		for i, item := range value {
-			items[i] = quoteFragile(item)
+			items[i] = quoteAmbiguous(item)
 		}
 		return items
 	case map[string]any:
 		fields := make(map[any]any, len(value))
 		for key, field := range value {
-			fields[quoteFragile(key)] = quoteFragile(field)
+			fields[quoteAmbiguous(key)] = quoteAmbiguous(field)
 		}
 		return fields
 	}

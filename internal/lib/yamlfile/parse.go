@@ -107,7 +107,7 @@ func countEntries(data []byte) int {
 
 var errorLine = regexp.MustCompile(`^line (\d+): `)
 
-// syntaxCauses are common slips that the parser's own message does not name. Each
+// syntaxCauses are common mistakes that the parser's own message does not name. Each
 // applies when the message contains its symptom.
 var syntaxCauses = []struct {
 	pattern             *regexp.Regexp

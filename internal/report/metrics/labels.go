@@ -16,8 +16,8 @@ type labelValues struct {
 	seen map[string]bool
 }
 
-// admit returns the label value for text: itself while there is room, and then "other".
-func (l *labelValues) admit(text string) string {
+// bounded returns the label value for text: itself while there is room, and then "other".
+func (l *labelValues) bounded(text string) string {
 	// Prometheus refuses invalid UTF-8, which the cut can also leave behind.
 	text = strings.ToValidUTF8(text[:min(len(text), maxLabelBytes)], "")
 	if text == "" {

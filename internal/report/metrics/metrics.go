@@ -80,7 +80,7 @@ func (m *Metrics) ObserveApplied(commitToApplied time.Duration) {
 
 // CountDrift records one change made outside Git.
 func (m *Metrics) CountDrift(kind, manager string) {
-	m.drift.WithLabelValues(m.kinds.admit(kind), m.managers.admit(manager)).Inc()
+	m.drift.WithLabelValues(m.kinds.bounded(kind), m.managers.bounded(manager)).Inc()
 }
 
 // CountGitError records a failed poll or fetch. The reason is one of the SourceReady condition.

@@ -23,8 +23,8 @@ type endpoint struct {
 	header  http.Header
 	client  *http.Client
 	secrets []string
-	// harmless marks the text of an error that leaves nothing to do.
-	harmless string
+	// ignorableError marks the text of an error that leaves nothing to do.
+	ignorableError string
 }
 
 // temporaryError is a failure that is worth another try.
@@ -80,10 +80,10 @@ func (e *endpoint) post(ctx context.Context, path string, body any) error {
 		return &temporaryError{message: text}
 	}
 	defer response.Body.Close()
-	return e.judge(response)
+	return e.checkResponse(response)
 }
 
-func (e *endpoint) judge(response *http.Response) error {
+func (e *endpoint) checkResponse(response *http.Response) error {
 	status := response.StatusCode
 	if status < http.StatusMultipleChoices {
 		_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
@@ -92,7 +92,7 @@ func (e *endpoint) judge(response *http.Response) error {
 	text := "the server answered " + httpclient.Describe(response, e.secrets)
 	wait := httpclient.RetryAfter(response.Header)
 	switch {
-	case e.harmless != "" && strings.Contains(text, e.harmless):
+	case e.ignorableError != "" && strings.Contains(text, e.ignorableError):
 		return nil
 	// GitLab answers 409 while another update of the commit's statuses is under way.
 	case wait > 0, status >= http.StatusInternalServerError, status == http.StatusTooManyRequests,

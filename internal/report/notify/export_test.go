@@ -3,9 +3,9 @@ package notify
 import "time"
 
 const (
-	MaxAttempts   = maxAttempts
-	MaxQueued     = maxQueued
-	MaxRewordings = maxRewordings
+	MaxAttempts           = maxAttempts
+	MaxQueued             = maxQueued
+	MaxDescriptionUpdates = maxDescriptionUpdates
 )
 
 func (n *Notifier) SetPace(pace time.Duration) { n.statuses.pace, n.alerts.pace = pace, pace }

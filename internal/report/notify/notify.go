@@ -16,14 +16,14 @@ import (
 const (
 	// repeatAfter is how long the same alert stays unsent.
 	repeatAfter = time.Hour
-	// maxRewordings bounds the new descriptions of one state, since GitHub takes
+	// maxDescriptionUpdates bounds the new descriptions of one state, since GitHub takes
 	// only 1,000 statuses for a commit and a rollout may report every node.
-	maxRewordings = 10
+	maxDescriptionUpdates = 10
 	// maxRemembered bounds what is kept to recognise a repeat.
 	maxRemembered = 1000
 )
 
-// Config says who is told. The zero value tells nobody.
+// Config says where notifications go. The zero value turns them off.
 type Config struct {
 	Cluster, SourceURL string
 	// CommitStatus is nil when statuses are off.
@@ -55,7 +55,7 @@ type status struct {
 
 type lastStatus struct {
 	status
-	rewordings int
+	descriptionUpdates int
 }
 
 // Notifier is safe for concurrent use.
@@ -123,9 +123,9 @@ func (n *Notifier) Commit(hash string, state State, description string) {
 func (n *Notifier) commit(s status) {
 	next, last := lastStatus{status: s}, n.lastState[s.hash]
 	if last.state == s.state {
-		next.rewordings = last.rewordings + 1
+		next.descriptionUpdates = last.descriptionUpdates + 1
 	}
-	if s.hash == "" || s == last.status || next.rewordings > maxRewordings {
+	if s.hash == "" || s == last.status || next.descriptionUpdates > maxDescriptionUpdates {
 		return
 	}
 	if len(n.lastState) >= maxRemembered {
@@ -149,16 +149,16 @@ func (n *Notifier) Alert(alert Alert) {
 	n.alerts.add(alert)
 }
 
-func (n *Notifier) forgetStatus(lost status) {
+func (n *Notifier) forgetStatus(dropped status) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if n.lastState[lost.hash].status == lost {
-		delete(n.lastState, lost.hash)
+	if n.lastState[dropped.hash].status == dropped {
+		delete(n.lastState, dropped.hash)
 	}
 }
 
-func (n *Notifier) forgetAlert(lost Alert) {
+func (n *Notifier) forgetAlert(dropped Alert) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	delete(n.lastAlert, lost)
+	delete(n.lastAlert, dropped)
 }

@@ -188,7 +188,7 @@ var _ = Describe("The notifier", func() {
 		Eventually(s.field("description")).Should(ContainElement("Pending: 10"))
 		n.Commit("abc", notify.Applied, "")
 		Eventually(s.field("description")).Should(ContainElement("Applied"))
-		Expect(len(s.received())).To(BeNumerically("<=", notify.MaxRewordings+2))
+		Expect(len(s.received())).To(BeNumerically("<=", notify.MaxDescriptionUpdates+2))
 	})
 
 	It("retries when the server says, with the newest state", func() {

@@ -30,8 +30,8 @@ type queue[T comparable] struct {
 	log logr.Logger
 	// replaces reports whether a new message makes a queued one pointless.
 	replaces func(a, b T) bool
-	// lost is told of a message that the server may take later, but that we gave up on.
-	lost func(T)
+	// onGiveUp is called with a message that the server may take later, but that we gave up on.
+	onGiveUp func(T)
 	// pace is the pause after each message, as Slack and GitHub ask, and the first back-off.
 	pace           time.Duration
 	added, changed chan struct{}
@@ -42,9 +42,9 @@ type queue[T comparable] struct {
 	dropped  int
 }
 
-func newQueue[T comparable](log logr.Logger, replaces func(a, b T) bool, lost func(T)) *queue[T] {
+func newQueue[T comparable](log logr.Logger, replaces func(a, b T) bool, onGiveUp func(T)) *queue[T] {
 	return &queue[T]{
-		log: log, replaces: replaces, lost: lost, pace: time.Second,
+		log: log, replaces: replaces, onGiveUp: onGiveUp, pace: time.Second,
 		added: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 	}
 }
@@ -157,6 +157,6 @@ func (q *queue[T]) send(ctx context.Context, message T, to *target[T], failures 
 	}
 	q.log.Error(err, "Gave up on a notification")
 	q.remove(message, to)
-	q.lost(message)
+	q.onGiveUp(message)
 	return 0, pause
 }

@@ -21,10 +21,10 @@ const (
 // provider is what differs between Git hosts.
 type provider struct {
 	// locate returns the URL of a repository's statuses. api may be empty.
-	locate     func(source *url.URL, repository, api string) string
-	authScheme string
-	states     map[State]string
-	harmless   string
+	locate         func(source *url.URL, repository, api string) string
+	authScheme     string
+	states         map[State]string
+	ignorableError string
 }
 
 var githubStates = map[State]string{Pending: "pending", Applied: "success", Held: "pending", Failed: "failure", RolledBack: "failure"}
@@ -41,8 +41,8 @@ var providers = map[string]provider{
 	"gitlab": {
 		authScheme: "Bearer",
 		// GitLab refuses to go from pending to pending, so Held needs a state of its own.
-		states:   map[State]string{Pending: "pending", Applied: "success", Held: "canceled", Failed: "failed", RolledBack: "failed"},
-		harmless: "Cannot transition status",
+		states:         map[State]string{Pending: "pending", Applied: "success", Held: "canceled", Failed: "failed", RolledBack: "failed"},
+		ignorableError: "Cannot transition status",
 		locate: func(source *url.URL, repository, api string) string {
 			root := strings.TrimSuffix(cmp.Or(api, httpclient.WebOrigin(source)), "/api/v4")
 			// Where GitLab is served below a path, that is no part of the project's name.
@@ -88,7 +88,7 @@ func statusTarget(config Config) (*target[status], error) {
 		return nil, err
 	}
 	to.header.Set("Authorization", host.authScheme+" "+token)
-	to.harmless = host.harmless
+	to.ignorableError = host.ignorableError
 	name := fit("calico-gitops/"+config.Cluster, maxContext)
 	return &target[status]{endpoint: to, encode: func(s status) (string, any) {
 		description := string(s.state)

@@ -154,7 +154,7 @@ func (inv *Inventory) readVarsTree(path string, into Vars, parents []fs.FileInfo
 		return
 	}
 	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
-		inv.fail(diag.Position{File: path}, "is a symbolic link that leads in a circle", "remove it")
+		inv.fail(diag.Position{File: path}, "is a symbolic link that forms a loop", "remove it")
 		return
 	}
 	if _, err := os.ReadDir(path); err != nil {

@@ -177,6 +177,6 @@ var _ = Describe("an inventory", func() {
 		}
 		inventory, err := ansible.Load(path, nil)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(inventory.Resolve()).Error().To(MatchError(ContainSubstring("leads in a circle")))
+		Expect(inventory.Resolve()).Error().To(MatchError(ContainSubstring("forms a loop")))
 	})
 })

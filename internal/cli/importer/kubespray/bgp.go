@@ -46,7 +46,7 @@ func (c *cluster) bgp() {
 // listEtcdBGP lists the BGP variables, whose objects Kubespray put into etcd.
 func (c *cluster) listEtcdBGP() {
 	for _, h := range append([]host{c.host}, c.hosts...) {
-		for _, name := range slices.Concat(perHost, []string{"global_as_num", "calico_no_global_as_num", "calico_bgp_listen_port", "peer_with_calico_rr",
+		for _, name := range slices.Concat(perHostVariables, []string{"global_as_num", "calico_no_global_as_num", "calico_bgp_listen_port", "peer_with_calico_rr",
 			"calico_advertise_cluster_ips", "calico_advertise_service_external_ips", "calico_advertise_service_loadbalancer_ips"}) {
 			if _, set := h.vars[name]; set {
 				c.Note(h.get(name).Origin, "stays in etcd as Kubespray wrote it", "change it with calicoctl")

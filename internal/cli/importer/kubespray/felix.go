@@ -47,9 +47,9 @@ func (c *cluster) felix() {
 		}
 	}
 	for name, field := range felixSwitches {
-		standard, _ := boolean(defaults[name])
-		if v := c.get(name); v.bool() != standard {
-			c.SetFelix(field, !standard, v.Origin)
+		defaultValue, _ := boolean(defaults[name])
+		if v := c.get(name); v.bool() != defaultValue {
+			c.SetFelix(field, !defaultValue, v.Origin)
 		}
 	}
 	action := c.get("calico_endpoint_to_host_action")

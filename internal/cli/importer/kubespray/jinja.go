@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxReferences ends references that lead in a circle, or that multiply.
+	// maxReferences ends references that form a loop, or that multiply.
 	maxReferences = 64
 	maxText       = 4096
 )

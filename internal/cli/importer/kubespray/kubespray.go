@@ -94,17 +94,17 @@ func (c *cluster) on(name string) host {
 	return host{Draft: c.Draft, name: name, vars: c.hostVars[name], used: c.used}
 }
 
-// perHost are the variables that are meant to differ between hosts.
-var perHost = []string{"peer_with_router", "peers", "local_as", "cluster_id", "calico_rr_id", "calico_group_id"}
+// perHostVariables are the variables that are meant to differ between hosts.
+var perHostVariables = []string{"peer_with_router", "peers", "local_as", "cluster_id", "calico_rr_id", "calico_group_id"}
 
-// aboutCalico leaves out what Kubespray reads for other purposes too, such as kube_pods_subnet_ipv6.
-func aboutCalico(name string) bool {
+// isCalicoVariable leaves out what Kubespray reads for other purposes too, such as kube_pods_subnet_ipv6.
+func isCalicoVariable(name string) bool {
 	for _, prefix := range []string{"calico_", "typha_", "nat_outgoing", "peer_with_"} {
 		if strings.HasPrefix(strings.ToLower(name), prefix) {
 			return true
 		}
 	}
-	return name == "global_as_num" || slices.Contains(perHost, name) || withoutField[name] != ""
+	return name == "global_as_num" || slices.Contains(perHostVariables, name) || withoutField[name] != ""
 }
 
 // listUnused lists each Calico variable that the inventory sets and the import did not read.
@@ -113,7 +113,7 @@ func (c *cluster) listUnused() {
 	for _, h := range append([]host{c.host}, c.hosts...) {
 		for name, v := range h.vars {
 			at := importer.Origin{Position: v.Position, Name: name}
-			if c.used[name] || seen[at] || !aboutCalico(name) {
+			if c.used[name] || seen[at] || !isCalicoVariable(name) {
 				continue
 			}
 			seen[at] = true
@@ -134,7 +134,7 @@ func (c *cluster) listUnused() {
 func (c *cluster) listDifferences() {
 	differing := map[importer.Origin][]string{}
 	for _, name := range slices.Sorted(maps.Keys(c.used)) {
-		if _, known := defaults[name]; !known || slices.Contains(perHost, name) {
+		if _, known := defaults[name]; !known || slices.Contains(perHostVariables, name) {
 			continue
 		}
 		for _, h := range c.hosts {

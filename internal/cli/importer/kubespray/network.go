@@ -86,9 +86,9 @@ func (c *cluster) pool(f family) {
 		mode = ipip
 	}
 	field := c.Append("ipPools", pool, cidr.Origin)
-	c.Cite(field+".name", name.Origin)
-	c.Cite(field+".blockSize", size.Origin)
-	c.Cite(field+".encapsulation", mode.Origin)
+	c.SetOrigin(field+".name", name.Origin)
+	c.SetOrigin(field+".blockSize", size.Origin)
+	c.SetOrigin(field+".encapsulation", mode.Origin)
 }
 
 func (c *cluster) autodetection(f family) {
@@ -151,7 +151,7 @@ func (c *cluster) kubeProxy() {
 		c.Note(removed.Origin, "is true while calico_bpf_enabled is not", "spec.cluster.kubeProxy is left at its default")
 	default:
 		mode := c.get("kube_proxy_mode")
-		c.Offer("cluster.kubeProxy", mode.oneOf("ipvs", "iptables", "nftables"), mode.Origin)
+		c.SetOptional("cluster.kubeProxy", mode.oneOf("ipvs", "iptables", "nftables"), mode.Origin)
 	}
 }
 

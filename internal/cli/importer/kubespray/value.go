@@ -56,7 +56,7 @@ func (h host) get(name string) value {
 	v := value{Origin: importer.Origin{Name: name}, host: h}
 	if defined, ok := h.vars[name]; ok {
 		v.Position = defined.Position
-		if v = v.holding(defined.Value); !v.unknown {
+		if v = v.withNode(defined.Value); !v.unknown {
 			return v
 		}
 	}
@@ -73,8 +73,8 @@ func (h host) get(name string) value {
 	return v
 }
 
-// holding returns v with another content, or lists it if that cannot be read.
-func (v value) holding(node *yaml.Node) value {
+// withNode returns v with another content, or lists it if that cannot be read.
+func (v value) withNode(node *yaml.Node) value {
 	node, err := (&expander{find: v.host.find}).expand(node)
 	v.node, v.unknown = nil, err != nil
 	switch {
@@ -90,8 +90,8 @@ func (v value) defined() bool { return v.node != nil }
 
 // changed reports whether the value differs from Kubespray's default.
 func (v value) changed() bool {
-	standard := parseYAML(defaults[v.Name])
-	return v.text() != "" && (standard == nil || !strings.EqualFold(standard.Value, v.text()))
+	defaultValue := parseYAML(defaults[v.Name])
+	return v.text() != "" && (defaultValue == nil || !strings.EqualFold(defaultValue.Value, v.text()))
 }
 
 func (v value) is(kind yaml.Kind, what string) bool {
@@ -175,7 +175,7 @@ func (v value) part(suffix string, key, node *yaml.Node) value {
 		v.node, v.unknown = nil, true
 		return v
 	}
-	return v.holding(node)
+	return v.withNode(node)
 }
 
 func (v value) variable() string { return v.Name[:strings.IndexAny(v.Name+".", ".[")] }

@@ -16,7 +16,7 @@ func (c *cluster) workloads() {
 	c.Set("autoScaling.mode", v1alpha1.AutoScalingStatic, importer.Origin{})
 	c.resources("calico_node", "node")
 	policy := c.get("enable_network_policy")
-	c.Offer("kubeControllers.enabled", policy.bool(), policy.Origin)
+	c.SetOptional("kubeControllers.enabled", policy.bool(), policy.Origin)
 	if policy.bool() {
 		c.resources("calico_policy_controller", "kubeControllers")
 	} else {
@@ -53,7 +53,7 @@ func (c *cluster) cni() {
 	}
 	for feature, v := range c.get("calico_feature_control").fields() {
 		if v.defined() {
-			c.Offer("cni.featureControl."+feature, v.bool(), v.Origin)
+			c.SetOptional("cni.featureControl."+feature, v.bool(), v.Origin)
 		}
 	}
 }

@@ -49,14 +49,14 @@ func (c *cluster) calicoSpec(kind, name string, spec any) (manifest.Object, bool
 	if err := object.Decode(&struct {
 		Spec any `json:"spec"`
 	}{spec}); err != nil {
-		c.Fail(origin(object.ID, "spec"), "cannot be read: "+err.Error(), "mend it in the cluster")
+		c.Fail(origin(object.ID, "spec"), "cannot be read: "+err.Error(), "fix it in the cluster")
 	}
 	return object, true
 }
 
-// chosen returns the fields of an object that someone chose: those that differ
+// explicitFields returns the fields of an object that were set on purpose: those that differ
 // from Calico's defaults, and those that a manifest declares.
-func (c *cluster) chosen(kind, name string) (manifest.ID, map[string]any) {
+func (c *cluster) explicitFields(kind, name string) (manifest.ID, map[string]any) {
 	var spec map[string]any
 	object, ok := c.calicoSpec(kind, name, &spec)
 	if !ok {
@@ -79,7 +79,7 @@ func declares(manager metav1.ManagedFieldsEntry, field string) bool {
 }
 
 func (c *cluster) readIPAMConfig() {
-	id, spec := c.chosen("IPAMConfig", "default")
+	id, spec := c.explicitFields("IPAMConfig", "default")
 	for _, field := range []string{"strictAffinity", "autoAllocateBlocks", "maxBlocksPerHost"} {
 		if value, ok := spec[field]; ok {
 			c.Set("ipamConfig."+field, value, origin(id, field))
@@ -91,7 +91,7 @@ func (c *cluster) readBGP() {
 	if c.backend() != v1alpha1.BackendBIRD || c.usesEtcd() {
 		return
 	}
-	id, spec := c.chosen("BGPConfiguration", "default")
+	id, spec := c.explicitFields("BGPConfiguration", "default")
 	for field, value := range spec {
 		switch field {
 		case "asNumber", "nodeToNodeMeshEnabled", "listenPort":
@@ -114,8 +114,8 @@ func (c *cluster) readBGP() {
 	}
 }
 
-// listObjectLosses lists what Calico's objects say and the render does not.
-func (c *cluster) listObjectLosses(render manifest.Set) {
+// noteUnrenderedObjects lists what Calico's objects say and the render does not.
+func (c *cluster) noteUnrenderedObjects(render manifest.Set) {
 	for _, object := range c.objects {
 		id := object.ID
 		rendered, kept := render.Get(id)
@@ -126,26 +126,26 @@ func (c *cluster) listObjectLosses(render manifest.Set) {
 		case !kept && (id.Name != "default" || id.Is(manifest.IPPool) || id.Is(manifest.BGPPeer)):
 			c.Note(origin(id, ""), "has no place in the settings, and stays in the cluster as it is", "to keep it in Git, add it to a kustomization.yaml beside the file")
 		default:
-			c.listFieldLosses(object, rendered)
+			c.noteUnrenderedFields(object, rendered)
 		}
 	}
 }
 
-func (c *cluster) listFieldLosses(live, rendered manifest.Object) {
-	want := leavesOf(rendered)
-	for field, value := range leavesOf(live) {
+func (c *cluster) noteUnrenderedFields(live, rendered manifest.Object) {
+	want := flattenSpec(rendered)
+	for field, value := range flattenSpec(live) {
 		other, kept := want[field]
 		// Only this kind is rendered with values that were not read from it.
 		replaced := kept && live.ID.Kind == "KubeControllersConfiguration" && other != value
 		empty := slices.Contains([]string{"", "0", "false", "[]", "<nil>"}, value)
 		if replaced || !kept && !empty && !isCalicoDefault(live.ID.Kind, field, value) {
-			c.Note(origin(live.ID, field), "is not among the settings", patchIt)
+			c.Note(origin(live.ID, field), "is not among the settings", fixWithPatch)
 		}
 	}
 }
 
-// leavesOf flattens an object's spec. A list counts as one value.
-func leavesOf(object manifest.Object) map[string]string {
+// flattenSpec flattens an object's spec. A list counts as one value.
+func flattenSpec(object manifest.Object) map[string]string {
 	leaves := map[string]string{}
 	var walk func(path string, value any)
 	walk = func(path string, value any) {

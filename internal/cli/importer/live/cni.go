@@ -63,7 +63,7 @@ func (c *cluster) readCNI() {
 		if name := typeOf(other); name == "bandwidth" {
 			c.Set("cni.bandwidth", true, c.cniOrigin(name))
 		} else if name != "portmap" {
-			c.Note(c.cniOrigin(name), "is a plugin that is not rendered", patchIt)
+			c.Note(c.cniOrigin(name), "is a plugin that is not rendered", fixWithPatch)
 		}
 	}
 }
@@ -87,12 +87,12 @@ func (c *cluster) readPlugin(plugin calicoPlugin) {
 	}
 	for field, value := range map[string]string{"logLevel": plugin.LogLevel, "logFilePath": plugin.LogFilePath} {
 		if value != "" {
-			c.Offer("cni."+field, value, c.cniOrigin(field))
+			c.SetOptional("cni."+field, value, c.cniOrigin(field))
 		}
 	}
 	c.Set("cni.allowIPForwarding", plugin.Container.AllowIPForwarding, c.cniOrigin("container_settings"))
 	for feature, on := range plugin.FeatureControl {
-		c.Offer("cni.featureControl."+feature, on, c.cniOrigin("feature_control"))
+		c.SetOptional("cni.featureControl."+feature, on, c.cniOrigin("feature_control"))
 	}
 	// Without an MTU of their own, pods get the smallest of the tunnels'.
 	mtu := plugin.MTU
@@ -109,7 +109,7 @@ func (c *cluster) listUnknownKeys(parent string, object json.RawMessage) {
 	_ = json.Unmarshal(object, &keys)
 	for key, value := range keys {
 		if !slices.Contains(renderedKeys[parent], key) {
-			c.Note(c.cniOrigin(strings.TrimPrefix(parent+"."+key, ".")), "is not among the settings", patchIt)
+			c.Note(c.cniOrigin(strings.TrimPrefix(parent+"."+key, ".")), "is not among the settings", fixWithPatch)
 		} else if parent == "" && renderedKeys[key] != nil {
 			c.listUnknownKeys(key, value)
 		}

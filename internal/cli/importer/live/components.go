@@ -17,8 +17,8 @@ const (
 	controllersContainer = "calico-kube-controllers"
 )
 
-// helpers are the containers beside calico-node, and the switches that render them.
-var helpers = map[string]string{
+// sidecars are the containers beside calico-node, and the switches that render them.
+var sidecars = map[string]string{
 	"cleanup-routes":                "underlay.cleanupRoutes",
 	"add-snat-rule-to-upstream-dns": "underlay.snatToUpstreamDNS",
 	"log-mtu-issues":                "node.logMTUIssues",
@@ -26,24 +26,24 @@ var helpers = map[string]string{
 }
 
 func (c *cluster) readNode() {
-	for name, field := range helpers {
+	for name, field := range sidecars {
 		if c.agent.container(name) != nil {
-			c.Offer(field, true, c.agent.at(name))
+			c.SetOptional(field, true, c.agent.at(name))
 		}
 	}
 	if exporter := c.agent.container("bird-exporter"); exporter != nil {
 		address := cmp.Or(flag(exporter, "web.listen-address"), ":9324")
-		c.Offer("metrics.birdExporter.port", address[strings.LastIndex(address, ":")+1:], c.agent.at(exporter.Name))
+		c.SetOptional("metrics.birdExporter.port", address[strings.LastIndex(address, ":")+1:], c.agent.at(exporter.Name))
 	}
 	for family, name := range map[string]string{"ipv4": "IP_AUTODETECTION_METHOD", "ipv6": "IP6_AUTODETECTION_METHOD"} {
 		c.SetAutodetection(family, c.env.get(name), c.agent.at(name))
-		c.handled[name] = c.env[name].opaque == ""
+		c.handled[name] = c.env[name].valueFrom == ""
 	}
 	if security := c.agent.container(nodeContainer).SecurityContext; security == nil || !ptr.Deref(security.Privileged, false) {
-		c.Offer("node.privileged", false, c.agent.at("securityContext"))
+		c.SetOptional("node.privileged", false, c.agent.at("securityContext"))
 	}
 	if update := c.agent.Spec.UpdateStrategy.RollingUpdate; update != nil && update.MaxUnavailable != nil {
-		c.Offer("node.maxUnavailable", update.MaxUnavailable.String(), c.agent.at("maxUnavailable"))
+		c.SetOptional("node.maxUnavailable", update.MaxUnavailable.String(), c.agent.at("maxUnavailable"))
 	}
 	c.SetNodeSelector(c.agent.pod().NodeSelector, c.agent.at("nodeSelector"))
 	if c.isOurs() {
@@ -75,11 +75,11 @@ func (c *cluster) readTypha() {
 	}
 	env := environmentOf(c.objects, typha.container(typhaContainer))
 	if limit := env.get("TYPHA_MAXCONNECTIONSLOWERLIMIT"); limit != "" {
-		c.Offer("typha.maxConnectionsLowerLimit", limit, typha.at("TYPHA_MAXCONNECTIONSLOWERLIMIT"))
+		c.SetOptional("typha.maxConnectionsLowerLimit", limit, typha.at("TYPHA_MAXCONNECTIONSLOWERLIMIT"))
 	}
 	if env.isTrue("TYPHA_PROMETHEUSMETRICSENABLED") {
 		c.Set("metrics.typha.enabled", true, typha.at("TYPHA_PROMETHEUSMETRICSENABLED"))
-		c.Offer("metrics.typha.port", cmp.Or(env.get("TYPHA_PROMETHEUSMETRICSPORT"), "9093"), typha.at("TYPHA_PROMETHEUSMETRICSPORT"))
+		c.SetOptional("metrics.typha.port", cmp.Or(env.get("TYPHA_PROMETHEUSMETRICSPORT"), "9093"), typha.at("TYPHA_PROMETHEUSMETRICSPORT"))
 	}
 	if env.get("TYPHA_SERVERCERTFILE") != "" {
 		c.readTyphaTLS(typha, env)
@@ -108,11 +108,11 @@ func (c *cluster) readTyphaTLS(typha *workload, env environment) {
 func (c *cluster) readKubeControllers() {
 	controllers := c.deployment(controllersContainer)
 	if controllers.container(controllersContainer) == nil {
-		c.Offer("kubeControllers.enabled", false, c.agent.at(""))
+		c.SetOptional("kubeControllers.enabled", false, c.agent.at(""))
 		return
 	}
 	c.Set("kubeControllers.enabled", true, controllers.at(""))
-	c.Offer("kubeControllers.hostNetwork", controllers.pod().HostNetwork, controllers.at("hostNetwork"))
+	c.SetOptional("kubeControllers.hostNetwork", controllers.pod().HostNetwork, controllers.at("hostNetwork"))
 	var spec struct {
 		Port        *int32 `json:"prometheusMetricsPort"`
 		Controllers struct {
@@ -127,9 +127,9 @@ func (c *cluster) readKubeControllers() {
 	auto := cmp.Or(environmentOf(c.objects, controllers.container(controllersContainer)).get("AUTO_HOST_ENDPOINTS"), spec.Controllers.Node.HostEndpoint.AutoCreate)
 	c.Set("kubeControllers.autoHostEndpoints", strings.EqualFold(auto, "Enabled"), controllers.at(""))
 	if from := origin(object.ID, "prometheusMetricsPort"); spec.Port != nil && *spec.Port == 0 {
-		c.Offer("metrics.kubeControllers.enabled", false, from)
+		c.SetOptional("metrics.kubeControllers.enabled", false, from)
 	} else if spec.Port != nil {
-		c.Offer("metrics.kubeControllers.port", *spec.Port, from)
+		c.SetOptional("metrics.kubeControllers.port", *spec.Port, from)
 	}
 }
 
@@ -137,7 +137,7 @@ func (c *cluster) readAddOns() {
 	if multus := workloadIn(c.objects, idOf(manifest.DaemonSet, namespace, "multus")); multus != nil {
 		c.Set("multus.enabled", true, multus.at(""))
 		if plugins := multus.container("install-cni-plugins"); plugins != nil {
-			c.Offer("multus.cniPluginsImage", plugins.Image, multus.at(plugins.Name))
+			c.SetOptional("multus.cniPluginsImage", plugins.Image, multus.at(plugins.Name))
 		}
 	}
 	server := workloadIn(c.objects, idOf(manifest.Deployment, "calico-apiserver", "calico-apiserver"))
@@ -155,5 +155,5 @@ func (c *cluster) readAddOns() {
 		c.Note(server.at(""), "lacks a Secret for its certificate, or a caBundle of certificates in its APIService, and stays as it is", "set spec.apiServer by hand")
 		return
 	}
-	c.Offer("apiServer", v1alpha1.APIServer{Enabled: true, SecretName: server.pod().Volumes[i].Secret.SecretName, CABundle: string(service.Spec.CABundle)}, server.at(""))
+	c.SetOptional("apiServer", v1alpha1.APIServer{Enabled: true, SecretName: server.pod().Volumes[i].Secret.SecretName, CABundle: string(service.Spec.CABundle)}, server.at(""))
 }

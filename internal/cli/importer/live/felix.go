@@ -19,19 +19,19 @@ func (c *cluster) readFelix() {
 	c.SetFelix("defaultEndpointToHostAction", "Drop", c.agent.at(""))
 	c.SetFelix("usageReportingEnabled", true, c.agent.at(""))
 
-	id, spec := c.chosen("FelixConfiguration", "default")
+	id, spec := c.explicitFields("FelixConfiguration", "default")
 	for field, value := range spec {
 		c.SetFelix(field, value, origin(id, field))
 	}
 	for name, v := range c.env {
 		field, isFelix := calico.FelixFieldByEnv(c.Version(), name)
-		_, hasHome := netconfig.FelixHome(field.Name)
+		_, hasSetting := netconfig.SettingForFelixField(field.Name)
 		switch {
 		case !isFelix || v.value == "":
 			continue
 		case !c.isOurs() && isCalicoDefault("FelixConfiguration", field.Name, v.value):
 			c.SetFelix(field.Name, "", c.agent.at(name))
-		case hasHome || c.isOurs() && c.usesEtcd() && isPlain(field):
+		case hasSetting || c.isOurs() && c.usesEtcd() && hasPlainEnvSyntax(field):
 			c.SetFelixText(field.Name, v.value, c.agent.at(name))
 		default:
 			continue
@@ -67,7 +67,7 @@ func (c *cluster) readKubeProxy() {
 	}
 	host := c.env.get("KUBERNETES_SERVICE_HOST")
 	if host != "" {
-		c.Offer("cluster.apiEndpoint", map[string]string{"host": host, "port": cmp.Or(c.env.get("KUBERNETES_SERVICE_PORT"), "443")}, c.agent.at("KUBERNETES_SERVICE_HOST"))
+		c.SetOptional("cluster.apiEndpoint", map[string]string{"host": host, "port": cmp.Or(c.env.get("KUBERNETES_SERVICE_PORT"), "443")}, c.agent.at("KUBERNETES_SERVICE_HOST"))
 	}
 	switch {
 	case mode != "":
@@ -78,27 +78,27 @@ func (c *cluster) readKubeProxy() {
 	default:
 		return
 	}
-	c.Offer("cluster.kubeProxy", mode, from)
+	c.SetOptional("cluster.kubeProxy", mode, from)
 }
 
-// deadVariables are set by other installers, and read by nothing in a supported release.
-var deadVariables = []string{"FELIX_IGNORELOOSERPF", "FELIX_BPFKUBEPROXYHEALTZPORT"}
+// obsoleteVariables are set by other installers, and read by nothing in a supported release.
+var obsoleteVariables = []string{"FELIX_IGNORELOOSERPF", "FELIX_BPFKUBEPROXYHEALTZPORT"}
 
 // readEnv carries over the variables of calico-node that no setting stands for.
 func (c *cluster) readEnv(baseline manifest.Set) {
 	ours := environmentOf(baseline, workloadIn(baseline, c.agent.id).container(nodeContainer))
 	for name, v := range c.env {
-		_, hasHome := netconfig.EnvHome(c.Version(), name)
-		if c.handled[name] || hasHome || v.opaque != "" || v == ours[name] || strings.Contains(v.value, "$(") {
+		_, hasSetting := netconfig.SettingForEnv(c.Version(), name)
+		if c.handled[name] || hasSetting || v.valueFrom != "" || v == ours[name] || strings.Contains(v.value, "$(") {
 			continue
 		}
-		if c.handled[name] = true; !slices.Contains(deadVariables, name) {
+		if c.handled[name] = true; !slices.Contains(obsoleteVariables, name) {
 			c.SetNodeEnv(name, v.value, c.agent.at(name))
 		}
 	}
 }
 
-// isPlain reports whether a field's variable has no syntax of its own, and so reads back as the field.
-func isPlain(field calico.FelixField) bool {
+// hasPlainEnvSyntax reports whether a field's variable has no syntax of its own, and so reads back as the field.
+func hasPlainEnvSyntax(field calico.FelixField) bool {
 	return field.Kind != calico.FelixObject && (field.Kind != calico.FelixList || field.Element.Kind != calico.FelixObject)
 }

@@ -11,7 +11,7 @@ import (
 // readImages finds the mirrors and digests that turn our images into the cluster's.
 func (c *cluster) readImages(baseline manifest.Set) {
 	repositories := map[string]string{}
-	for live, rendered := range c.counterparts(baseline) {
+	for live, rendered := range c.workloadPairs(baseline) {
 		for _, container := range live.containers() {
 			if ours := rendered.container(container.Name); ours != nil {
 				c.readImage(manifest.ParseImage(ours.Image), manifest.ParseImage(container.Image), live.at(container.Name), repositories)
@@ -19,7 +19,7 @@ func (c *cluster) readImages(baseline manifest.Set) {
 		}
 	}
 	for prefix, mirror := range mirrorsOf(repositories, 1) {
-		c.Offer("images.mirrors."+prefix, mirror, c.agent.at("image"))
+		c.SetOptional("images.mirrors."+prefix, mirror, c.agent.at("image"))
 	}
 	for _, secret := range c.agent.pod().ImagePullSecrets {
 		c.Append("images.pullSecrets", secret.Name, c.agent.at("imagePullSecrets"))
@@ -33,7 +33,7 @@ func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, r
 	}
 	switch {
 	case theirs.Tag == ours.Tag && theirs.Digest != ours.Digest:
-		c.Offer("images.digests."+ours.Repository+":"+ours.Tag, theirs.Digest, from)
+		c.SetOptional("images.digests."+ours.Repository+":"+ours.Tag, theirs.Digest, from)
 	case theirs.Tag == ours.Tag:
 	case !isCalico || theirs.Tag != c.version:
 		c.Note(from, "runs another version than the "+ours.Tag+" that is rendered", "to keep it, set images in a kustomization.yaml beside the file")
@@ -42,7 +42,7 @@ func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, r
 		return
 	}
 	if earlier, seen := repositories[ours.Repository]; seen && earlier != theirs.Repository {
-		c.Note(from, "takes "+ours.Repository+" from another place than other containers do", patchIt)
+		c.Note(from, "takes "+ours.Repository+" from another place than other containers do", fixWithPatch)
 		return
 	}
 	repositories[ours.Repository] = theirs.Repository

@@ -68,8 +68,8 @@ func Import(objects manifest.Set) (*importer.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.listWorkloadLosses(final.Objects)
-	c.listObjectLosses(final.Objects)
+	c.noteUnrenderedWorkloads(final.Objects)
+	c.noteUnrenderedObjects(final.Objects)
 	return c.Finish()
 }
 
@@ -98,7 +98,7 @@ func (c *cluster) deployment(name string) *workload {
 	return workloadIn(c.objects, idOf(manifest.Deployment, namespace, name))
 }
 
-// isOurs reports whether the cluster runs a render, in which nothing is there by chance.
+// isOurs reports whether the cluster runs one of our renders, in which every value is deliberate.
 func (c *cluster) isOurs() bool {
 	_, ok := c.agent.Spec.Template.Annotations[manifest.ConfigHashAnnotation]
 	return ok

@@ -32,7 +32,7 @@ func (c *cluster) readPools() {
 	case c.isCanal():
 		pools = []pool{c.readFlannel(pools)}
 	case len(pools) == 0:
-		pools = c.poolsAtCreation()
+		pools = c.poolsFromEnv()
 	}
 	for _, p := range pools {
 		setting, ok := p.Setting(p.name)
@@ -58,8 +58,8 @@ func (c *cluster) takeNodeRanges(pools []pool) []pool {
 	}
 }
 
-// poolsAtCreation returns the pools that calico-node is told to create.
-func (c *cluster) poolsAtCreation() []pool {
+// poolsFromEnv returns the pools that calico-node is told to create.
+func (c *cluster) poolsFromEnv() []pool {
 	var pools []pool
 	for _, prefix := range []string{"CALICO_IPV4POOL_", "CALICO_IPV6POOL_"} {
 		cidr := c.env.get(prefix + "CIDR")
@@ -100,7 +100,7 @@ func (c *cluster) readFlannel(pools []pool) pool {
 		c.Fail(from, "does not give flannel's Network", "write the file by hand")
 	}
 	if len(config) > 2 || !sameJSON(string(config["Backend"]), `{"Type": "vxlan"}`) {
-		c.Note(from, "sets more than a Network and the plain vxlan backend, which are all that is rendered", patchIt)
+		c.Note(from, "sets more than a Network and the plain vxlan backend, which are all that is rendered", fixWithPatch)
 	}
 	if i := slices.IndexFunc(pools, func(p pool) bool { return p.CIDR == network }); i >= 0 {
 		return pools[i]
@@ -122,6 +122,6 @@ func (c *cluster) readServiceRanges() {
 		}
 	}
 	if len(cidrs) > 0 {
-		c.Offer("cluster.serviceCIDRs", cidrs, from)
+		c.SetOptional("cluster.serviceCIDRs", cidrs, from)
 	}
 }

@@ -46,7 +46,7 @@ func (c *cluster) readScalingMode() {
 		mode = v1alpha1.AutoScalingVPA
 		// Auto is the older name of the default.
 		if update := v.Spec.UpdatePolicy.UpdateMode; update != "" && update != "Auto" {
-			c.Offer("autoScaling.vpaUpdateMode", update, origin(idOf(vpaKind, namespace, nodeContainer), "updateMode"))
+			c.SetOptional("autoScaling.vpaUpdateMode", update, origin(idOf(vpaKind, namespace, nodeContainer), "updateMode"))
 		}
 	} else if c.deployment(nodeScaler) != nil {
 		mode = v1alpha1.AutoScalingClusterProportional
@@ -54,8 +54,8 @@ func (c *cluster) readScalingMode() {
 	c.Set("autoScaling.mode", mode, c.agent.at(""))
 }
 
-// sized is a container whose resources are settings.
-type sized struct {
+// sizedContainer is a container whose resources are settings.
+type sizedContainer struct {
 	setting           string
 	workload          *workload
 	container, scaler string
@@ -63,7 +63,7 @@ type sized struct {
 
 // requests returns what the settings call the container's requests. Where a
 // proportional autoscaler writes the pod's own, that is the base of its formula.
-func (s sized) requests(objects manifest.Set) corev1.ResourceList {
+func (s sizedContainer) requests(objects manifest.Set) corev1.ResourceList {
 	requests := corev1.ResourceList{}
 	if container := workloadIn(objects, s.workload.id).container(s.container); container.Resources.Requests != nil {
 		requests = container.Resources.Requests
@@ -80,7 +80,7 @@ func (s sized) requests(objects manifest.Set) corev1.ResourceList {
 }
 
 func (c *cluster) readResources(baseline manifest.Set) {
-	for _, s := range []sized{
+	for _, s := range []sizedContainer{
 		{"node", c.agent, nodeContainer, nodeScaler},
 		{"typha", c.typha(), typhaContainer, typhaScaler},
 		{"kubeControllers", c.deployment(controllersContainer), controllersContainer, ""},
@@ -93,21 +93,21 @@ func (c *cluster) readResources(baseline manifest.Set) {
 		for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
 			field, request, limit := s.setting+"."+string(name), requests[name], limits[name]
 			if !limit.IsZero() {
-				c.Offer("autoScaling.limits."+field, limit.String(), from)
+				c.SetOptional("autoScaling.limits."+field, limit.String(), from)
 			}
-			least := c.leastAllowed(baseline, s.container)[name]
+			least := c.vpaMinAllowed(baseline, s.container)[name]
 			if !least.IsZero() {
 				request = least
 			}
 			if !request.IsZero() && (!least.IsZero() || !request.Equal(standard[name])) {
-				c.Offer("autoScaling.resources."+field, request.String(), from)
+				c.SetOptional("autoScaling.resources."+field, request.String(), from)
 			}
 		}
 	}
 }
 
-// leastAllowed returns the floor of a container's VerticalPodAutoscaler, if the render keeps that.
-func (c *cluster) leastAllowed(baseline manifest.Set, container string) corev1.ResourceList {
+// vpaMinAllowed returns the floor of a container's VerticalPodAutoscaler, if the render keeps that.
+func (c *cluster) vpaMinAllowed(baseline manifest.Set, container string) corev1.ResourceList {
 	v, _ := vpaOf(c.objects, container)
 	for _, policy := range v.Spec.ResourcePolicy.ContainerPolicies {
 		if (policy.ContainerName == container || policy.ContainerName == "*") && len(policy.MinAllowed) > 0 && baseline.Has(idOf(vpaKind, namespace, container)) {

@@ -93,8 +93,8 @@ func flag(container *corev1.Container, name string) string {
 // variable is one entry of a container's environment.
 type variable struct {
 	value string
-	// opaque says where the value comes from, if that is neither the manifest nor a ConfigMap.
-	opaque string
+	// valueFrom says where the value comes from, if that is neither the manifest nor a ConfigMap.
+	valueFrom string
 }
 
 type environment map[string]variable
@@ -111,7 +111,7 @@ func environmentOf(objects manifest.Set, container *corev1.Container) environmen
 	}
 	for _, source := range container.EnvFrom {
 		if source.SecretRef != nil {
-			env[source.Prefix+"*"] = variable{opaque: "the Secret " + source.SecretRef.Name}
+			env[source.Prefix+"*"] = variable{valueFrom: "the Secret " + source.SecretRef.Name}
 		} else if source.ConfigMapRef != nil {
 			for key, value := range configMap(objects, source.ConfigMapRef.Name) {
 				env[source.Prefix+key] = variable{value: value}
@@ -125,9 +125,9 @@ func environmentOf(objects manifest.Set, container *corev1.Container) environmen
 		case from.ConfigMapKeyRef != nil:
 			env[v.Name] = variable{value: configMap(objects, from.ConfigMapKeyRef.Name)[from.ConfigMapKeyRef.Key]}
 		case from.SecretKeyRef != nil:
-			env[v.Name] = variable{opaque: "the Secret " + from.SecretKeyRef.Name}
+			env[v.Name] = variable{valueFrom: "the Secret " + from.SecretKeyRef.Name}
 		default:
-			env[v.Name] = variable{opaque: "the pod's own fields"}
+			env[v.Name] = variable{valueFrom: "the pod's own fields"}
 		}
 	}
 	return env

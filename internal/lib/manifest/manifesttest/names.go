@@ -36,7 +36,7 @@ func Containers(pod corev1.PodSpec) []corev1.Container {
 	return slices.Concat(pod.InitContainers, pod.Containers)
 }
 
-// Unresolved lists every name that one object gives to another in vain: accounts,
+// Unresolved lists every reference to something that the set lacks: accounts,
 // ConfigMap keys, volumes, ports, roles, selectors and autoscalers' targets.
 func Unresolved(set manifest.Set) []string {
 	r := &resolver{set: set, templates: map[manifest.ID]corev1.PodTemplateSpec{}}
@@ -54,7 +54,7 @@ func Unresolved(set manifest.Set) []string {
 		case "RoleBinding", "ClusterRoleBinding":
 			r.binding()
 		case "PodDisruptionBudget", "NetworkPolicy", "VerticalPodAutoscaler", "APIService":
-			r.pointer()
+			r.checkReferences()
 		}
 		if namespace := r.object.ID.Namespace; namespace != "" && namespace != "kube-system" {
 			r.need(manifest.ID{Kind: "Namespace", Name: namespace})
@@ -78,14 +78,14 @@ func (r *resolver) check(ok bool, format string, args ...any) {
 
 func (r *resolver) need(id manifest.ID) { r.check(r.set.Has(id), "%s is missing", id) }
 
-// beside names an object in the namespace of the one being checked.
-func (r *resolver) beside(group, kind, name string) manifest.ID {
+// inSameNamespace names an object in the namespace of the one being checked.
+func (r *resolver) inSameNamespace(group, kind, name string) manifest.ID {
 	return manifest.ID{Group: group, Kind: kind, Namespace: r.object.ID.Namespace, Name: name}
 }
 
 func (r *resolver) workload() {
 	pod := r.templates[r.object.ID].Spec
-	r.need(r.beside("", "ServiceAccount", pod.ServiceAccountName))
+	r.need(r.inSameNamespace("", "ServiceAccount", pod.ServiceAccountName))
 	r.check(len(r.selected(Decode[appsv1.Deployment](r.object).Spec.Selector.MatchLabels)) == 1, "does not select just its own pods")
 	for _, ref := range manifest.ConfigRefs(&pod) {
 		data, ok := r.set.ConfigMapData(r.object.ID.Namespace, ref.Name)
@@ -116,7 +116,7 @@ func (r *resolver) workload() {
 	}
 	if r.object.ID.IsNodeAgent() {
 		if typha := Env(r.set, r.object, "calico-node")["FELIX_TYPHAK8SSERVICENAME"]; typha != "none" {
-			r.need(r.beside("", "Service", typha))
+			r.need(r.inSameNamespace("", "Service", typha))
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (r *resolver) autoscaler(pod corev1.PodSpec, container corev1.Container) {
 		flags[name] = value
 	}
 	kind, name, _ := strings.Cut(flags["--target"], "/")
-	target := r.beside("apps", map[string]string{"deployment": "Deployment", "daemonset": "DaemonSet"}[kind], name)
+	target := r.inSameNamespace("apps", map[string]string{"deployment": "Deployment", "daemonset": "DaemonSet"}[kind], name)
 	r.need(target)
 	rules := RulesOf(r.set, r.object.ID.Namespace, pod.ServiceAccountName)
 	if configMap, horizontal := flags["--configmap"]; horizontal {
@@ -187,8 +187,8 @@ func (r *resolver) binding() {
 	}
 }
 
-// pointer checks the kinds that only point at something.
-func (r *resolver) pointer() {
+// checkReferences checks the kinds that only point at something.
+func (r *resolver) checkReferences() {
 	type reference struct {
 		Kind      string `json:"kind"`
 		Name      string `json:"name"`
@@ -215,7 +215,7 @@ func (r *resolver) pointer() {
 	case spec.Service != nil:
 		r.need(manifest.ID{Kind: "Service", Namespace: spec.Service.Namespace, Name: spec.Service.Name})
 	case spec.TargetRef != nil:
-		r.container(r.beside("apps", spec.TargetRef.Kind, spec.TargetRef.Name), spec.ResourcePolicy.ContainerPolicies[0].ContainerName)
+		r.container(r.inSameNamespace("apps", spec.TargetRef.Kind, spec.TargetRef.Name), spec.ResourcePolicy.ContainerPolicies[0].ContainerName)
 	}
 }
 

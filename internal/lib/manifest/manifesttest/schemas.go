@@ -49,7 +49,7 @@ func Parse(data []byte) manifest.Set {
 	return manifest.NewSet(objects...)
 }
 
-// Schemas judges custom objects with the API server's own code.
+// Schemas validates custom objects with the API server's own code.
 type Schemas struct {
 	crds     map[string]apiextensionsv1.CustomResourceDefinition
 	compiled map[string]*compiled

@@ -26,10 +26,10 @@ import (
 
 const (
 	reviewTimeout = 10 * time.Second
-	// How long an answer stands, so that not every scrape costs two requests.
+	// How long a decision is cached, so that not every scrape costs two requests.
 	allowedFor = time.Minute
 	refusedFor = 10 * time.Second
-	remembered = 128
+	cacheSize  = 128
 )
 
 // NewFilter returns a filter that admits a bearer token whose user RBAC allows the request's path.
@@ -39,10 +39,10 @@ func NewFilter(config *rest.Config, httpClient *http.Client) (metricsserver.Filt
 	if err := errors.Join(authenticationErr, authorizationErr); err != nil {
 		return nil, err
 	}
-	g := guard{tokens: authentication.TokenReviews(), rights: authorization.SubjectAccessReviews(), answers: cache.NewLRUExpireCache(remembered)}
+	g := authorizer{tokens: authentication.TokenReviews(), accessReviews: authorization.SubjectAccessReviews(), decisions: cache.NewLRUExpireCache(cacheSize)}
 	return func(log logr.Logger, next http.Handler) (http.Handler, error) {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			status, err := g.judge(r)
+			status, err := g.authorize(r)
 			if err != nil {
 				log.Error(err, "Could not check who asks for metrics")
 			}
@@ -55,21 +55,21 @@ func NewFilter(config *rest.Config, httpClient *http.Client) (metricsserver.Filt
 	}, nil
 }
 
-type guard struct {
-	tokens  authenticationclient.TokenReviewInterface
-	rights  authorizationclient.SubjectAccessReviewInterface
-	answers *cache.LRUExpireCache
+type authorizer struct {
+	tokens        authenticationclient.TokenReviewInterface
+	accessReviews authorizationclient.SubjectAccessReviewInterface
+	decisions     *cache.LRUExpireCache
 }
 
-// judge returns the HTTP status that a request has earned.
-func (g guard) judge(r *http.Request) (int, error) {
+// authorize returns the HTTP status for a request: 200 if it is allowed.
+func (g authorizer) authorize(r *http.Request) (int, error) {
 	credentials := strings.Fields(r.Header.Get("Authorization"))
 	if len(credentials) != 2 || !strings.EqualFold(credentials[0], "Bearer") {
 		return http.StatusUnauthorized, nil
 	}
 	token, wanted := credentials[1], authorizationv1.NonResourceAttributes{Verb: strings.ToLower(r.Method), Path: r.URL.Path}
 	key := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", token, wanted.Verb, wanted.Path))
-	if status, ok := g.answers.Get(key); ok {
+	if status, ok := g.decisions.Get(key); ok {
 		return status.(int), nil
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), reviewTimeout)
@@ -79,28 +79,28 @@ func (g guard) judge(r *http.Request) (int, error) {
 	case err != nil:
 		return http.StatusInternalServerError, err
 	case status == http.StatusOK:
-		g.answers.Add(key, status, allowedFor)
+		g.decisions.Add(key, status, allowedFor)
 	default:
-		g.answers.Add(key, status, refusedFor)
+		g.decisions.Add(key, status, refusedFor)
 	}
 	return status, nil
 }
 
-func (g guard) review(ctx context.Context, token string, wanted authorizationv1.NonResourceAttributes) (int, error) {
-	who, err := g.tokens.Create(ctx,
+func (g authorizer) review(ctx context.Context, token string, wanted authorizationv1.NonResourceAttributes) (int, error) {
+	tokenReview, err := g.tokens.Create(ctx,
 		&authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
-	if err != nil || !who.Status.Authenticated {
+	if err != nil || !tokenReview.Status.Authenticated {
 		return http.StatusUnauthorized, err
 	}
-	user := who.Status.User
+	user := tokenReview.Status.User
 	spec := authorizationv1.SubjectAccessReviewSpec{
 		NonResourceAttributes: &wanted, User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 	}
 	for name, values := range user.Extra {
 		spec.Extra[name] = authorizationv1.ExtraValue(values)
 	}
-	may, err := g.rights.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
-	if err != nil || !may.Status.Allowed {
+	accessReview, err := g.accessReviews.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	if err != nil || !accessReview.Status.Allowed {
 		return http.StatusForbidden, err
 	}
 	return http.StatusOK, nil

@@ -15,27 +15,27 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
 )
 
-// role says how a path is used, and so what else it brings in.
-type role int
+// pathRole says how a path is used, and so what else it brings in.
+type pathRole int
 
 const (
 	// asSettings is a networkconfig.yaml or a profile.
-	asSettings role = iota
+	asSettings pathRole = iota
 	// asKustomization is a kustomization file, whose every string may be a path.
 	asKustomization
 	// asContent is a file, or a directory with all below it.
 	asContent
 )
 
-type use struct {
-	role role
-	name string
+type pathUse struct {
+	pathRole pathRole
+	name     string
 }
 
-// link is what the head says of one use.
-type link struct {
+// pathResult says whether a path differs from the base, and which paths it refers to.
+type pathResult struct {
 	differs bool
-	next    []use
+	next    []pathUse
 }
 
 var (
@@ -43,57 +43,57 @@ var (
 	kustomizationFiles = konfig.RecognizedKustomizationFileNames()
 )
 
-// reach tells which clusters a change cannot affect, for much less than loading
+// changeDetector tells which clusters a change cannot affect, for much less than loading
 // them costs. It follows the paths that files name, and errs towards "may affect".
-type reach struct {
+type changeDetector struct {
 	base, head repo.Tree
-	links      sync.Map
+	results    sync.Map
 }
 
 // mayChange reports whether anything that the cluster could read differs.
-func (r *reach) mayChange(dir string) bool {
+func (r *changeDetector) mayChange(dir string) bool {
 	return r.differs(append(r.ownFiles(dir, asSettings, settingsFiles), r.ownFiles(dir, asKustomization, kustomizationFiles)...))
 }
 
 // changesObjects is mayChange for a cluster whose effective settings are the same on both sides.
-func (r *reach) changesObjects(dir string, spec v1alpha1.NetworkConfigSpec) bool {
+func (r *changeDetector) changesObjects(dir string, spec v1alpha1.NetworkConfigSpec) bool {
 	uses := r.ownFiles(dir, asKustomization, kustomizationFiles)
 	for _, component := range spec.Components {
-		uses = append(uses, use{asContent, component})
+		uses = append(uses, pathUse{asContent, component})
 	}
 	if spec.Base != "" {
-		uses = append(uses, use{asContent, spec.Base})
+		uses = append(uses, pathUse{asContent, spec.Base})
 	}
 	if spec.CRDs != "" {
-		uses = append(uses, use{asContent, path.Join(spec.CRDs, spec.Version)})
+		uses = append(uses, pathUse{asContent, path.Join(spec.CRDs, spec.Version)})
 	}
 	return r.differs(uses)
 }
 
 // ownFiles returns the files of these names, in any letter case, that either side has in dir.
-func (r *reach) ownFiles(dir string, as role, names []string) []use {
-	var uses []use
+func (r *changeDetector) ownFiles(dir string, as pathRole, names []string) []pathUse {
+	var uses []pathUse
 	for _, tree := range []repo.Tree{r.base, r.head} {
 		entries, _ := tree.ReadDir(dir)
 		for _, entry := range entries {
 			if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, entry.Name) }) {
-				uses = append(uses, use{as, path.Join(dir, entry.Name)})
+				uses = append(uses, pathUse{as, path.Join(dir, entry.Name)})
 			}
 		}
 	}
 	return uses
 }
 
-func (r *reach) differs(queue []use) bool {
-	seen := map[use]bool{}
+func (r *changeDetector) differs(queue []pathUse) bool {
+	seen := map[pathUse]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if u := queue[0]; !seen[u] {
 			seen[u] = true
-			known, ok := r.links.Load(u)
+			known, ok := r.results.Load(u)
 			if !ok {
-				known, _ = r.links.LoadOrStore(u, sync.OnceValue(func() link { return r.follow(u) }))
+				known, _ = r.results.LoadOrStore(u, sync.OnceValue(func() pathResult { return r.follow(u) }))
 			}
-			l := known.(func() link)()
+			l := known.(func() pathResult)()
 			if l.differs {
 				return true
 			}
@@ -103,16 +103,16 @@ func (r *reach) differs(queue []use) bool {
 	return false
 }
 
-// follow reads one path in the head, and asks whether the base would have answered the same.
-func (r *reach) follow(u use) link {
+// follow reads one path in the head, and asks whether the base has the same content there.
+func (r *changeDetector) follow(u pathUse) pathResult {
 	head, inputs := r.head.Recording()
-	var l link
+	var l pathResult
 	real, kind, err := head.Resolve(u.name)
 	switch {
 	case err != nil:
-	case real != u.name && u.role == asContent:
+	case real != u.name && u.pathRole == asContent:
 		// Going on from the real name ends a loop of links.
-		l.next = []use{{asContent, real}}
+		l.next = []pathUse{{asContent, real}}
 	case kind == repo.Directory:
 		entries, _ := head.ReadDir(real)
 		for _, entry := range entries {
@@ -120,11 +120,11 @@ func (r *reach) follow(u use) link {
 			if slices.Contains(kustomizationFiles, entry.Name) {
 				as = asKustomization
 			}
-			l.next = append(l.next, use{as, path.Join(real, entry.Name)})
+			l.next = append(l.next, pathUse{as, path.Join(real, entry.Name)})
 		}
 	default:
 		data, _ := head.ReadFile(real)
-		switch u.role {
+		switch u.pathRole {
 		case asSettings:
 			l.next = namedBySettings(real, data)
 		case asKustomization:
@@ -136,12 +136,12 @@ func (r *reach) follow(u use) link {
 	return l
 }
 
-func namedBySettings(file string, data []byte) []use {
-	var uses []use
+func namedBySettings(file string, data []byte) []pathUse {
+	var uses []pathUse
 	documents, _ := yamlfile.Parse(file, data)
 	for _, document := range documents {
 		_, spec := yamlfile.Lookup(document, "spec")
-		for field, as := range map[string]role{"extends": asSettings, "base": asContent, "crds": asContent, "components": asContent} {
+		for field, as := range map[string]pathRole{"extends": asSettings, "base": asContent, "crds": asContent, "components": asContent} {
 			_, value := yamlfile.Lookup(spec, field)
 			uses = append(uses, paths(path.Dir(file), value, as)...)
 		}
@@ -155,8 +155,8 @@ var pathFields = []string{
 	"patchesJson6902", "replacements", "configMapGenerator", "secretGenerator",
 }
 
-func namedByKustomization(dir string, data []byte) link {
-	var l link
+func namedByKustomization(dir string, data []byte) pathResult {
+	var l pathResult
 	documents, _ := yamlfile.ParseLenient(dir, data)
 	for _, document := range documents {
 		for i := 0; i+1 < len(document.Content); i += 2 {
@@ -172,18 +172,18 @@ func namedByKustomization(dir string, data []byte) link {
 }
 
 // paths reads every string at or below node as a path, or as key=path.
-func paths(dir string, node *yaml.Node, as role) []use {
+func paths(dir string, node *yaml.Node, as pathRole) []pathUse {
 	if node == nil {
 		return nil
 	}
-	var uses []use
+	var uses []pathUse
 	for _, child := range node.Content {
 		uses = append(uses, paths(dir, child, as)...)
 	}
 	_, afterKey, _ := strings.Cut(node.Value, "=")
 	for _, ref := range []string{node.Value, strings.TrimSpace(node.Value), afterKey} {
 		if name, err := repo.Join(dir, ref); err == nil && ref != "" {
-			uses = append(uses, use{as, name})
+			uses = append(uses, pathUse{as, name})
 		}
 	}
 	return slices.Compact(uses)

@@ -15,21 +15,21 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-const patchIt = "if you need it, patch it in with a kustomization.yaml beside the file"
+const fixWithPatch = "if you need it, patch it in with a kustomization.yaml beside the file"
 
-// What other installers have, and a render does without or does in its own way.
+// What other installers have, and a render does not need or provides in another way.
 var (
-	spareContainers = []string{"upgrade-ipam", "ebpf-bootstrap", "mount-bpffs", "network-unavailable-condition-ensurer"}
-	sparePaths      = []string{"/sys/fs", "/sys/fs/bpf", "/sys/kernel/security", "/proc", "/var/lib/cni/networks", "/run/flannel"}
-	spareVariables  = regexp.MustCompile(`^(CNI_NETWORK_CONFIG|CNI_MTU|CALICO_IPV[46]POOL_.*|NO_DEFAULT_POOLS|CLUSTER_TYPE|CALICO_MANAGE_CNI|` +
+	ignoredContainers = []string{"upgrade-ipam", "ebpf-bootstrap", "mount-bpffs", "network-unavailable-condition-ensurer"}
+	ignoredHostPaths  = []string{"/sys/fs", "/sys/fs/bpf", "/sys/kernel/security", "/proc", "/var/lib/cni/networks", "/run/flannel"}
+	ignoredVariables  = regexp.MustCompile(`^(CNI_NETWORK_CONFIG|CNI_MTU|CALICO_IPV[46]POOL_.*|NO_DEFAULT_POOLS|CLUSTER_TYPE|CALICO_MANAGE_CNI|` +
 		`CALICO_NETWORKING_BACKEND|CALICO_K8S_NODE_REF|NODEIP|POD_CIDR|AUTO_HOST_ENDPOINTS|(ETCD_|TYPHA_|FELIX_TYPHA)\w*(CA|CERT|KEY)_?FILE)$`)
-	spareMetadata = regexp.MustCompile(`gardener\.cloud/|^checksum/|^origin$|^kubespray\.|^calico-gitops\.io/|/restartedAt$`)
-	// relatives are the names of workloads that belong with Calico.
-	relatives = regexp.MustCompile(`calico|typha|multus|canal`)
+	ignoredMetadata = regexp.MustCompile(`gardener\.cloud/|^checksum/|^origin$|^kubespray\.|^calico-gitops\.io/|/restartedAt$`)
+	// calicoWorkloadName are the names of workloads that belong with Calico.
+	calicoWorkloadName = regexp.MustCompile(`calico|typha|multus|canal`)
 )
 
-// counterparts yields each running workload with its rendered self.
-func (c *cluster) counterparts(render manifest.Set) iter.Seq2[*workload, *workload] {
+// workloadPairs yields each running workload with the rendered one of the same name.
+func (c *cluster) workloadPairs(render manifest.Set) iter.Seq2[*workload, *workload] {
 	return func(yield func(live, rendered *workload) bool) {
 		for _, object := range render.Filter(func(o manifest.Object) bool { return o.ID.IsWorkload() }) {
 			if live := workloadIn(c.objects, object.ID); live != nil && !yield(live, workloadIn(render, object.ID)) {
@@ -39,44 +39,44 @@ func (c *cluster) counterparts(render manifest.Set) iter.Seq2[*workload, *worklo
 	}
 }
 
-// listWorkloadLosses lists what runs now and is not in the render. It names variables, and never shows their values.
-func (c *cluster) listWorkloadLosses(render manifest.Set) {
-	for live, rendered := range c.counterparts(render) {
+// noteUnrenderedWorkloads lists what runs now and is not in the render. It names variables, and never shows their values.
+func (c *cluster) noteUnrenderedWorkloads(render manifest.Set) {
+	for live, rendered := range c.workloadPairs(render) {
 		if slices.Contains([]string{replicaScaler, nodeScaler, typhaScaler}, live.id.Name) {
 			if !maps.EqualFunc(configMap(c.objects, live.id.Name), configMap(render, live.id.Name), sameJSON) {
-				c.Note(origin(idOf(manifest.ConfigMap, namespace, live.id.Name), ""), "has other numbers than those that are rendered", patchIt)
+				c.Note(origin(idOf(manifest.ConfigMap, namespace, live.id.Name), ""), "has other numbers than those that are rendered", fixWithPatch)
 			}
 			continue
 		}
 		for _, container := range live.containers() {
 			if ours := rendered.container(container.Name); ours != nil {
-				c.listVariableLosses(live, container.Name, environmentOf(c.objects, &container), environmentOf(render, ours))
-			} else if !slices.Contains(spareContainers, container.Name) {
-				c.Note(live.at(container.Name), "is a container that is not rendered", patchIt)
+				c.noteUnrenderedVariables(live, container.Name, environmentOf(c.objects, &container), environmentOf(render, ours))
+			} else if !slices.Contains(ignoredContainers, container.Name) {
+				c.Note(live.at(container.Name), "is a container that is not rendered", fixWithPatch)
 			}
 		}
-		for _, field := range podLosses(live, rendered) {
-			c.Note(live.at(field), "is not rendered", patchIt)
+		for _, field := range unrenderedPodFields(live, rendered) {
+			c.Note(live.at(field), "is not rendered", fixWithPatch)
 		}
 	}
 	for _, object := range c.objects {
-		if id := object.ID; (id.IsWorkload() || id.Is(vpaKind)) && id.Namespace == namespace && relatives.MatchString(id.Name) && !render.Has(id) {
+		if id := object.ID; (id.IsWorkload() || id.Is(vpaKind)) && id.Namespace == namespace && calicoWorkloadName.MatchString(id.Name) && !render.Has(id) {
 			c.Note(origin(id, ""), "is not rendered, and stays in the cluster as it is", "")
 		}
 	}
 }
 
-func (c *cluster) listVariableLosses(live *workload, container string, theirs, ours environment) {
+func (c *cluster) noteUnrenderedVariables(live *workload, container string, theirs, ours environment) {
 	for name, v := range theirs {
 		switch from := live.at(container + ": " + name); {
-		case container == nodeContainer && c.handled[name], spareVariables.MatchString(name):
-		case v.opaque == ours[name].opaque && strings.EqualFold(v.value, ours[name].value):
-		case v.opaque != "":
-			c.Note(from, "is a variable that comes from "+v.opaque, patchIt)
+		case container == nodeContainer && c.handled[name], ignoredVariables.MatchString(name):
+		case v.valueFrom == ours[name].valueFrom && strings.EqualFold(v.value, ours[name].value):
+		case v.valueFrom != "":
+			c.Note(from, "is a variable that comes from "+v.valueFrom, fixWithPatch)
 		case v.value == "", name == "LOG_LEVEL" && v.value == "info":
 		case name == "ENABLED_CONTROLLERS" && isSubset(v.value, ours.get(name)):
 		default:
-			c.Note(from, "is a variable that is not rendered with this value", patchIt)
+			c.Note(from, "is a variable that is not rendered with this value", fixWithPatch)
 		}
 	}
 }
@@ -85,8 +85,8 @@ func isSubset(list, of string) bool {
 	return !slices.ContainsFunc(strings.Split(list, ","), func(item string) bool { return !slices.Contains(strings.Split(of, ","), item) })
 }
 
-// podLosses names the parts of a pod template, other than containers, that the render lacks.
-func podLosses(live, rendered *workload) []string {
+// unrenderedPodFields names the parts of a pod template, other than containers, that the render lacks.
+func unrenderedPodFields(live, rendered *workload) []string {
 	theirs, ours := live.pod(), rendered.pod()
 	var lost []string
 	add := func(isLost bool, field string) {
@@ -95,7 +95,7 @@ func podLosses(live, rendered *workload) []string {
 		}
 	}
 	for _, volume := range theirs.Volumes {
-		add(volume.HostPath != nil && !slices.Contains(sparePaths, path.Clean(volume.HostPath.Path)) && !hasHostPath(ours, volume.HostPath.Path), "volumes: "+volume.Name)
+		add(volume.HostPath != nil && !slices.Contains(ignoredHostPaths, path.Clean(volume.HostPath.Path)) && !hasHostPath(ours, volume.HostPath.Path), "volumes: "+volume.Name)
 		add(volume.HostPath == nil && !hasVolume(ours, volume), "volumes: "+volume.Name)
 	}
 	for _, toleration := range theirs.Tolerations {
@@ -110,7 +110,7 @@ func podLosses(live, rendered *workload) []string {
 		"annotations":  {live.Spec.Template.Annotations, rendered.Spec.Template.Annotations},
 	} {
 		for key, value := range pair[0] {
-			add(pair[1][key] != value && key != "beta.kubernetes.io/os" && (field == "nodeSelector" || !spareMetadata.MatchString(key)), field+": "+key)
+			add(pair[1][key] != value && key != "beta.kubernetes.io/os" && (field == "nodeSelector" || !ignoredMetadata.MatchString(key)), field+": "+key)
 		}
 	}
 	add(theirs.Affinity != nil && !reflect.DeepEqual(theirs.Affinity, ours.Affinity), "affinity")
