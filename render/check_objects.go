@@ -212,7 +212,8 @@ func (f *finisher) ownScopes() map[schema.GroupKind]bool {
 			} `json:"spec"`
 		}
 		if object.Decode(&crd) == nil {
-			scopes[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = crd.Spec.Scope == string(apiextensionsv1.NamespaceScoped)
+			kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+			scopes[kind] = crd.Spec.Scope == string(apiextensionsv1.NamespaceScoped)
 		}
 	}
 	return scopes

@@ -112,11 +112,12 @@ func (f *finisher) checkReferences(id manifest.ID, w *workload, refs []manifest.
 	for _, ref := range refs {
 		configMap := manifest.ID{Kind: "ConfigMap", Namespace: id.Namespace, Name: ref.Name}
 		object, rendered := f.objects.Get(configMap)
+		readsKey := rendered && ref.Key != ""
 		switch {
 		case ref.Optional:
 		case !rendered && f.ours.Has(configMap):
 			f.fail(configMap, fixDeleted, "is no longer rendered, but %s reads it", id)
-		case rendered && ref.Key != "" && (f.touched(object) || f.touched(f.items[id].Object)):
+		case readsKey && (f.touched(object) || f.touched(f.items[id].Object)):
 			if data[ref.Name] == nil {
 				data[ref.Name], _ = f.objects.ConfigMapData(id.Namespace, ref.Name)
 			}
@@ -134,7 +135,8 @@ func (f *finisher) checkSelector(id manifest.ID, w *workload) {
 		f.fail(id, "leave spec.selector alone; label the pod template only", "has a changed selector, which is immutable")
 		return
 	}
-	if selector, err := metav1.LabelSelectorAsSelector(w.Spec.Selector); err != nil || !selector.Matches(labels.Set(w.Spec.Template.Labels)) {
+	selector, err := metav1.LabelSelectorAsSelector(w.Spec.Selector)
+	if err != nil || !selector.Matches(labels.Set(w.Spec.Template.Labels)) {
 		f.fail(id, "keep the labels that spec.selector names", "does not select its own pods")
 	}
 }

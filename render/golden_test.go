@@ -60,7 +60,8 @@ var _ = Describe("the example fleet", func() {
 var _ = Describe("the base", func() {
 	It("has one resource a file", func() {
 		Expect(fs.WalkDir(base.FS, ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && entry.Name() != "kustomization.yaml" && !strings.HasPrefix(entry.Name(), "patch-") {
+			isFile := err == nil && !entry.IsDir()
+			if isFile && entry.Name() != "kustomization.yaml" && !strings.HasPrefix(entry.Name(), "patch-") {
 				data, _ := base.FS.ReadFile(name)
 				Expect(manifesttest.Parse(data)).To(HaveLen(1), name)
 			}

@@ -32,7 +32,8 @@ func (g generator) image(name string) string {
 	for prefix, mirror := range g.Images.Mirrors {
 		// A prefix ends at a separator: quay.io/calico is no prefix of quay.io/calico-labs.
 		rest, ok := strings.CutPrefix(name, strings.TrimSuffix(prefix, "/"))
-		if ok && len(prefix) > longest && (rest == "" || strings.ContainsAny(rest[:1], "/:@")) {
+		atSeparator := rest == "" || strings.ContainsAny(rest[:1], "/:@")
+		if ok && atSeparator && len(prefix) > longest {
 			mirrored, longest = strings.TrimSuffix(mirror, "/")+rest, len(prefix)
 		}
 	}

@@ -95,7 +95,9 @@ var _ = Describe("typha", func() {
 		tolerations := cluster("").render().pod(typha).Tolerations
 		find := func(key string, effect corev1.TaintEffect) corev1.Toleration {
 			i := slices.IndexFunc(tolerations, func(t corev1.Toleration) bool {
-				return (t.Key == "" || t.Key == "node.kubernetes.io/"+key) && (t.Effect == "" || t.Effect == effect)
+				coversKey := t.Key == "" || t.Key == "node.kubernetes.io/"+key
+				coversEffect := t.Effect == "" || t.Effect == effect
+				return coversKey && coversEffect
 			})
 			Expect(i).NotTo(Equal(-1), "%s:%s", key, effect)
 			return tolerations[i]

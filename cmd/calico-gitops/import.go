@@ -86,7 +86,9 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file that is in that directory")
 	files.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if ext := strings.ToLower(filepath.Ext(out)); (ext == ".yaml" || ext == ".yml") && !localfile.Exists(out+string(filepath.Separator)) {
+		ext := strings.ToLower(filepath.Ext(out))
+		looksLikeFile := ext == ".yaml" || ext == ".yml"
+		if looksLikeFile && !localfile.Exists(out+string(filepath.Separator)) {
 			return fmt.Errorf("--out: %s names a file; give the cluster's directory, or omit the flag and redirect the output", diag.Quote(out))
 		}
 		if file, exists := scaffold.ClusterFile(out); out != "" && exists && !force {

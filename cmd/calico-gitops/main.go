@@ -23,7 +23,8 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// A second signal ends the program at once.
 	context.AfterFunc(ctx, stop)
-	switch err := withClusterAdvice(newRootCommand().ExecuteContextC(ctx)).(type) { //nolint:errorlint // What wraps one of these has more to say.
+	err := withClusterAdvice(newRootCommand().ExecuteContextC(ctx))
+	switch err := err.(type) { //nolint:errorlint // What wraps one of these has more to say.
 	case nil:
 		return
 	case exitCode:

@@ -167,7 +167,8 @@ func (f *planFlags) print(w io.Writer, report review.Result) error {
 	case "markdown":
 		text = report.Markdown()
 	default:
-		text = report.Text(f.color == "always" || f.color == "auto" && isTerminal(w) && os.Getenv("NO_COLOR") == "")
+		wantsColor := isTerminal(w) && os.Getenv("NO_COLOR") == ""
+		text = report.Text(f.color == "always" || (f.color == "auto" && wantsColor))
 	}
 	_, err := io.WriteString(w, text)
 	return err

@@ -90,14 +90,22 @@ func findFelix(version string, match func(FelixField) bool) (FelixField, bool) {
 	return FelixField{}, false
 }
 
+// HoldsObjects reports whether the field is an object or a list of objects.
+func (f FelixField) HoldsObjects() bool {
+	return f.Kind == FelixObject || (f.Kind == FelixList && f.Element.Kind == FelixObject)
+}
+
 // EnvValue spells the field's JSON value as Felix reads it from Env. It returns
 // false for a value that holds objects, each of which has a syntax of its own there.
 func (f FelixField) EnvValue(raw []byte) (string, bool) {
-	var items []json.RawMessage
-	if f.Kind == FelixObject || f.Kind == FelixList && (f.Element.Kind == FelixObject || json.Unmarshal(raw, &items) != nil) {
+	if f.HoldsObjects() {
 		return "", false
 	}
 	if f.Kind == FelixList {
+		var items []json.RawMessage
+		if json.Unmarshal(raw, &items) != nil {
+			return "", false
+		}
 		texts := make([]string, len(items))
 		for i, item := range items {
 			texts[i] = unquote(item)

@@ -54,7 +54,8 @@ func Vendored(file string, data []byte, version string) (manifest.Set, error) {
 }
 
 func readCRD(document *yaml.Node) (manifest.Object, error) {
-	if i := slices.IndexFunc(document.Content, func(key *yaml.Node) bool { return key.Value == "status" }); document.Kind == yaml.MappingNode && i%2 == 0 {
+	i := slices.IndexFunc(document.Content, func(key *yaml.Node) bool { return key.Value == "status" })
+	if document.Kind == yaml.MappingNode && i%2 == 0 {
 		document.Content = slices.Delete(document.Content, i, i+2)
 	}
 	object, err := manifest.FromNode(document)
@@ -90,7 +91,9 @@ func checkComplete(set manifest.Set, version string) error {
 				} `json:"versions"`
 			} `json:"spec"`
 		}
-		if !ok || object.Decode(&crd) != nil || len(crd.Spec.Versions) == 0 || !crd.Spec.Versions[0].Storage {
+		decoded := ok && object.Decode(&crd) == nil
+		hasStorageVersion := len(crd.Spec.Versions) > 0 && crd.Spec.Versions[0].Storage
+		if !decoded || !hasStorageVersion {
 			missing = append(missing, kind.Name)
 		} else if (crd.Spec.Versions[0].Subresources.Status != nil) != kind.hasStatusSubresource(minor) {
 			return fmt.Errorf("is not the file of %s: its %s is that of another release", version, kind.Name)

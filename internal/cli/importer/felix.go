@@ -27,7 +27,11 @@ func (d *Draft) SetFelixText(name, text string, from Origin) {
 		value = strings.Split(text, ",")
 	case field.Kind == calico.FelixDuration:
 		if _, err := strconv.ParseFloat(text, 64); err == nil {
-			value = text + map[bool]string{true: "ms", false: "s"}[strings.HasSuffix(field.Env, "MILLIS")]
+			unit := "s"
+			if strings.HasSuffix(field.Env, "MILLIS") {
+				unit = "ms"
+			}
+			value = text + unit
 		}
 	}
 	d.SetFelix(name, value, from)
@@ -104,10 +108,12 @@ func (d *Draft) noteOverriddenFelix(spec *v1alpha1.NetworkConfigSpec) {
 		list(name, !slices.Contains([]string{"", "0", fmt.Sprint(spec.MTU)}, d.Felix(name)), "pods and tunnels all take spec.mtu")
 	}
 	const bothFamilies = "WireGuard covers both IP families"
-	list("wireguardEnabled", d.Felix("wireguardEnabled") == "true" && hasFamily(true) && d.Felix("wireguardEnabledV6") != "true", bothFamilies)
-	list("wireguardEnabledV6", d.Felix("wireguardEnabledV6") == "true" && hasFamily(false) && d.Felix("wireguardEnabled") != "true", bothFamilies)
-	list("nftablesMode", spec.Dataplane == v1alpha1.DataplaneEBPF && spec.Cluster.KubeProxy != v1alpha1.KubeProxyNftables &&
-		strings.EqualFold(d.Felix("nftablesMode"), "Enabled"), "eBPF has it only beside a kube-proxy in that mode")
+	wireguardV4, wireguardV6 := d.Felix("wireguardEnabled") == "true", d.Felix("wireguardEnabledV6") == "true"
+	list("wireguardEnabled", wireguardV4 && !wireguardV6 && hasFamily(true), bothFamilies)
+	list("wireguardEnabledV6", wireguardV6 && !wireguardV4 && hasFamily(false), bothFamilies)
+	ebpfWithoutNftables := spec.Dataplane == v1alpha1.DataplaneEBPF && spec.Cluster.KubeProxy != v1alpha1.KubeProxyNftables
+	list("nftablesMode", ebpfWithoutNftables && strings.EqualFold(d.Felix("nftablesMode"), "Enabled"),
+		"eBPF has it only beside a kube-proxy in that mode")
 	list("ipv6Support", d.Felix("ipv6Support") == fmt.Sprint(!hasFamily(true)), "it follows from the pools")
 	list("healthEnabled", d.Felix("healthEnabled") == "false", "the probes need it")
 }

@@ -140,7 +140,8 @@ func (i *installer) configureSource(ctx context.Context, o Options) error {
 	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return i.writeNetworkSync(ctx, o) }); err != nil {
 		return fmt.Errorf("write the NetworkSync: %w", err)
 	}
-	if o.Secret != "" && apierrors.IsNotFound(i.cluster.Get(ctx, client.ObjectKey{Namespace: Namespace, Name: o.Secret}, &corev1.Secret{})) {
+	secretKey := client.ObjectKey{Namespace: Namespace, Name: o.Secret}
+	if o.Secret != "" && apierrors.IsNotFound(i.cluster.Get(ctx, secretKey, &corev1.Secret{})) {
 		i.note("the Secret %s does not exist; the sync starts once you create it in namespace %s", o.Secret, Namespace)
 	}
 	return nil

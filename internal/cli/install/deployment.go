@@ -94,7 +94,8 @@ func (o Options) inherit(live *appsv1.Deployment) Options {
 func dropStale(ctx context.Context, c client.Client, liveObject, wantedObject *unstructured.Unstructured) error {
 	var live, wanted appsv1.Deployment
 	converter := runtime.DefaultUnstructuredConverter
-	if err := errors.Join(converter.FromUnstructured(liveObject.Object, &live), converter.FromUnstructured(wantedObject.Object, &wanted)); err != nil {
+	err := errors.Join(converter.FromUnstructured(liveObject.Object, &live), converter.FromUnstructured(wantedObject.Object, &wanted))
+	if err != nil {
 		return err
 	}
 	patch := client.StrategicMergeFrom(live.DeepCopy())

@@ -53,7 +53,8 @@ func notReadyReason(ctx context.Context, reader client.Reader) (string, error) {
 		return "", nil
 	}
 	var pods corev1.PodList
-	if err := reader.List(ctx, &pods, client.InNamespace(Namespace), client.MatchingLabels(deployment.Spec.Selector.MatchLabels)); err != nil {
+	selector := client.MatchingLabels(deployment.Spec.Selector.MatchLabels)
+	if err := reader.List(ctx, &pods, client.InNamespace(Namespace), selector); err != nil {
 		return "", err
 	}
 	var causes []string

@@ -107,7 +107,8 @@ func (a Approval) changesOnlyApprovals(disk repo.Store, dir string, spec v1alpha
 	if err != nil {
 		return false
 	}
-	want := append(slices.DeleteFunc(slices.Clone(spec.Approvals), func(id string) bool { return slices.Contains(a.Removed, id) }), a.Added...)
+	kept := slices.DeleteFunc(slices.Clone(spec.Approvals), func(id string) bool { return slices.Contains(a.Removed, id) })
+	want := slices.Concat(kept, a.Added)
 	got := edited.Spec.Approvals
 	spec.Approvals, edited.Spec.Approvals = nil, nil
 	return slices.Equal(got, want) && reflect.DeepEqual(spec, edited.Spec)

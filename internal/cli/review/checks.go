@@ -112,8 +112,8 @@ func overlaps(tree repo.Tree, clusters fleet, blame func(dir string) bool) diag.
 	var ranges []routedRange
 	for dir, spec := range clusters {
 		for i, pool := range spec.IPPools {
-			// A disabled pool that is not exported only exempts a range from NAT.
-			if cidr, err := netip.ParsePrefix(pool.CIDR); err == nil && spec.Cluster.RoutingDomain != "" && (!pool.Disabled || !pool.DisableBGPExport) {
+			onlyExemptsFromNAT := pool.Disabled && pool.DisableBGPExport
+			if cidr, err := netip.ParsePrefix(pool.CIDR); err == nil && spec.Cluster.RoutingDomain != "" && !onlyExemptsFromNAT {
 				ranges = append(ranges, routedRange{dir, spec.Cluster.RoutingDomain, i, cidr})
 			}
 		}

@@ -78,7 +78,10 @@ func (c Comparison) discover() (before, after []string, err error) {
 }
 
 func within(dir, parent string) bool {
-	return dir != "" && (parent == "." || dir == parent || strings.HasPrefix(dir, parent+"/"))
+	if dir == "" {
+		return false
+	}
+	return parent == "." || dir == parent || strings.HasPrefix(dir, parent+"/")
 }
 
 func (c Comparison) wanted(dir string) bool {
@@ -95,7 +98,10 @@ func (c Comparison) affects(r *changeDetector, m move) bool {
 	}
 	before, errBefore := netconfig.Load(c.Base, m.from)
 	after, errAfter := netconfig.Load(c.Head, m.to)
-	return errBefore != nil || errAfter != nil || !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(m.to, after.Spec)
+	if errBefore != nil || errAfter != nil {
+		return true
+	}
+	return !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(m.to, after.Spec)
 }
 
 func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, error) {

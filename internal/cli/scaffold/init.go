@@ -57,7 +57,11 @@ func (w Writer) Init(ctx context.Context, r Repository) error {
 	file, exists := ClusterFile(dir)
 	switch asked := len(r.PodCIDRs) > 0 || r.Version != ""; {
 	case exists:
-		w.printAction("kept", file, map[bool]string{true: "--pod-cidr and --version apply only to a new cluster"}[asked])
+		hint := ""
+		if asked {
+			hint = "--pod-cidr and --version apply only to a new cluster"
+		}
+		w.printAction("kept", file, hint)
 		err = w.write(r.Dir, SchemaFile, netconfig.JSONSchema())
 	case r.Cluster == "" && hasClusters(r.Dir):
 		if asked {

@@ -92,7 +92,8 @@ func (w Writer) definitions(ctx context.Context, top string, cluster Cluster) ([
 	}
 	data, err := w.CRDs.Obtain(ctx, cluster.Version, existing, w.Warnings)
 	// A source that the user named, and that has the wrong file, is a mistake to fix.
-	if err != nil && ctx.Err() == nil && (w.CRDs.From == "" || errors.Is(err, vendorcrds.ErrUnreachable)) {
+	canDoWithout := w.CRDs.From == "" || errors.Is(err, vendorcrds.ErrUnreachable)
+	if err != nil && ctx.Err() == nil && canDoWithout {
 		fmt.Fprintf(w.Warnings, "warning: Calico's CRDs are not in the repository: %s\n%s\n", diag.OneLine(err.Error()), instead)
 		return nil, nil
 	}

@@ -74,8 +74,11 @@ func withCRDs(source yamlfile.Source, root *yaml.Node, dir string) string {
 // onlySets reports whether edited means what root does, but for spec.crds.
 func onlySets(root *yaml.Node, edited []byte, dir string) bool {
 	docs, err := yamlfile.Parse("", edited)
+	if err != nil || len(docs) != 1 {
+		return false
+	}
 	var want, got map[string]any
-	if err != nil || len(docs) != 1 || root.Decode(&want) != nil || docs[0].Decode(&got) != nil {
+	if root.Decode(&want) != nil || docs[0].Decode(&got) != nil {
 		return false
 	}
 	spec, ok := want["spec"].(map[string]any)

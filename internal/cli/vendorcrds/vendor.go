@@ -46,7 +46,8 @@ func (v Vendor) Run(ctx context.Context, paths []string) error {
 	releases := map[string][]byte{}
 	for _, t := range targets {
 		if releases[t.version] == nil {
-			if releases[t.version], err = v.Source.Obtain(ctx, t.version, filepath.Join(t.root, crds.File(t.dir, t.version)), v.Warnings); err != nil {
+			existing := filepath.Join(t.root, crds.File(t.dir, t.version))
+			if releases[t.version], err = v.Source.Obtain(ctx, t.version, existing, v.Warnings); err != nil {
 				return err
 			}
 		}
@@ -60,7 +61,11 @@ func (v Vendor) Run(ctx context.Context, paths []string) error {
 			if err != nil {
 				return err
 			}
-			fmt.Fprintln(v.Out, map[bool]string{true: "wrote", false: "kept"}[changed], diag.OneLine(shown))
+			action := "kept"
+			if changed {
+				action = "wrote"
+			}
+			fmt.Fprintln(v.Out, action, diag.OneLine(shown))
 		}
 		if t.edited != nil {
 			if _, err := localfile.Write(t.root, t.file, t.edited); err != nil {

@@ -116,7 +116,8 @@ func (s *gitStore) dir(name string) (map[string]object.TreeEntry, error) {
 	entries := make(map[string]object.TreeEntry, len(tree.Entries))
 	for _, child := range tree.Entries {
 		// Git itself never writes these names; one would make a walk endless.
-		if child.Name != "" && child.Name != "." && child.Name != ".." && !strings.Contains(child.Name, "/") {
+		reserved := child.Name == "" || child.Name == "." || child.Name == ".."
+		if !reserved && !strings.Contains(child.Name, "/") {
 			entries[child.Name] = child
 		}
 	}

@@ -31,7 +31,8 @@ func rootOutsideGit(osPath, abs string) string {
 		root = abs
 	}
 	wd, err := os.Getwd()
-	if err == nil && filepath.IsLocal(osPath) && wd != abs && (!found || len(wd) < len(root)) {
+	belowWorkingDir := err == nil && filepath.IsLocal(osPath) && wd != abs
+	if belowWorkingDir && (!found || len(wd) < len(root)) {
 		return wd
 	}
 	return root

@@ -71,7 +71,9 @@ func NewTree(store Store) Tree { return Tree{store: store} }
 // Join resolves ref, as written in a file in dir, to a name in the repository.
 func Join(dir, ref string) (string, error) {
 	name := path.Join(dir, ref)
-	if path.IsAbs(ref) || path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {
+	absolute := path.IsAbs(ref) || path.IsAbs(name)
+	aboveRoot := name == ".." || strings.HasPrefix(name, "../")
+	if absolute || aboveRoot {
 		return "", ErrOutside
 	}
 	return name, nil

@@ -122,8 +122,11 @@ func (a *advertisement) highest(versions string) (target, error) {
 			continue
 		}
 		version, err := semver.NewVersion(name)
+		if err != nil || !constraint.Check(version) {
+			continue
+		}
 		// Names break a tie, so that every cluster picks the same tag.
-		if err == nil && constraint.Check(version) && (best == nil || cmp.Or(version.Compare(best), strings.Compare(name, best.Original())) > 0) {
+		if best == nil || cmp.Or(version.Compare(best), strings.Compare(name, best.Original())) > 0 {
 			best = version
 		}
 	}

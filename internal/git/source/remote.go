@@ -70,9 +70,11 @@ func parseURL(raw string) (*url.URL, error) {
 	if err != nil || address.Hostname() == "" || !slices.Contains([]string{"http", "https", "ssh"}, address.Scheme) {
 		return nil, unavailable("spec.source.url is not a valid URL; write https://host/path or ssh://user@host:port/path, with credentials in a Secret")
 	}
-	// A slash in a password moves the rest of it, up to the @, into the path.
 	_, hasPassword := address.User.Password()
-	if hasPassword || address.RawQuery != "" || address.Fragment != "" || (address.User == nil && address.Port() != "" && strings.Contains(address.Path, "@")) {
+	// A slash in a password moves the rest of it, up to the @, into the path.
+	passwordInPath := address.User == nil && address.Port() != "" && strings.Contains(address.Path, "@")
+	hasQueryOrFragment := address.RawQuery != "" || address.Fragment != ""
+	if hasPassword || passwordInPath || hasQueryOrFragment {
 		return nil, authFailure("spec.source.url holds a password, query or fragment, which anyone who can read the NetworkSync sees; " +
 			"remove it, and put username and password in the Secret that spec.source.secretRef names")
 	}

@@ -120,8 +120,10 @@ func (s *step) selectTarget(target *types.Selector) error {
 		return fmt.Errorf("has an invalid annotationSelector: %w", err)
 	}
 	s.selects = func(o manifest.Object) bool {
-		if !patterns.MatchName(o.ID.Name) || !patterns.MatchGvk(resid.Gvk{Group: o.ID.Group, Version: o.Version, Kind: o.ID.Kind}) ||
-			target.Namespace != "" && !patterns.MatchNamespace(idOf(o).EffectiveNamespace()) {
+		if !patterns.MatchName(o.ID.Name) || !patterns.MatchGvk(resid.Gvk{Group: o.ID.Group, Version: o.Version, Kind: o.ID.Kind}) {
+			return false
+		}
+		if target.Namespace != "" && !patterns.MatchNamespace(idOf(o).EffectiveNamespace()) {
 			return false
 		}
 		if byLabel.Empty() && byAnnotation.Empty() {

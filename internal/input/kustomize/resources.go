@@ -58,16 +58,23 @@ func parseResources(file string, data []byte) ([]Item, error) {
 func flatten(nodes []*yaml.Node) []*yaml.Node {
 	var flat []*yaml.Node
 	for _, node := range nodes {
-		kind, items := child(node, "kind"), child(node, "items")
 		switch {
 		case yamlfile.IsNull(node):
-		case kind != nil && items != nil && strings.HasSuffix(kind.Value, "List") && (items.Kind == yaml.SequenceNode || yamlfile.IsNull(items)):
-			flat = append(flat, flatten(items.Content)...)
+		case isList(node):
+			flat = append(flat, flatten(child(node, "items").Content)...)
 		default:
 			flat = append(flat, node)
 		}
 	}
 	return flat
+}
+
+func isList(node *yaml.Node) bool {
+	kind, items := child(node, "kind"), child(node, "items")
+	if kind == nil || items == nil {
+		return false
+	}
+	return strings.HasSuffix(kind.Value, "List") && (items.Kind == yaml.SequenceNode || yamlfile.IsNull(items))
 }
 
 // normalizeAnnotations does what passing through Kustomize would, so that an object

@@ -49,7 +49,8 @@ func (c *Config) Explain(field string) ([]Setting, error) {
 	for _, setting := range e.settings {
 		for _, path := range []string{comparablePath(setting.Field), comparablePath(setting.byName)} {
 			// A field inside an absent block is explained by that block.
-			if strings.HasPrefix(path, query) || setting.Value == nil && strings.HasPrefix(query, path) && isField(query) {
+			inAbsentBlock := setting.Value == nil && strings.HasPrefix(query, path) && isField(query)
+			if strings.HasPrefix(path, query) || inAbsentBlock {
 				found = append(found, setting)
 				break
 			}
@@ -83,6 +84,18 @@ func suggestSetting(field string, names []string) string {
 	return "leave the field out to see them all"
 }
 
+// zeroMeansUnset reports whether the Go zero value stands for "not set", and not for a value such as false or 0.
+func (s *shape) zeroMeansUnset() bool {
+	switch {
+	case s.optional || s.element != nil:
+		return true
+	case s.kind == kindText:
+		// A map's value has no name, and may be empty.
+		return s.name != ""
+	}
+	return s.kind == kindNumber && s.min > 0
+}
+
 type explainer struct {
 	config   *Config
 	settings []Setting
@@ -91,7 +104,7 @@ type explainer struct {
 func (e *explainer) walk(s *shape, in reflect.Value, field, byName string) {
 	switch {
 	case field == "spec.extends":
-	case in.IsZero() && (s.optional || s.element != nil || s.kind == kindText && s.name != "" || s.kind == kindNumber && s.min > 0):
+	case in.IsZero() && s.zeroMeansUnset():
 		e.add(field, byName, nil)
 	case s.kind == kindStruct:
 		for _, child := range s.fields {

@@ -105,8 +105,9 @@ func canonicalPeer(text string) (string, error) {
 // checkURL does not repeat the text, which may hold a password.
 func checkURL(text string) (string, error) {
 	u, err := url.Parse(text)
+	isHTTP := err == nil && (u.Scheme == "http" || u.Scheme == "https")
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(text, `," \`):
+	case !isHTTP || u.Hostname() == "" || strings.ContainsAny(text, `," \`):
 		return "", diag.Problem{Message: "is not one http or https URL", Fix: "write it as https://10.0.0.1:2379"}
 	case u.User != nil:
 		return "", diag.Problem{Message: "holds credentials", Fix: "use client certificates, through spec.datastore.secretName"}
@@ -124,7 +125,8 @@ func canonicalAutodetection(text string) (string, error) {
 		return method, nil
 	}
 	parts := strings.Split(argument, ",")
-	if check == nil || argument == "" || method == "can-reach" && len(parts) > 1 {
+	tooManyHosts := method == "can-reach" && len(parts) > 1
+	if check == nil || argument == "" || tooManyHosts {
 		return "", invalidValue(text, "is not a detection method",
 			"use first-found, kubernetes-internal-ip, can-reach=HOST, interface=REGEXP, skip-interface=REGEXP or cidr=CIDR")
 	}
@@ -184,7 +186,8 @@ func canonicalPortRange(text string) (string, error) {
 	first, last, _ := strings.Cut(text, ":")
 	low, errLow := strconv.ParseUint(first, 10, 16)
 	high, errHigh := strconv.ParseUint(last, 10, 16)
-	if errLow != nil || errHigh != nil || low == 0 || low >= high {
+	bothPorts := errLow == nil && errHigh == nil && low > 0
+	if !bothPorts || low >= high {
 		return "", invalidValue(text, "is not a range of ports", "write it as 32768:65535")
 	}
 	return strconv.FormatUint(low, 10) + ":" + strconv.FormatUint(high, 10), nil

@@ -107,7 +107,10 @@ func (g *gardener) ignored(v *value, why, fix string) {
 func (g *gardener) readFamilies() {
 	families := g.network.get("ipFamilies").entries()
 	has := func(family string) bool {
-		return len(families) == 0 && family == "IPv4" || slices.ContainsFunc(families, func(v *value) bool { return v.is(family) || v.invalid })
+		if len(families) == 0 {
+			return family == "IPv4"
+		}
+		return slices.ContainsFunc(families, func(v *value) bool { return v.is(family) || v.invalid })
 	}
 	for field, family := range map[string]string{"ipv4": "IPv4", "ipip": "IPv4", "ipv6": "IPv6"} {
 		if v := g.config.below(field); v != nil && !has(family) {
@@ -193,8 +196,9 @@ func (g *gardener) addReservedRange(path string, cidr, pods6 *value) {
 
 func (g *gardener) addAutodetection() {
 	nodes, known := g.network.below("nodes"), g.shoot.below("status.networking.nodes")
+	inUse := map[string]bool{"ipv4": g.ipv4, "ipv6": g.ipv6}
 	for _, family := range []string{"ipv4", "ipv6"} {
-		if family == "ipv4" && !g.ipv4 || family == "ipv6" && !g.ipv6 {
+		if !inUse[family] {
 			continue
 		}
 		own := g.config.below(family + ".autoDetectionMethod")

@@ -37,7 +37,8 @@ func (g *gardener) addRouting() {
 
 // routingByFields resolves a file without an overlay block.
 func (g *gardener) routingByFields() (backend, encapsulation decision) {
-	given, pool, mode, vxlan := g.config.below("backend"), g.config.below("ipv4.pool"), g.config.below("ipv4.mode"), g.config.below("vxlan.enabled")
+	given, vxlan := g.config.below("backend"), g.config.below("vxlan.enabled")
+	pool, mode := g.config.below("ipv4.pool"), g.config.below("ipv4.mode")
 	backend = decision{"bird", nil}
 	if g.ipv6 {
 		backend = decision{"none", g.network.get("ipFamilies")}
@@ -49,11 +50,12 @@ func (g *gardener) routingByFields() (backend, encapsulation decision) {
 		encapsulation = decision{"VXLAN", cmp.Or(pool, vxlan)}
 	}
 	none := backend.text == "none"
+	tunnelRequested := mode != nil || vxlan.is("true")
 	switch {
 	case !g.ipv4 || mode.is("Never") || mode.is("Off"):
 		return backend, decision{"None", mode}
 	// Under the backend none, Gardener turns Felix's IPIP off, whatever the pool says.
-	case none && (encapsulation.text == "IPIP" || mode == nil && !vxlan.is("true")):
+	case none && (encapsulation.text == "IPIP" || !tunnelRequested):
 		return backend, decision{"None", backend.from}
 	// Felix programs VXLAN whatever the backend, and here that has a backend of its own.
 	case none:
@@ -95,7 +97,9 @@ func (g *gardener) warnOverridden(backend, encapsulation decision) {
 		return encapsulation.text == "None" || strings.HasPrefix(encapsulation.text, strings.ToUpper(text))
 	}, "encapsulation", encapsulation)
 	overridden("ipv4.mode", func(mode string) bool {
-		return plain(mode) == (encapsulation.text == "None") && (mode == "CrossSubnet") == strings.HasSuffix(encapsulation.text, "CrossSubnet")
+		sameTunnel := plain(mode) == (encapsulation.text == "None")
+		sameCrossSubnet := (mode == "CrossSubnet") == strings.HasSuffix(encapsulation.text, "CrossSubnet")
+		return sameTunnel && sameCrossSubnet
 	}, "encapsulation", encapsulation)
 	if mode := g.config.below("ipv6.mode"); mode != nil && !plain(mode.text) {
 		g.ignored(mode, "since the IPv6 pool is never encapsulated", fix)

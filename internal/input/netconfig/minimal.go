@@ -43,7 +43,11 @@ func prune(s *shape, v *value, unchanged func() bool) {
 		}
 		before := v.children
 		v.children = slices.DeleteFunc(slices.Clone(before), func(c *value) bool { return c == child })
-		if field.derived && !unchanged() || !field.derived && !hasConstantDefault(field, child) {
+		isDefault := hasConstantDefault(field, child)
+		if field.derived {
+			isDefault = unchanged()
+		}
+		if !isDefault {
 			v.children = before
 		}
 	}
@@ -68,7 +72,8 @@ func valueOf(s *shape, key string, in reflect.Value) *value {
 	case kindStruct:
 		for _, field := range s.fields {
 			content := in.Field(field.index)
-			if !content.IsZero() || !field.optional && (field.kind == kindBool || field.kind == kindStruct) {
+			keepsZero := !field.optional && (field.kind == kindBool || field.kind == kindStruct)
+			if !content.IsZero() || keepsZero {
 				v.children = append(v.children, valueOf(field, field.name, content))
 			}
 		}

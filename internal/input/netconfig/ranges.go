@@ -27,8 +27,11 @@ func between(low, high int64) string { return fmt.Sprintf("%s from %d to %d", wh
 // setRangeFix gives a narrowed number that could not be read its range in this cluster.
 func (c *checker) setRangeFix(field, fix string) {
 	v, set := c.config.find(field)
+	if !set {
+		return
+	}
 	for i, p := range c.report.problems {
-		if set && p.Position == v.at && p.Field == v.field && strings.HasPrefix(p.Fix, wholeNumber) {
+		if p.Position == v.at && p.Field == v.field && strings.HasPrefix(p.Fix, wholeNumber) {
 			c.report.problems[i].Fix = fix
 		}
 	}

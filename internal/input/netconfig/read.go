@@ -116,7 +116,8 @@ func (r *reader) readItems(s *shape, node *yaml.Node, v *value) {
 		} else if r.read(s.element, item, child); !child.invalid {
 			child.key = child.text
 		}
-		if !child.invalid && child.key == "" && s.element.kind != kindStruct || yamlfile.IsNull(item) {
+		emptyScalar := !child.invalid && child.key == "" && s.element.kind != kindStruct
+		if emptyScalar || yamlfile.IsNull(item) {
 			child.drop = false
 			r.reject(child, "is empty", "delete the entry")
 		}

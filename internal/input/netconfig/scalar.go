@@ -84,9 +84,11 @@ func canonicalEnum(text string, enum []string) (string, error) {
 	return "", invalidValue(text, "is not allowed", fix)
 }
 
+var remotePath = regexp.MustCompile(`://|^git@|^github\.com/|\?ref=`)
+
 func canonicalPath(dir, text string) (string, error) {
 	switch {
-	case strings.Contains(text, "://") || strings.HasPrefix(text, "git@") || strings.HasPrefix(text, "github.com/") || strings.Contains(text, "?ref="):
+	case remotePath.MatchString(text):
 		// The URL is not repeated, since it may hold a token.
 		return "", diag.Problem{Message: "is remote, and nothing remote is fetched", Fix: "copy it into the repository, and give its relative path"}
 	case strings.Contains(text, `\`):

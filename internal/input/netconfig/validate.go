@@ -43,7 +43,9 @@ func (c *checker) checkRequired(s *shape, v *value, path string) {
 		return
 	}
 	for _, field := range s.fields {
-		if child := v.get(field.name); field.required && (child == nil || field.element != nil && len(child.children) == 0) {
+		child := v.get(field.name)
+		missing := child == nil || (field.element != nil && len(child.children) == 0)
+		if field.required && missing {
 			c.failRequired(v, path, field.name)
 		}
 	}

@@ -44,7 +44,8 @@ func (c *checker) checkEtcd() {
 		{"spec.metrics.kubeControllers.port", c.Metrics.KubeControllers.Port != 9094},
 	}
 	for i, pool := range c.IPPools {
-		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == calico.IsIPv6(pool.CIDR) })
+		sameFamily := func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == calico.IsIPv6(pool.CIDR) }
+		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], sameFamily)
 		c.conflict(second, poolField(i, "cidr"), mode, "calico-node creates only one pool of each family there", "create further pools with calicoctl")
 		objects = append(objects,
 			use{poolField(i, "namespaceSelector"), pool.NamespaceSelector != ""},

@@ -47,11 +47,12 @@ func (c *checker) checkPools() {
 		}
 	}
 	servesPods := func(p v1alpha1.IPPool) bool { return slices.Contains(p.AllowedUses, v1alpha1.UseWorkload) }
+	enabledForPods := func(p v1alpha1.IPPool) bool { return servesPods(p) && !p.Disabled }
 	switch {
 	case len(c.IPPools) == 0:
 	case !slices.ContainsFunc(c.IPPools, servesPods):
 		c.fail("spec.ipPools", "has no pool for pods", "add one with Workload in allowedUses")
-	case !slices.ContainsFunc(c.IPPools, func(p v1alpha1.IPPool) bool { return servesPods(p) && !p.Disabled }) && c.IPAM == v1alpha1.IPAMCalico:
+	case !slices.ContainsFunc(c.IPPools, enabledForPods) && c.IPAM == v1alpha1.IPAMCalico:
 		c.warn("spec.ipPools", "every pool for pods is disabled, so no new pod gets an address", "add or enable one")
 	}
 }
@@ -122,9 +123,10 @@ func (c *checker) checkUnderlay() {
 func (c *checker) checkAutodetection() {
 	for family, method := range map[string]string{"ipv4": c.IPAutodetection.IPv4, "ipv6": c.IPAutodetection.IPv6} {
 		name, argument, _ := strings.Cut(method, "=")
+		takesAddresses := name == "cidr" || name == "can-reach"
 		for part := range strings.SplitSeq(argument, ",") {
 			addr, err := netip.ParseAddr(strings.Split(part, "/")[0])
-			if err == nil && (name == "cidr" || name == "can-reach") && addr.Is6() != (family == "ipv6") {
+			if takesAddresses && err == nil && addr.Is6() != (family == "ipv6") {
 				c.fail("spec.ipAutodetection."+family, diag.Quote(part)+" is of the other IP family", "move it to that family's field")
 			}
 		}

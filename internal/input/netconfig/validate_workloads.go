@@ -113,6 +113,7 @@ func (c *checker) checkPorts() {
 		bgp.port, bgp.field = c.BGP.ListenPort, "spec.bgp.listenPort"
 	}
 	metrics, kubeProxy := c.Metrics, c.Cluster.KubeProxy != v1alpha1.KubeProxyNone
+	controllersOnHost := c.KubeControllers.Enabled && c.KubeControllers.HostNetwork
 	c.checkListeners([]listener{
 		{true, 9099, "", "Felix's health check"},
 		{true, 10250, "", "the kubelet"},
@@ -123,7 +124,7 @@ func (c *checker) checkPorts() {
 		bgp,
 		{metrics.Felix.Enabled, metrics.Felix.Port, "spec.metrics.felix.port", ""},
 		{metrics.Typha.Enabled && c.Typha.Enabled, metrics.Typha.Port, "spec.metrics.typha.port", ""},
-		{metrics.KubeControllers.Enabled && c.KubeControllers.Enabled && c.KubeControllers.HostNetwork, metrics.KubeControllers.Port, "spec.metrics.kubeControllers.port", ""},
+		{metrics.KubeControllers.Enabled && controllersOnHost, metrics.KubeControllers.Port, "spec.metrics.kubeControllers.port", ""},
 		{metrics.BIRDExporter.Enabled, metrics.BIRDExporter.Port, "spec.metrics.birdExporter.port", ""},
 	})
 	c.checkListeners([]listener{

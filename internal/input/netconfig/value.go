@@ -70,7 +70,8 @@ func (v *value) find(path string) (*value, bool) {
 
 // merge lays over on top of base, which may be nil, and changes neither.
 func (r *report) merge(s *shape, base, over *value) *value {
-	if over.invalid || s.kind != kindStruct && s.kind != kindMap && s.kind != kindNamedList {
+	mergesByKey := s.kind == kindStruct || s.kind == kindMap || s.kind == kindNamedList
+	if over.invalid || !mergesByKey {
 		return over
 	}
 	merged := &value{key: over.key, at: over.at, field: over.field, fromGardener: over.fromGardener}

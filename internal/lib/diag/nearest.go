@@ -49,12 +49,21 @@ func distance(a, b string) int {
 				replace++
 			}
 			row[j] = min(replace, previous[j]+1, row[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+			if endSwapped(a[:i], b[:j]) {
 				row[j] = min(row[j], before[j-2]+1)
 			}
 		}
 	}
 	return row[len(b)]
+}
+
+// endSwapped reports whether a and b end in the same two bytes, in opposite order.
+func endSwapped(a, b string) bool {
+	i, j := len(a), len(b)
+	if i < 2 || j < 2 {
+		return false
+	}
+	return a[i-1] == b[j-2] && a[i-2] == b[j-1]
 }
 
 // Suggest returns the fix for an unknown name: the candidate that was meant, or otherwise.

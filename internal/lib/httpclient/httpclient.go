@@ -97,7 +97,9 @@ func Redirects(credentials bool) func(*http.Request, []*http.Request) error {
 		if len(via) > maxRedirects {
 			return errors.New("the server redirects too many times")
 		}
-		if (from.Scheme == "https" && to.Scheme != "https") || (credentials && !sameServer(from, to)) {
+		downgrade := from.Scheme == "https" && to.Scheme != "https"
+		leaksCredentials := credentials && !sameServer(from, to)
+		if downgrade || leaksCredentials {
 			return &RedirectError{To: to.Scheme + "://" + to.Host}
 		}
 		return nil
@@ -136,11 +138,12 @@ func Describe(response *http.Response, secrets []string) string {
 func RetryAfter(header http.Header) time.Duration {
 	var wait time.Duration
 	value := header.Get("Retry-After")
+	limitExhausted := header.Get("X-Ratelimit-Remaining") == "0"
 	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		wait = time.Duration(seconds) * time.Second
 	} else if at, err := http.ParseTime(value); err == nil {
 		wait = time.Until(at)
-	} else if at, err := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64); err == nil && header.Get("X-Ratelimit-Remaining") == "0" {
+	} else if at, err := strconv.ParseInt(header.Get("X-Ratelimit-Reset"), 10, 64); err == nil && limitExhausted {
 		wait = time.Until(time.Unix(at, 0))
 	}
 	return min(max(wait, 0), maxRetryAfter)

@@ -34,12 +34,13 @@ func ValueOf(node *yaml.Node) (any, error) {
 		}
 		return items, nil
 	}
-	if tag := node.ShortTag(); tag != "!!int" && tag != "!!float" && tag != "!!bool" && tag != "!!null" {
-		return node.Value, nil
+	switch node.ShortTag() {
+	case "!!int", "!!float", "!!bool", "!!null":
+		var value any
+		err := node.Decode(&value)
+		return value, err
 	}
-	var value any
-	err := node.Decode(&value)
-	return value, err
+	return node.Value, nil
 }
 
 // FromNode returns a document from yamlfile.Parse as an Object.

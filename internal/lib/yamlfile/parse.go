@@ -96,7 +96,9 @@ func countEntries(data []byte) int {
 		if b == ' ' || b == '\t' {
 			continue
 		}
-		indicator := (b == '-' || b == '?' || b == ':') && i+1 < len(data) && (data[i+1] == ' ' || data[i+1] == '\t')
+		spaceFollows := i+1 < len(data) && (data[i+1] == ' ' || data[i+1] == '\t')
+		isMark := b == '-' || b == '?' || b == ':'
+		indicator := isMark && spaceFollows
 		if indicator && afterIndicator {
 			count++
 		}

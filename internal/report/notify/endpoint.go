@@ -41,23 +41,25 @@ func newEndpoint(address string, secret map[string][]byte, secrets ...string) (*
 		return nil, err
 	}
 	stayOnHost := httpclient.Redirects(true)
+	checkRedirect := func(next *http.Request, via []*http.Request) error {
+		// A redirect that turns the POST into a GET would pass for a delivery.
+		if next.Method != http.MethodPost {
+			return http.ErrUseLastResponse
+		}
+		return stayOnHost(next, via)
+	}
 	return &endpoint{
 		address: address,
 		secrets: secrets,
 		header:  http.Header{"Content-Type": {"application/json"}, "User-Agent": {httpclient.UserAgent}},
-		client: &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			// A redirect that turns the POST into a GET would pass for a delivery.
-			if next.Method != http.MethodPost {
-				return http.ErrUseLastResponse
-			}
-			return stayOnHost(next, via)
-		}},
+		client:  &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: checkRedirect},
 	}, nil
 }
 
 func parseAddress(text string) (*url.URL, bool) {
 	address, err := url.Parse(strings.TrimSpace(text))
-	return address, err == nil && address.Hostname() != "" && (address.Scheme == "https" || address.Scheme == "http")
+	isHTTP := err == nil && (address.Scheme == "https" || address.Scheme == "http")
+	return address, isHTTP && address.Hostname() != ""
 }
 
 // post returns errors that hold no secret.

@@ -97,8 +97,9 @@ func (n *Notifier) Configure(config Config) {
 	old := n.config
 	config.CommitStatus = config.CommitStatus.DeepCopy()
 	n.config = config
-	if old.Cluster != config.Cluster || old.SourceURL != config.SourceURL ||
-		!reflect.DeepEqual(old.CommitStatus, config.CommitStatus) || !reflect.DeepEqual(old.CommitSecret, config.CommitSecret) {
+	sameSource := old.Cluster == config.Cluster && old.SourceURL == config.SourceURL
+	sameProvider := reflect.DeepEqual(old.CommitStatus, config.CommitStatus) && reflect.DeepEqual(old.CommitSecret, config.CommitSecret)
+	if !sameSource || !sameProvider {
 		clear(n.lastState)
 		n.statuses.retarget(statusTarget(config))
 		if old.SourceURL != "" && old.SourceURL != config.SourceURL {

@@ -35,7 +35,8 @@ func webhookTarget(config Config) (*target[Alert], error) {
 	// Whoever knows the address may post, so any long part of it may be the secret.
 	password, _ := address.User.Password()
 	secrets := []string{password}
-	for _, part := range strings.FieldsFunc(address.Path+"?"+address.RawQuery, func(r rune) bool { return strings.ContainsRune("/?&=", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("/?&=", r) }
+	for _, part := range strings.FieldsFunc(address.Path+"?"+address.RawQuery, isSeparator) {
 		if len(part) >= 8 {
 			secrets = append(secrets, part)
 		}

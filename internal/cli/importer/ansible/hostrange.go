@@ -67,8 +67,10 @@ func sequence(first, last, stepText string) ([]string, error) {
 	format := strconv.Itoa
 	from, errFrom := strconv.Atoi(first)
 	to, errTo := strconv.Atoi(last)
+	startsWithLetter := len(first) == 1 && errFrom != nil
+	endsWithLetter := len(last) == 1 && errTo != nil
 	switch {
-	case len(first) == 1 && len(last) == 1 && errFrom != nil && errTo != nil:
+	case startsWithLetter && endsWithLetter:
 		from, to = strings.Index(letters, first), strings.Index(letters, last)
 		format = func(i int) string { return letters[i : i+1] }
 	case errFrom != nil || errTo != nil:
@@ -80,7 +82,9 @@ func sequence(first, last, stepText string) ([]string, error) {
 		format = func(i int) string { return fmt.Sprintf("%0*d", len(first), i) }
 	}
 	step, err := strconv.Atoi(stepText)
-	if err != nil || step < 1 || from < 0 || to < from {
+	validStep := err == nil && step >= 1
+	ascending := 0 <= from && from <= to
+	if !validStep || !ascending {
 		return nil, errBadRange
 	}
 	steps := (to - from) / step

@@ -3,6 +3,7 @@ package ansible
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -31,7 +32,7 @@ func (inv *Inventory) parseINI(file, text string) {
 		case header != nil:
 			groupName, section = header[1], header[2]
 			inv.group(groupName)
-			if section != "" && section != "hosts" && section != "vars" && section != "children" {
+			if !slices.Contains([]string{"", "hosts", "vars", "children"}, section) {
 				inv.fail(at, "the section is of an unknown type", "write [group], [group:vars] or [group:children]")
 			}
 		case line[0] == '[' && line[len(line)-1] == ']':
@@ -71,11 +72,16 @@ func (inv *Inventory) parseHostLine(at diag.Position, groupName, line string) {
 		return
 	}
 	vars, ok := assignments(at, words[1:])
-	if !ok || words[0] == "" || words[0] == "---" || strings.HasSuffix(words[0], ":") && !strings.HasSuffix(words[0], "::") {
+	if !ok || words[0] == "" || looksLikeYAML(words[0]) {
 		inv.fail(at, "the line is not a host", "write a name and then name=value pairs, or give a YAML inventory the extension .yml")
 		return
 	}
 	inv.addHosts(at, groupName, words[0], vars)
+}
+
+// looksLikeYAML reports whether a word starts a document or is a key. An IPv6 address may end in two colons.
+func looksLikeYAML(word string) bool {
+	return word == "---" || (strings.HasSuffix(word, ":") && !strings.HasSuffix(word, "::"))
 }
 
 // assignments reads name=value words.

@@ -78,7 +78,7 @@ func (c *cluster) peers(h host, global bool) {
 		f := item.fields()
 		isGlobal := f["scope"].defined() && f["scope"].oneOf("global", "node") == "global"
 		switch {
-		case f["router_id"].unknown || f["as"].unknown || f["scope"].unknown || f["name"].unknown:
+		case f.anyUnknown("router_id", "as", "scope", "name"):
 			c.Note(item.Origin, "is left out, as a part of it cannot be read", "the BGPPeer in the cluster stays as it is")
 		case !f["router_id"].defined() || !f["as"].defined():
 			c.Fail(item.Origin, "needs router_id and as", "")
@@ -115,7 +115,11 @@ func (h host) peer(f fields, global bool) v1alpha1.BGPPeer {
 
 func (c *cluster) reflectors() {
 	names, on := c.inventory.Hosts(reflectors), c.get("peer_with_calico_rr")
-	if on.defined() && !on.bool() || !on.defined() && len(names) == 0 {
+	enabled := len(names) > 0
+	if on.defined() {
+		enabled = on.bool()
+	}
+	if !enabled {
 		return
 	}
 	c.Set("bgp.nodeToNodeMeshEnabled", false, on.Origin)

@@ -163,5 +163,7 @@ func equal(a, b *yaml.Node) bool {
 	}
 	truthA, okA := boolean(a.Value)
 	truthB, okB := boolean(b.Value)
-	return a.Kind == b.Kind && (a.Value == b.Value || okA && okB && truthA == truthB) && slices.EqualFunc(a.Content, b.Content, equal)
+	sameBoolean := okA && okB && truthA == truthB
+	sameValue := a.Value == b.Value || sameBoolean
+	return a.Kind == b.Kind && sameValue && slices.EqualFunc(a.Content, b.Content, equal)
 }

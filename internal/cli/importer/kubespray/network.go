@@ -164,7 +164,8 @@ func (c *cluster) apiEndpoint() {
 		if address, port = cmp.Or(domain.text(), fields["address"].text()), fields["port"]; !port.defined() {
 			port = c.get("kube_apiserver_port")
 		}
-		if _, set := c.vars["loadbalancer_apiserver_localhost"]; set && !domain.defined() && c.get("loadbalancer_apiserver_localhost").bool() {
+		_, localhostSet := c.vars["loadbalancer_apiserver_localhost"]
+		if localhostSet && !domain.defined() && c.get("loadbalancer_apiserver_localhost").bool() {
 			address = "localhost"
 		}
 	} else if !c.get("loadbalancer_apiserver_localhost").bool() {

@@ -196,6 +196,10 @@ func (v value) items() []value {
 // fields holds the entries of a mapping. A missing one is undefined.
 type fields map[string]value
 
+func (f fields) anyUnknown(keys ...string) bool {
+	return slices.ContainsFunc(keys, func(key string) bool { return f[key].unknown })
+}
+
 func (v value) fields() fields {
 	found := fields{}
 	if v.is(yaml.MappingNode, "a mapping") {

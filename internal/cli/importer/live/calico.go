@@ -64,8 +64,11 @@ func (c *cluster) explicitFields(kind, name string) (manifest.ID, map[string]any
 	}
 	managers := object.Unstructured().GetManagedFields()
 	maps.DeleteFunc(spec, func(field string, value any) bool {
-		declared := len(managers) == 0 && c.isOurs() || slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return declares(m, field) })
-		return value == nil || !declared && isCalicoDefault(kind, field, value)
+		declared := slices.ContainsFunc(managers, func(m metav1.ManagedFieldsEntry) bool { return declares(m, field) })
+		if len(managers) == 0 {
+			declared = c.isOurs()
+		}
+		return value == nil || (!declared && isCalicoDefault(kind, field, value))
 	})
 	return object.ID, spec
 }
@@ -75,7 +78,10 @@ func declares(manager metav1.ManagedFieldsEntry, field string) bool {
 		Spec map[string]any `json:"f:spec"`
 	}
 	applies := manager.Operation == metav1.ManagedFieldsOperationApply || manager.Manager == "kubectl-client-side-apply"
-	return applies && manager.FieldsV1 != nil && json.Unmarshal(manager.FieldsV1.GetRawBytes(), &owned) == nil && owned.Spec["f:"+field] != nil
+	if !applies || manager.FieldsV1 == nil {
+		return false
+	}
+	return json.Unmarshal(manager.FieldsV1.GetRawBytes(), &owned) == nil && owned.Spec["f:"+field] != nil
 }
 
 func (c *cluster) readIPAMConfig() {
@@ -119,11 +125,15 @@ func (c *cluster) noteUnrenderedObjects(render manifest.Set) {
 	for _, object := range c.objects {
 		id := object.ID
 		rendered, kept := render.Get(id)
+		isDefault := id.Name == "default"
+		isSingleton := isDefault && !id.Is(manifest.IPPool) && !id.Is(manifest.BGPPeer)
 		switch {
 		case id.Group != manifest.CalicoGroup, id.Kind == "ClusterInformation":
-		case id.Name == "default" && (id.Kind == "FelixConfiguration" || id.Kind == "KubeControllersConfiguration" && !kept):
-			// The first is carried over field by field, and the second stays Calico's own.
-		case !kept && (id.Name != "default" || id.Is(manifest.IPPool) || id.Is(manifest.BGPPeer)):
+		case isDefault && id.Kind == "FelixConfiguration":
+		// It is carried over field by field.
+		case isDefault && id.Kind == "KubeControllersConfiguration" && !kept:
+		// It stays Calico's own.
+		case !kept && !isSingleton:
 			c.Note(origin(id, ""), "has no place in the settings, and stays in the cluster as it is", "to keep it in Git, add it to a kustomization.yaml beside the file")
 		default:
 			c.noteUnrenderedFields(object, rendered)
@@ -138,7 +148,8 @@ func (c *cluster) noteUnrenderedFields(live, rendered manifest.Object) {
 		// Only this kind is rendered with values that were not read from it.
 		replaced := kept && live.ID.Kind == "KubeControllersConfiguration" && other != value
 		empty := slices.Contains([]string{"", "0", "false", "[]", "<nil>"}, value)
-		if replaced || !kept && !empty && !isCalicoDefault(live.ID.Kind, field, value) {
+		dropped := !kept && !empty && !isCalicoDefault(live.ID.Kind, field, value)
+		if replaced || dropped {
 			c.Note(origin(live.ID, field), "is not among the settings", fixWithPatch)
 		}
 	}

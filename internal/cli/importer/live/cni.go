@@ -51,7 +51,9 @@ func (c *cluster) readCNI() {
 		Plugins []json.RawMessage
 	}
 	var plugin calicoPlugin
-	if json.Unmarshal([]byte(text), &list) != nil || len(list.Plugins) == 0 || typeOf(list.Plugins[0]) != "calico" || json.Unmarshal(list.Plugins[0], &plugin) != nil {
+	hasPlugins := json.Unmarshal([]byte(text), &list) == nil && len(list.Plugins) > 0
+	startsWithCalico := hasPlugins && typeOf(list.Plugins[0]) == "calico"
+	if !startsWithCalico || json.Unmarshal(list.Plugins[0], &plugin) != nil {
 		c.Fail(c.agent.at("CNI_NETWORK_CONFIG"), "install-cni has no readable CNI configuration that starts with the calico plugin",
 			"Calico beside another network plugin is not supported, except as Canal")
 		return
@@ -117,6 +119,10 @@ func (c *cluster) listUnknownKeys(parent string, object json.RawMessage) {
 }
 
 func sameJSON(a, b string) bool {
+	if a == b {
+		return true
+	}
 	var first, second any
-	return a == b || json.Unmarshal([]byte(a), &first) == nil && json.Unmarshal([]byte(b), &second) == nil && reflect.DeepEqual(first, second)
+	bothValid := json.Unmarshal([]byte(a), &first) == nil && json.Unmarshal([]byte(b), &second) == nil
+	return bothValid && reflect.DeepEqual(first, second)
 }

@@ -55,7 +55,8 @@ func (c *cluster) readNode() {
 // typha finds the Deployment by its pods' label, since installers differ in its name.
 func (c *cluster) typha() *workload {
 	for _, object := range c.objects.OfKind(manifest.Deployment) {
-		if w := workloadIn(c.objects, object.ID); w.container(typhaContainer) != nil && w.Spec.Template.Labels["k8s-app"] == "calico-typha" {
+		w := workloadIn(c.objects, object.ID)
+		if w.container(typhaContainer) != nil && w.Spec.Template.Labels["k8s-app"] == "calico-typha" {
 			return w
 		}
 	}
@@ -124,7 +125,8 @@ func (c *cluster) readKubeControllers() {
 		} `json:"controllers"`
 	}
 	object, _ := c.calicoSpec("KubeControllersConfiguration", "default", &spec)
-	auto := cmp.Or(environmentOf(c.objects, controllers.container(controllersContainer)).get("AUTO_HOST_ENDPOINTS"), spec.Controllers.Node.HostEndpoint.AutoCreate)
+	env := environmentOf(c.objects, controllers.container(controllersContainer))
+	auto := cmp.Or(env.get("AUTO_HOST_ENDPOINTS"), spec.Controllers.Node.HostEndpoint.AutoCreate)
 	c.Set("kubeControllers.autoHostEndpoints", strings.EqualFold(auto, "Enabled"), controllers.at(""))
 	if from := origin(object.ID, "prometheusMetricsPort"); spec.Port != nil && *spec.Port == 0 {
 		c.SetOptional("metrics.kubeControllers.enabled", false, from)
@@ -151,7 +153,9 @@ func (c *cluster) readAddOns() {
 	}
 	object, ok := c.objects.Get(idOf(manifest.APIService, "", apiServiceName))
 	i := slices.IndexFunc(server.pod().Volumes, func(v corev1.Volume) bool { return v.Secret != nil })
-	if !ok || object.Decode(&service) != nil || len(service.Spec.CABundle) == 0 || i < 0 || strings.Contains(string(service.Spec.CABundle), "PRIVATE KEY") {
+	hasBundle := ok && object.Decode(&service) == nil && len(service.Spec.CABundle) > 0
+	bundleHoldsKey := strings.Contains(string(service.Spec.CABundle), "PRIVATE KEY")
+	if i < 0 || !hasBundle || bundleHoldsKey {
 		c.Note(server.at(""), "lacks a Secret for its certificate, or a caBundle of certificates in its APIService, and stays as it is", "set spec.apiServer by hand")
 		return
 	}

@@ -26,12 +26,14 @@ func (c *cluster) readFelix() {
 	for name, v := range c.env {
 		field, isFelix := calico.FelixFieldByEnv(c.Version(), name)
 		_, hasSetting := netconfig.SettingForFelixField(field.Name)
+		// With etcd, a render sets every Felix field through the environment.
+		renderedAsEnv := c.isOurs() && c.usesEtcd()
 		switch {
 		case !isFelix || v.value == "":
 			continue
 		case !c.isOurs() && isCalicoDefault("FelixConfiguration", field.Name, v.value):
 			c.SetFelix(field.Name, "", c.agent.at(name))
-		case hasSetting || c.isOurs() && c.usesEtcd() && hasPlainEnvSyntax(field):
+		case hasSetting || (renderedAsEnv && !field.HoldsObjects()):
 			c.SetFelixText(field.Name, v.value, c.agent.at(name))
 		default:
 			continue
@@ -62,7 +64,9 @@ func (c *cluster) kubeProxy() (v1alpha1.KubeProxy, importer.Origin) {
 func (c *cluster) readKubeProxy() {
 	mode, from := c.kubeProxy()
 	minor, _ := calico.Minor(c.version)
-	if nftables := c.Felix("nftablesMode"); mode == v1alpha1.KubeProxyNftables && (nftables == "Auto" || nftables == "" && minor >= 32) {
+	nftables := c.Felix("nftablesMode")
+	followsKubeProxy := nftables == "Auto" || (nftables == "" && minor >= 32)
+	if mode == v1alpha1.KubeProxyNftables && followsKubeProxy {
 		c.SetFelix("nftablesMode", "Enabled", from)
 	}
 	host := c.env.get("KUBERNETES_SERVICE_HOST")
@@ -89,16 +93,13 @@ func (c *cluster) readEnv(baseline manifest.Set) {
 	ours := environmentOf(baseline, workloadIn(baseline, c.agent.id).container(nodeContainer))
 	for name, v := range c.env {
 		_, hasSetting := netconfig.SettingForEnv(c.Version(), name)
-		if c.handled[name] || hasSetting || v.valueFrom != "" || v == ours[name] || strings.Contains(v.value, "$(") {
+		covered := c.handled[name] || hasSetting || v == ours[name]
+		isLiteral := v.valueFrom == "" && !strings.Contains(v.value, "$(")
+		if covered || !isLiteral {
 			continue
 		}
 		if c.handled[name] = true; !slices.Contains(obsoleteVariables, name) {
 			c.SetNodeEnv(name, v.value, c.agent.at(name))
 		}
 	}
-}
-
-// hasPlainEnvSyntax reports whether a field's variable has no syntax of its own, and so reads back as the field.
-func hasPlainEnvSyntax(field calico.FelixField) bool {
-	return field.Kind != calico.FelixObject && (field.Kind != calico.FelixList || field.Element.Kind != calico.FelixObject)
 }

@@ -112,7 +112,8 @@ func (c *cluster) isCanal() bool { return c.agent.id.Name == "canal" }
 
 func (c *cluster) backend() v1alpha1.Backend {
 	// calico-node starts BIRD for any other text.
-	if backend := v1alpha1.Backend(c.env.get("CALICO_NETWORKING_BACKEND")); backend == v1alpha1.BackendVXLAN || backend == v1alpha1.BackendNone {
+	backend := v1alpha1.Backend(c.env.get("CALICO_NETWORKING_BACKEND"))
+	if backend == v1alpha1.BackendVXLAN || backend == v1alpha1.BackendNone {
 		return backend
 	}
 	return v1alpha1.BackendBIRD
@@ -120,7 +121,8 @@ func (c *cluster) backend() v1alpha1.Backend {
 
 func (c *cluster) readVersion() {
 	from := c.agent.at("image")
-	if c.version = manifest.ParseImage(c.agent.container(nodeContainer).Image).Tag; !strings.HasPrefix(strings.TrimPrefix(c.version, "v"), "3.") {
+	c.version = manifest.ParseImage(c.agent.container(nodeContainer).Image).Tag
+	if !strings.HasPrefix(strings.TrimPrefix(c.version, "v"), "3.") {
 		var information struct {
 			Version string `json:"calicoVersion"`
 		}

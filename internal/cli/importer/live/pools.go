@@ -96,7 +96,8 @@ func (c *cluster) readFlannel(pools []pool) pool {
 	}
 	var config map[string]json.RawMessage
 	var network string
-	if json.Unmarshal([]byte(configMap(c.objects, "canal-config")["net-conf.json"]), &config) != nil || json.Unmarshal(config["Network"], &network) != nil {
+	netConf := configMap(c.objects, "canal-config")["net-conf.json"]
+	if json.Unmarshal([]byte(netConf), &config) != nil || json.Unmarshal(config["Network"], &network) != nil {
 		c.Fail(from, "does not give flannel's Network", "write the file by hand")
 	}
 	if len(config) > 2 || !sameJSON(string(config["Backend"]), `{"Type": "vxlan"}`) {

@@ -57,7 +57,8 @@ func Read(ctx context.Context, config *rest.Config) (manifest.Set, error) {
 		if q.name != "" {
 			options.FieldSelector = "metadata.name=" + q.name
 		}
-		list, err := client.Resource(schema.GroupVersionResource{Group: q.group, Version: "v1", Resource: q.resource}).Namespace(q.namespace).List(ctx, options)
+		gvr := schema.GroupVersionResource{Group: q.group, Version: "v1", Resource: q.resource}
+		list, err := client.Resource(gvr).Namespace(q.namespace).List(ctx, options)
 		switch {
 		case apierrors.IsNotFound(err), q.optional && apierrors.IsForbidden(err):
 			continue

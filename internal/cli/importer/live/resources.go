@@ -108,9 +108,13 @@ func (c *cluster) readResources(baseline manifest.Set) {
 
 // vpaMinAllowed returns the floor of a container's VerticalPodAutoscaler, if the render keeps that.
 func (c *cluster) vpaMinAllowed(baseline manifest.Set, container string) corev1.ResourceList {
+	if !baseline.Has(idOf(vpaKind, namespace, container)) {
+		return nil
+	}
 	v, _ := vpaOf(c.objects, container)
 	for _, policy := range v.Spec.ResourcePolicy.ContainerPolicies {
-		if (policy.ContainerName == container || policy.ContainerName == "*") && len(policy.MinAllowed) > 0 && baseline.Has(idOf(vpaKind, namespace, container)) {
+		applies := policy.ContainerName == container || policy.ContainerName == "*"
+		if applies && len(policy.MinAllowed) > 0 {
 			return policy.MinAllowed
 		}
 	}

@@ -60,7 +60,10 @@ func (c *cluster) noteUnrenderedWorkloads(render manifest.Set) {
 		}
 	}
 	for _, object := range c.objects {
-		if id := object.ID; (id.IsWorkload() || id.Is(vpaKind)) && id.Namespace == namespace && calicoWorkloadName.MatchString(id.Name) && !render.Has(id) {
+		id := object.ID
+		isWorkloadOrVPA := id.IsWorkload() || id.Is(vpaKind)
+		belongsToCalico := id.Namespace == namespace && calicoWorkloadName.MatchString(id.Name)
+		if isWorkloadOrVPA && belongsToCalico && !render.Has(id) {
 			c.Note(origin(id, ""), "is not rendered, and stays in the cluster as it is", "")
 		}
 	}
@@ -95,12 +98,17 @@ func unrenderedPodFields(live, rendered *workload) []string {
 		}
 	}
 	for _, volume := range theirs.Volumes {
-		add(volume.HostPath != nil && !slices.Contains(ignoredHostPaths, path.Clean(volume.HostPath.Path)) && !hasHostPath(ours, volume.HostPath.Path), "volumes: "+volume.Name)
-		add(volume.HostPath == nil && !hasVolume(ours, volume), "volumes: "+volume.Name)
+		if hostPath := volume.HostPath; hostPath != nil {
+			ignored := slices.Contains(ignoredHostPaths, path.Clean(hostPath.Path))
+			add(!ignored && !hasHostPath(ours, hostPath.Path), "volumes: "+volume.Name)
+		} else {
+			add(!hasVolume(ours, volume), "volumes: "+volume.Name)
+		}
 	}
 	for _, toleration := range theirs.Tolerations {
 		covered := slices.ContainsFunc(ours.Tolerations, func(t corev1.Toleration) bool {
-			return t.Key == toleration.Key || t.Key == "" && (t.Effect == "" || t.Effect == toleration.Effect)
+			coversEffect := t.Effect == "" || t.Effect == toleration.Effect
+			return t.Key == toleration.Key || (t.Key == "" && coversEffect)
 		})
 		add(toleration.Key != "" && !covered, "tolerations: "+toleration.Key)
 	}
@@ -110,12 +118,14 @@ func unrenderedPodFields(live, rendered *workload) []string {
 		"annotations":  {live.Spec.Template.Annotations, rendered.Spec.Template.Annotations},
 	} {
 		for key, value := range pair[0] {
-			add(pair[1][key] != value && key != "beta.kubernetes.io/os" && (field == "nodeSelector" || !ignoredMetadata.MatchString(key)), field+": "+key)
+			ignored := key == "beta.kubernetes.io/os" || (field != "nodeSelector" && ignoredMetadata.MatchString(key))
+			add(!ignored && pair[1][key] != value, field+": "+key)
 		}
 	}
 	add(theirs.Affinity != nil && !reflect.DeepEqual(theirs.Affinity, ours.Affinity), "affinity")
 	add(len(theirs.TopologySpreadConstraints) > len(ours.TopologySpreadConstraints), "topologySpreadConstraints")
-	add(theirs.PriorityClassName != "" && theirs.PriorityClassName != ours.PriorityClassName && !strings.HasPrefix(theirs.PriorityClassName, "gardener-"), "priorityClassName")
+	hasOwnPriority := theirs.PriorityClassName != "" && !strings.HasPrefix(theirs.PriorityClassName, "gardener-")
+	add(hasOwnPriority && theirs.PriorityClassName != ours.PriorityClassName, "priorityClassName")
 	add(len(theirs.ImagePullSecrets) > len(ours.ImagePullSecrets), "imagePullSecrets")
 	add(live.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType, "updateStrategy: OnDelete")
 	return lost
@@ -127,6 +137,7 @@ func hasHostPath(pod *corev1.PodSpec, dir string) bool {
 
 func hasVolume(pod *corev1.PodSpec, volume corev1.Volume) bool {
 	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
-		return v.Name == volume.Name || v.Secret != nil && volume.Secret != nil && v.Secret.SecretName == volume.Secret.SecretName
+		sameSecret := v.Secret != nil && volume.Secret != nil && v.Secret.SecretName == volume.Secret.SecretName
+		return v.Name == volume.Name || sameSecret
 	})
 }

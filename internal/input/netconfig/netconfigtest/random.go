@@ -57,7 +57,8 @@ func newGenerator(r *rand.Rand) *generator {
 	if g.dataplane == "ebpf" && (g.etcd || g.canal) {
 		g.dataplane = "iptables"
 	}
-	g.hostLocal = g.backend == "none" || g.backend == "bird" && !g.etcd && g.oneIn(3)
+	eitherIPAM := g.backend == "bird" && !g.etcd
+	g.hostLocal = g.backend == "none" || (eitherIPAM && g.oneIn(3))
 	g.typha = !g.etcd && !g.oneIn(3)
 	g.privileged = !g.release.NonPrivileged || g.dataplane == "ebpf" || !g.oneIn(5)
 	return g

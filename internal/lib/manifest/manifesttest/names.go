@@ -90,7 +90,8 @@ func (r *resolver) workload() {
 	for _, ref := range manifest.ConfigRefs(&pod) {
 		data, ok := r.set.ConfigMapData(r.object.ID.Namespace, ref.Name)
 		_, hasKey := data[ref.Key]
-		r.check(ref.Optional || ok && (ref.Key == "" || hasKey), "ConfigMap %s or its key %q is missing", ref.Name, ref.Key)
+		found := ok && (ref.Key == "" || hasKey)
+		r.check(ref.Optional || found, "ConfigMap %s or its key %q is missing", ref.Name, ref.Key)
 	}
 	unused := map[string]bool{}
 	for _, volume := range pod.Volumes {

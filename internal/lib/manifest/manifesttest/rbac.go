@@ -17,8 +17,9 @@ func Allows(rules []rbacv1.PolicyRule, right Right) bool {
 		return slices.Contains(list, value) || slices.Contains(list, "*")
 	}
 	return slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool {
-		return covers(rule.Verbs, right.Verb) && covers(rule.APIGroups, right.Group) && covers(rule.Resources, right.Resource) &&
-			(len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, right.Name))
+		coversType := covers(rule.APIGroups, right.Group) && covers(rule.Resources, right.Resource)
+		coversName := len(rule.ResourceNames) == 0 || slices.Contains(rule.ResourceNames, right.Name)
+		return covers(rule.Verbs, right.Verb) && coversType && coversName
 	})
 }
 

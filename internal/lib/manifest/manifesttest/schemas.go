@@ -96,7 +96,8 @@ func (s *Schemas) check(object manifest.Object) ([]string, error) {
 	}
 	var violations []string
 	value := object.Unstructured().Object
-	for _, path := range pruning.PruneWithOptions(value, c.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	options := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	for _, path := range pruning.PruneWithOptions(value, c.structural, true, options) {
 		violations = append(violations, "unknown field "+path)
 	}
 	defaulting.Default(value, c.structural)
