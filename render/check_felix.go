@@ -20,7 +20,8 @@ func (f *finisher) checkFelix() {
 			case !known:
 				f.fail(object.ID, f.suggestFelixField(name), "Calico %s has no field spec.%s", f.Version, name)
 			case !fits(field.Kind, spec[name]):
-				f.fail(object.ID, "set it under spec.felix in networkconfig.yaml, which says what it takes", "spec.%s cannot be %s", name, mustJSON(spec[name]))
+				f.fail(object.ID, "set it under spec.felix in networkconfig.yaml, which says what it takes",
+					"spec.%s cannot be %s", name, mustJSON(spec[name]))
 			}
 		}
 	}

@@ -122,7 +122,8 @@ func (f *finisher) checkReferences(id manifest.ID, w *workload, refs []manifest.
 				data[ref.Name], _ = f.objects.ConfigMapData(id.Namespace, ref.Name)
 			}
 			if _, ok := data[ref.Name][ref.Key]; !ok {
-				problem := f.problem(id, "add the key, or stop reading it", "reads the key %s, which %s lacks", diag.Quote(ref.Key), configMap)
+				problem := f.problem(id, "add the key, or stop reading it",
+					"reads the key %s, which %s lacks", diag.Quote(ref.Key), configMap)
 				problem.Position = cmp.Or(f.items[configMap].Patched, problem.Position)
 				f.problems = append(f.problems, problem)
 			}
@@ -149,12 +150,14 @@ func (f *finisher) checkContainers(id manifest.ID, w *workload) {
 		}
 		for name, limit := range c.Resources.Limits {
 			if request := c.Resources.Requests[name]; request.Cmp(limit) > 0 {
-				f.fail(id, "lower the request or raise the limit", "the container %s requests %s of %s, above its limit of %s", c.Name, &request, name, &limit)
+				f.fail(id, "lower the request or raise the limit",
+					"the container %s requests %s of %s, above its limit of %s", c.Name, &request, name, &limit)
 			}
 		}
 		for _, variable := range c.Env {
 			if variable.Value != "" && variable.ValueFrom != nil {
-				f.fail(id, "use the setting for it, or set the other to null in the patch", "the variable %s of %s has both value and valueFrom", variable.Name, c.Name)
+				f.fail(id, "use the setting for it, or set the other to null in the patch",
+					"the variable %s of %s has both value and valueFrom", variable.Name, c.Name)
 			}
 		}
 		for _, mount := range c.VolumeMounts {
@@ -197,7 +200,8 @@ func (f *finisher) yields(id manifest.ID, w *workload) []manifest.Yield {
 		for _, resource := range sortedKeys(config[name]["requests"]) {
 			yields = append(yields, manifest.Yield{Container: name, Field: resource})
 			if _, declared := container.Resources.Requests[corev1.ResourceName(resource)]; declared {
-				f.fail(id, "use spec.autoScaling.resources, with mode static for a fixed amount", "sets the %s request of %s, which an autoscaler writes", resource, name)
+				f.fail(id, "use spec.autoScaling.resources, with mode static for a fixed amount",
+					"sets the %s request of %s, which an autoscaler writes", resource, name)
 			}
 		}
 	}

@@ -76,7 +76,11 @@ func (e *editor) write(files kustomize.Files, dir string) {
 		name := "patches/" + kustomize.SafeName(i+1, p.topic+"-"+p.target.Name) + ".yaml"
 		files[path.Join(dir, name)] = manifest.EncodeYAML(toJSONValue(p.ops))
 		// A target is made of regular expressions.
-		target := resid.ResId{Gvk: resid.Gvk{Group: p.target.Group, Kind: p.target.Kind}, Namespace: p.target.Namespace, Name: regexp.QuoteMeta(p.target.Name)}
+		target := resid.ResId{
+			Gvk:       resid.Gvk{Group: p.target.Group, Kind: p.target.Kind},
+			Namespace: p.target.Namespace,
+			Name:      regexp.QuoteMeta(p.target.Name),
+		}
 		if namespaced, known := scopeOf(p.target.GroupKind(), nil); known && !namespaced {
 			// Kustomize ignores the namespace of those that it knows to have none.
 			target.Namespace = ""

@@ -82,7 +82,8 @@ func loadUserLayers(tree repo.Tree, dir string, config *netconfig.Config) ([]*ku
 	for i, component := range config.Spec.Components {
 		layer, err := kustomize.Load(tree, component, kustomize.Shared)
 		layers = append(layers, layer)
-		problems = append(problems, problemsAtSetting(config, fmt.Sprintf("spec.components[%d]", i), component, err, "name a directory that holds a Kustomize component")...)
+		field := fmt.Sprintf("spec.components[%d]", i)
+		problems = append(problems, problemsAtSetting(config, field, component, err, "name a directory that holds a Kustomize component")...)
 	}
 	overlay, overlayProblems := loadOverlay(tree, dir)
 	return append(layers, overlay...), append(problems, overlayProblems...)
@@ -98,7 +99,11 @@ func loadOverlay(tree repo.Tree, dir string) ([]*kustomize.Layer, diag.List) {
 	case errors.Is(err, kustomize.ErrNoKustomization):
 		return nil, nil
 	case err != nil:
-		return nil, diag.List{{Position: diag.Position{File: dir}, Message: err.Error(), Fix: "keep one kustomization, as a file inside the repository"}}
+		return nil, diag.List{{
+			Position: diag.Position{File: dir},
+			Message:  err.Error(),
+			Fix:      "keep one kustomization, as a file inside the repository",
+		}}
 	}
 	return []*kustomize.Layer{layer}, nil
 }
@@ -137,7 +142,8 @@ func loadCRDs(tree repo.Tree, config *netconfig.Config) (manifest.Set, error) {
 			set, err = crds.Vendored(file, data, spec.Version)
 		}
 		if err != nil {
-			return nil, problemsAtSetting(config, "spec.crds", file, err, "run `calico-gitops vendor-crds` to add the CRDs of "+spec.Version)
+			return nil, problemsAtSetting(config, "spec.crds", file, err,
+				"run `calico-gitops vendor-crds` to add the CRDs of "+spec.Version)
 		}
 	}
 	if spec.Multus.Enabled {

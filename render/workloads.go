@@ -96,7 +96,12 @@ func (g generator) kubeControllersSpec(metricsPort int32) map[string]any {
 	if g.minor() >= 32 {
 		controllers["policyMigration"] = map[string]string{"enabled": "Enabled"}
 	}
-	return map[string]any{"controllers": controllers, "healthChecks": "Enabled", "logSeverityScreen": "Info", "prometheusMetricsPort": metricsPort}
+	return map[string]any{
+		"controllers":           controllers,
+		"healthChecks":          "Enabled",
+		"logSeverityScreen":     "Info",
+		"prometheusMetricsPort": metricsPort,
+	}
 }
 
 func (g generator) apiServer() {

@@ -65,7 +65,8 @@ func printSettings(w io.Writer, settings []netconfig.Setting) error {
 		if setting.GardenerField != "" {
 			from += " (Gardener's " + setting.GardenerField + ")"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\n", diag.OneLine(setting.Field), diag.Truncate(diag.OneLine(setting.Text()), width), diag.OneLine(from))
+		value := diag.Truncate(diag.OneLine(setting.Text()), width)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", diag.OneLine(setting.Field), value, diag.OneLine(from))
 	}
 	return table.Flush()
 }

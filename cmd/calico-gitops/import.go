@@ -52,7 +52,8 @@ func newImportKubesprayCommand() *cobra.Command {
 	}, func(_ *cobra.Command, args []string) (*importer.Result, error) {
 		return kubespray.Import(args[0], extraVars)
 	})
-	cmd.Flags().StringArrayVarP(&extraVars, "extra-vars", "e", nil, "variables that win over the inventory's, as for ansible-playbook: name=value, JSON or @file")
+	cmd.Flags().StringArrayVarP(&extraVars, "extra-vars", "e", nil,
+		"variables that win over the inventory's, as for ansible-playbook: name=value, JSON or @file")
 	return cmd
 }
 
@@ -92,7 +93,11 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 			return fmt.Errorf("--out: %s names a file; give the cluster's directory, or omit the flag and redirect the output", diag.Quote(out))
 		}
 		if file, exists := scaffold.ClusterFile(out); out != "" && exists && !force {
-			return diag.Problem{Position: diag.Position{File: file}, Message: "exists", Fix: "pass --force to replace it, or choose another --out"}
+			return diag.Problem{
+				Position: diag.Position{File: file},
+				Message:  "exists",
+				Fix:      "pass --force to replace it, or choose another --out",
+			}
 		}
 		if out == "" && files.crdsFrom != "" {
 			return errors.New("--crds-from needs --out")

@@ -27,8 +27,10 @@ It is safe to run again: of the files that exist, it changes only the schema.`,
 			return files.writer(cmd).Init(cmd.Context(), repository)
 		},
 	}
-	cmd.Flags().StringVar(&repository.Cluster, "cluster", "", "name of the cluster to add (default: \""+scaffold.DefaultCluster+"\", if there is no cluster yet)")
-	cmd.Flags().StringSliceVar(&repository.PodCIDRs, "pod-cidr", nil, "its pod range; one of each IP family for dual stack (default: "+scaffold.DefaultPodCIDR+")")
+	cmd.Flags().StringVar(&repository.Cluster, "cluster", "",
+		"name of the cluster to add (default: \""+scaffold.DefaultCluster+"\", if there is no cluster yet)")
+	cmd.Flags().StringSliceVar(&repository.PodCIDRs, "pod-cidr", nil,
+		"its pod range; one of each IP family for dual stack (default: "+scaffold.DefaultPodCIDR+")")
 	cmd.Flags().StringVar(&repository.Version, "version", "", "its Calico release (default: the newest that is supported)")
 	cmd.Flags().StringVar(&repository.CI, "ci", "", "also write jobs that validate and comment the plan: github or gitlab")
 	files.register(cmd)
@@ -48,5 +50,10 @@ func (f *scaffoldFlags) register(cmd *cobra.Command) {
 }
 
 func (f *scaffoldFlags) writer(cmd *cobra.Command) scaffold.Writer {
-	return scaffold.Writer{CRDs: vendorcrds.Source{From: f.crdsFrom}, Offline: f.offline, Out: cmd.OutOrStdout(), Warnings: cmd.ErrOrStderr()}
+	return scaffold.Writer{
+		CRDs:     vendorcrds.Source{From: f.crdsFrom},
+		Offline:  f.offline,
+		Out:      cmd.OutOrStdout(),
+		Warnings: cmd.ErrOrStderr(),
+	}
 }

@@ -26,7 +26,8 @@ type kubeFlags struct {
 }
 
 func (f *kubeFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's own account)")
+	cmd.Flags().StringVar(&f.kubeconfig, "kubeconfig", "",
+		"kubeconfig file (default: $KUBECONFIG, ~/.kube/config, or the pod's own account)")
 	cmd.Flags().StringVar(&f.context, "context", "", "kubeconfig context (default: the current one)")
 }
 

@@ -56,7 +56,8 @@ func newRootCommand() *cobra.Command {
 	}
 	group("Start a repository:", newInitCommand(), newImportCommand(), newVendorCRDsCommand())
 	group("Check and review it:", newValidateCommand(), newPlanCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
-	group("Run it in a cluster:", newInstallCommand(), newStatusCommand(), newSyncCommand(), newSuspendCommand(), newResumeCommand(), newControllerCommand())
+	group("Run it in a cluster:",
+		newInstallCommand(), newStatusCommand(), newSyncCommand(), newSuspendCommand(), newResumeCommand(), newControllerCommand())
 	root.AddCommand(newVersionCommand())
 	rejectUnknownArguments(root)
 	return root

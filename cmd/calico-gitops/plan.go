@@ -52,7 +52,8 @@ forbidden, or disruptive and not approved.`,
 	outputVar(cmd, &f.output, "markdown", "json")
 	choiceVar(cmd, &f.color, "color", "", "when to colour the text", "auto", "always", "never")
 	flags.BoolVar(&f.diff, "diff", false, "show how each object changes (Markdown always does, folded)")
-	flags.BoolVar(&f.approve, "approve", false, "write the IDs of the disruptive changes into each cluster's file, and remove outdated ones")
+	flags.BoolVar(&f.approve, "approve", false,
+		"write the IDs of the disruptive changes into each cluster's file, and remove outdated ones")
 	flags.BoolVar(&f.live, "live", false, "compare with a running cluster in place of --base")
 	return cmd
 }

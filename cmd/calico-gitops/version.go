@@ -14,7 +14,8 @@ func newVersionCommand() *cobra.Command {
 		Use:   "version",
 		Short: "Print this program's version",
 		Run: func(cmd *cobra.Command, _ []string) {
-			fmt.Fprintf(cmd.OutOrStdout(), "calico-gitops %s (%s, %s/%s)\n", version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Fprintf(cmd.OutOrStdout(), "calico-gitops %s (%s, %s/%s)\n",
+				version.String(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 		},
 	}
 }

@@ -89,7 +89,11 @@ func (r *release) addImage(l *layout, p platform) (oci.Descriptor, error) {
 		Config: oci.ImageConfig{
 			User:       "65532:65532",
 			Entrypoint: []string{"/calico-gitops"},
-			Labels:     map[string]string{oci.AnnotationTitle: "calico-gitops", oci.AnnotationVersion: r.version, oci.AnnotationLicenses: "Apache-2.0"},
+			Labels: map[string]string{
+				oci.AnnotationTitle:    "calico-gitops",
+				oci.AnnotationVersion:  r.version,
+				oci.AnnotationLicenses: "Apache-2.0",
+			},
 		},
 		RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(plain)}},
 	}

@@ -12,7 +12,10 @@ func ParseCIDR(text string) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(text)
 	switch {
 	case err != nil || prefix.Addr().Is4In6():
-		return netip.Prefix{}, diag.Problem{Message: diag.Quote(text) + " is not a CIDR", Fix: "write one range, such as 10.244.0.0/16 or fd00:10::/48"}
+		return netip.Prefix{}, diag.Problem{
+			Message: diag.Quote(text) + " is not a CIDR",
+			Fix:     "write one range, such as 10.244.0.0/16 or fd00:10::/48",
+		}
 	case prefix != prefix.Masked():
 		return netip.Prefix{}, diag.Problem{Message: text + " has host bits set", Fix: "did you mean " + prefix.Masked().String() + "?"}
 	}

@@ -73,7 +73,8 @@ var felixGroups = []struct {
 	{always, felixEnum("Drop", "Accept", "Return"), "defaultEndpointToHostAction"},
 	{always, felixEnum("None", "Continuous"), "flowLogsPolicyEvaluationMode"},
 	{always, felixEnum("Auto", "Legacy", "NFT"), "iptablesBackend"},
-	{always, felixEnum("Accept", "Return"), "iptablesFilterAllowAction iptablesMangleAllowAction nftablesFilterAllowAction nftablesMangleAllowAction"},
+	{always, felixEnum("Accept", "Return"),
+		"iptablesFilterAllowAction iptablesMangleAllowAction nftablesFilterAllowAction nftablesMangleAllowAction"},
 	{always, felixEnum("Drop", "Reject"), "iptablesFilterDenyAction nftablesFilterDenyAction"},
 	{always, felixEnum("Trace", "Debug", "Info", "Warning", "Error", "Fatal"), "logSeverityFile logSeverityScreen logSeveritySys"},
 	{always, felixEnum("IPPoolsOnly", "IPPoolsAndHostIPs"), "natOutgoingExclusions"},
@@ -91,7 +92,8 @@ var felixGroups = []struct {
 	{always, felixList(felixPorts), "kubeNodePortRanges"},
 	{always, felixList(felixObject(map[string]*FelixType{"net": felixText, "port": felixPort, "protocol": felixText}, "port")),
 		"failsafeInboundHostPorts failsafeOutboundHostPorts"},
-	{always, felixList(felixObject(map[string]*FelixType{"name": felixText, "timeout": felixDuration}, "name", "timeout")), "healthTimeoutOverrides"},
+	{always, felixList(felixObject(map[string]*FelixType{"name": felixText, "timeout": felixDuration}, "name", "timeout")),
+		"healthTimeoutOverrides"},
 	{always, felixSpan, "routeTableRange"},
 	{always, felixList(felixSpan), "routeTableRanges"},
 	{always, &FelixType{Kind: FelixObject, Element: felixText}, "bpfLogFilters"},
@@ -107,10 +109,12 @@ var felixGroups = []struct {
 
 	{since(32), felixSwitch, "bpfRedirectToPeer istioAmbientMode"},
 	{since(32), felixRange(1, 3000), "bpfMaglevMaxEndpointsPerService bpfMaglevMaxServices"},
-	{since(32), felixRange(1, math.MaxInt32-1), "ipv4ElevatedRoutePriority ipv4NormalRoutePriority ipv6ElevatedRoutePriority ipv6NormalRoutePriority"},
+	{since(32), felixRange(1, math.MaxInt32-1),
+		"ipv4ElevatedRoutePriority ipv4NormalRoutePriority ipv6ElevatedRoutePriority ipv6NormalRoutePriority"},
 	{since(32), &FelixType{Kind: FelixNumberOrText, Max: 63, Pattern: `^[A-Z]{2}\d{0,2}$`}, "istioDSCPMark"},
 	{since(32), felixDuration, "liveMigrationRouteConvergenceTime"},
-	{since(32), felixText, "nodeSelector prometheusMetricsCAFile prometheusMetricsCertFile prometheusMetricsClientAuth prometheusMetricsKeyFile"},
+	{since(32), felixText,
+		"nodeSelector prometheusMetricsCAFile prometheusMetricsCertFile prometheusMetricsClientAuth prometheusMetricsKeyFile"},
 }
 
 // felixEnvNames holds the variables that are not named after their field.

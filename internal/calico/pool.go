@@ -121,7 +121,8 @@ func (c *poolCheck) checkEnum(field, value string, allowed ...string) {
 func (c *poolCheck) checkRange(prefix netip.Prefix) {
 	for _, reserved := range reservedRanges {
 		if prefix.Overlaps(reserved.prefix) {
-			c.failIf(true, "cidr", fmt.Sprintf("%s overlaps the %s range %s", prefix, reserved.name, reserved.prefix), "choose a range outside it")
+			c.failIf(true, "cidr", fmt.Sprintf("%s overlaps the %s range %s", prefix, reserved.name, reserved.prefix),
+				"choose a range outside it")
 			break
 		}
 	}
@@ -129,9 +130,11 @@ func (c *poolCheck) checkRange(prefix netip.Prefix) {
 	size := int(cmp.Or(c.BlockSize, DefaultBlockSize(ipv6)))
 	switch low, high := BlockSizes(prefix, c.Disabled); {
 	case size < high-maxBlockBits || size > high:
-		c.failIf(true, "blockSize", fmt.Sprintf("%d does not suit the family of cidr %s", size, prefix), fmt.Sprintf("use %d to %d", low, high))
+		c.failIf(true, "blockSize", fmt.Sprintf("%d does not suit the family of cidr %s", size, prefix),
+			fmt.Sprintf("use %d to %d", low, high))
 	case size < low:
-		c.failIf(true, "cidr", fmt.Sprintf("%s is smaller than one block of blockSize %d", prefix, size), "widen the range, or raise blockSize")
+		c.failIf(true, "cidr", fmt.Sprintf("%s is smaller than one block of blockSize %d", prefix, size),
+			"widen the range, or raise blockSize")
 	}
 	c.failIf(ipv6 && tunnels(c.IPIPMode), "ipipMode", "IPIP cannot carry the IPv6 cidr "+c.CIDR, "use VXLAN, or no encapsulation")
 }
@@ -141,12 +144,14 @@ func (c *poolCheck) checkUses() {
 		c.checkEnum("allowedUses", string(use), "Workload", "Tunnel", "LoadBalancer")
 	}
 	tunnel := len(c.AllowedUses) == 0 || slices.Contains(c.AllowedUses, v1alpha1.UseTunnel)
-	c.failIf(tunnel && c.NamespaceSelector != "", "namespaceSelector", "cannot work with Tunnel in allowedUses", "set allowedUses to [Workload]")
+	c.failIf(tunnel && c.NamespaceSelector != "", "namespaceSelector",
+		"cannot work with Tunnel in allowedUses", "set allowedUses to [Workload]")
 	if !slices.Contains(c.AllowedUses, v1alpha1.UseLoadBalancer) {
 		return
 	}
 	const conflict = "cannot work with LoadBalancer in allowedUses"
-	c.failIf(tunnel || slices.Contains(c.AllowedUses, v1alpha1.UseWorkload), "allowedUses", "has LoadBalancer beside another use", "give load balancers a pool of their own")
+	c.failIf(tunnel || slices.Contains(c.AllowedUses, v1alpha1.UseWorkload), "allowedUses",
+		"has LoadBalancer beside another use", "give load balancers a pool of their own")
 	c.failIf(tunnels(c.IPIPMode), "ipipMode", conflict, "use no encapsulation")
 	c.failIf(tunnels(c.VXLANMode), "vxlanMode", conflict, "use no encapsulation")
 	c.failIf(c.DisableBGPExport, "disableBGPExport", conflict, "set it to false")

@@ -58,7 +58,12 @@ var kinds = []Kind{
 	{Name: "NetworkPolicy", Plural: "networkpolicies", Namespaced: true, defaults: []fieldDefault{inDefaultTier}},
 	{Name: "NetworkSet", Plural: "networksets", Namespaced: true},
 	{Name: "StagedGlobalNetworkPolicy", Plural: "stagedglobalnetworkpolicies", defaults: []fieldDefault{inDefaultTier, stagedToSet}},
-	{Name: "StagedKubernetesNetworkPolicy", Plural: "stagedkubernetesnetworkpolicies", Namespaced: true, defaults: []fieldDefault{stagedToSet}},
+	{
+		Name:       "StagedKubernetesNetworkPolicy",
+		Plural:     "stagedkubernetesnetworkpolicies",
+		Namespaced: true,
+		defaults:   []fieldDefault{stagedToSet},
+	},
 	{Name: "StagedNetworkPolicy", Plural: "stagednetworkpolicies", Namespaced: true, defaults: []fieldDefault{inDefaultTier, stagedToSet}},
 	{Name: "Tier", Plural: "tiers", defaults: []fieldDefault{{32, "spec.defaultAction", "Deny"}}},
 }

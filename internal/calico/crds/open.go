@@ -38,7 +38,9 @@ func generate(version string) manifest.Set {
 		}
 		spec := specOf(manifest.CalicoGroup, kind, schema)
 		if kind.hasStatusSubresource(minor) {
-			spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{Status: &apiextensionsv1.CustomResourceSubresourceStatus{}}
+			spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{
+				Status: &apiextensionsv1.CustomResourceSubresourceStatus{},
+			}
 		}
 		objects[i] = mustCRD(spec)
 	}

@@ -47,7 +47,8 @@ func Describe(place Place) Cluster {
 	}
 	spec := config.Spec
 	cluster := Cluster{
-		Name: path.Base(dir), Path: dir, Version: spec.Version, Provider: spec.Provider, Datastore: spec.Datastore.Type, Backend: spec.Backend,
+		Name: path.Base(dir), Path: dir, Version: spec.Version,
+		Provider: spec.Provider, Datastore: spec.Datastore.Type, Backend: spec.Backend,
 		IPAM: spec.IPAM, Dataplane: spec.Dataplane, WireGuard: spec.WireGuard.Enabled, AutoScaling: spec.AutoScaling.Mode,
 	}
 	for _, pool := range spec.IPPools {

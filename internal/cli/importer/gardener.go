@@ -26,7 +26,11 @@ func Gardener(path string) (*Result, error) {
 		return nil, diag.Problem{Position: diag.Position{File: path}, Message: "is empty", Fix: fix}
 	}
 	if len(docs) > 1 {
-		return nil, diag.Problem{Position: diag.Position{File: path, Line: docs[1].Line}, Message: "holds a second YAML document", Fix: "keep only the Shoot or the Network"}
+		return nil, diag.Problem{
+			Position: diag.Position{File: path, Line: docs[1].Line},
+			Message:  "holds a second YAML document",
+			Fix:      "keep only the Shoot or the Network",
+		}
 	}
 	if doc := docs[0]; !netconfig.IsGardener(doc) {
 		if key, version := yamlfile.Lookup(doc, "apiVersion"); key != nil && strings.HasPrefix(version.Value, "calico-gitops.io/") {

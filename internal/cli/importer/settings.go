@@ -24,7 +24,8 @@ func (d *Draft) SetVersion(version string, from Origin) {
 		d.Note(from, fmt.Sprintf("Calico %s is not supported, so the file has %s", version, nearest),
 			"upgrade one minor version at a time with the present installer before you adopt the cluster")
 	default:
-		d.Note(from, fmt.Sprintf("Calico %s is not supported, so the file has %s", version, nearest), "adopting the cluster moves it to that release")
+		d.Note(from, fmt.Sprintf("Calico %s is not supported, so the file has %s", version, nearest),
+			"adopting the cluster moves it to that release")
 	}
 }
 

@@ -39,7 +39,8 @@ func (o Options) customize(deployment *appsv1.Deployment) {
 		deployment.Spec.Replicas = &o.Replicas
 	}
 	if host, port, ok := splitAPIServer(o.APIServer); ok {
-		container.Env = append(container.Env, corev1.EnvVar{Name: hostVariable, Value: host}, corev1.EnvVar{Name: portVariable, Value: port})
+		container.Env = append(container.Env, corev1.EnvVar{Name: hostVariable, Value: host},
+			corev1.EnvVar{Name: portVariable, Value: port})
 	}
 	for _, key := range o.Tolerate {
 		if !tolerates(pod, key) {
@@ -51,7 +52,12 @@ func (o Options) customize(deployment *appsv1.Deployment) {
 		container.Args = slices.DeleteFunc(container.Args, func(arg string) bool { return strings.HasPrefix(arg, p.argument+"=") })
 		if p.number != 0 {
 			container.Args = append(container.Args, fmt.Sprintf("%s=%s:%d", p.argument, p.host, p.number))
-			container.Ports = append(container.Ports, corev1.ContainerPort{Name: p.name, ContainerPort: p.number, HostPort: p.number, Protocol: corev1.ProtocolTCP})
+			container.Ports = append(container.Ports, corev1.ContainerPort{
+				Name:          p.name,
+				ContainerPort: p.number,
+				HostPort:      p.number,
+				Protocol:      corev1.ProtocolTCP,
+			})
 		}
 	}
 }

@@ -76,7 +76,8 @@ func (c Cluster) approve(disk repo.Store) (Approval, error) {
 		return a, diag.Problem{Position: diag.Position{File: a.File}, Field: "spec.approvals", Message: message, Fix: fix}
 	}
 	if real, _, _ := tree.Resolve(a.File); real != a.File {
-		return refuse("the file is reached through a link, so an approval would cover every cluster that shares it", "replace the link with a file that extends "+real)
+		return refuse("the file is reached through a link, so an approval would cover every cluster that shares it",
+			"replace the link with a file that extends "+real)
 	}
 	if a.before, err = tree.ReadFile(a.File); err != nil {
 		return a, err
@@ -85,13 +86,15 @@ func (c Cluster) approve(disk repo.Store) (Approval, error) {
 	if isGardener(a.File, a.before) {
 		a.MovedTo = path.Join(c.Path, gardenerFile)
 		if _, _, err := tree.Resolve(a.MovedTo); err == nil {
-			return refuse("a Gardener resource cannot hold approvals, and "+a.MovedTo+" is taken", "rename the file, and extend it from a new "+netconfig.FileName)
+			return refuse("a Gardener resource cannot hold approvals, and "+a.MovedTo+" is taken",
+				"rename the file, and extend it from a new "+netconfig.FileName)
 		}
 		source = fmt.Appendf(nil, "apiVersion: %s\nkind: NetworkConfig\nspec:\n  extends: [%s]\n", v1alpha1.GroupVersion, gardenerFile)
 	}
 	a.after = editApprovals(source, a.Added, a.Removed)
 	if !a.changesOnlyApprovals(disk, c.Path, config.Spec) {
-		return refuse("the list is written in a way that cannot be edited safely", fmt.Sprintf("by hand, add %v and remove %v", a.Added, a.Removed))
+		return refuse("the list is written in a way that cannot be edited safely",
+			fmt.Sprintf("by hand, add %v and remove %v", a.Added, a.Removed))
 	}
 	return a, nil
 }

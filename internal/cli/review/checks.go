@@ -23,7 +23,8 @@ const ethernetMTU = 1500
 // an MTU with no room for the tunnel, and images that do not suit the base.
 func Check(tree repo.Tree, dir string, r *manifest.Render) diag.List {
 	network := plan.Observe(r.Objects)
-	warnings := slices.Concat(checkCapacity(network, r.Settings.Cluster), checkMTU(network, r.Settings.Cluster), checkImages(network, r.Settings.Version))
+	warnings := slices.Concat(checkCapacity(network, r.Settings.Cluster),
+		checkMTU(network, r.Settings.Cluster), checkImages(network, r.Settings.Version))
 	return locate(tree, dir, warnings)
 }
 
@@ -32,9 +33,10 @@ func checkCapacity(network plan.Network, cluster v1alpha1.Cluster) diag.List {
 	for _, room := range plan.Rooms(network.Pools) {
 		if network.IPAM != v1alpha1.IPAMHostLocal && room.Blocks < int64(cluster.MaxNodes) {
 			warnings = append(warnings, diag.Problem{
-				Field:   "spec.cluster.maxNodes",
-				Message: fmt.Sprintf("is %d, but the %s pools have blocks for only %d nodes, and further nodes must borrow addresses", cluster.MaxNodes, room.Family, room.Blocks),
-				Fix:     "add a pool",
+				Field: "spec.cluster.maxNodes",
+				Message: fmt.Sprintf("is %d, but the %s pools have blocks for only %d nodes, and further nodes must borrow addresses",
+					cluster.MaxNodes, room.Family, room.Blocks),
+				Fix: "add a pool",
 			})
 		}
 	}
@@ -48,9 +50,10 @@ func checkMTU(network plan.Network, cluster v1alpha1.Cluster) diag.List {
 		return nil
 	}
 	warning := diag.Problem{
-		Field:   "spec.mtu",
-		Message: fmt.Sprintf("%d and %d bytes of %s need %d from the nodes' network, which has %d", network.MTU, overhead, tunnel, network.MTU+overhead, underlay),
-		Fix:     fmt.Sprintf("set at most %d", underlay-overhead),
+		Field: "spec.mtu",
+		Message: fmt.Sprintf("%d and %d bytes of %s need %d from the nodes' network, which has %d",
+			network.MTU, overhead, tunnel, network.MTU+overhead, underlay),
+		Fix: fmt.Sprintf("set at most %d", underlay-overhead),
 	}
 	if cluster.NodeMTU == 0 {
 		warning.Message += " if it is plain Ethernet"
@@ -64,12 +67,17 @@ func checkImages(network plan.Network, version string) diag.List {
 	want, _ := calico.Minor(version)
 	for _, component := range slices.Sorted(maps.Keys(network.Images)) {
 		tag := network.Images[component]
-		message := fmt.Sprintf("is %s, but the %s image is %s, and the CRDs and permissions are those of %s", version, component, tag, version)
+		message := fmt.Sprintf("is %s, but the %s image is %s, and the CRDs and permissions are those of %s",
+			version, component, tag, version)
 		if tag == "" {
 			message = fmt.Sprintf("is %s, but the tag of the %s image names no release, so it cannot be checked", version, component)
 		}
 		if minor, _ := calico.Minor(tag); minor != want {
-			warnings = append(warnings, diag.Problem{Field: "spec.version", Message: message, Fix: "change spec.version in place of the image"})
+			warnings = append(warnings, diag.Problem{
+				Field:   "spec.version",
+				Message: message,
+				Fix:     "change spec.version in place of the image",
+			})
 		}
 	}
 	return warnings
@@ -120,7 +128,8 @@ func overlaps(tree repo.Tree, clusters fleet, blame func(dir string) bool) diag.
 	}
 	// Ranges nest or are apart, so in this order only those still open can overlap the next.
 	slices.SortFunc(ranges, func(a, b routedRange) int {
-		return cmp.Or(cmp.Compare(a.domain, b.domain), a.cidr.Addr().Compare(b.cidr.Addr()), a.cidr.Bits()-b.cidr.Bits(), cmp.Compare(a.dir, b.dir))
+		return cmp.Or(cmp.Compare(a.domain, b.domain), a.cidr.Addr().Compare(b.cidr.Addr()),
+			a.cidr.Bits()-b.cidr.Bits(), cmp.Compare(a.dir, b.dir))
 	})
 	var problems diag.List
 	var open []routedRange
@@ -132,9 +141,10 @@ func overlaps(tree repo.Tree, clusters fleet, blame func(dir string) bool) diag.
 				ours, theirs = theirs, ours
 			}
 			problems = append(problems, locate(tree, ours.dir, diag.List{{
-				Field:   fmt.Sprintf("spec.ipPools[%d].cidr", ours.index),
-				Message: fmt.Sprintf("%s of %s overlaps %s of %s, and both are in the routing domain %s", ours.cidr, ours.dir, theirs.cidr, theirs.dir, diag.Quote(r.domain)),
-				Fix:     "give each cluster a range of its own",
+				Field: fmt.Sprintf("spec.ipPools[%d].cidr", ours.index),
+				Message: fmt.Sprintf("%s of %s overlaps %s of %s, and both are in the routing domain %s",
+					ours.cidr, ours.dir, theirs.cidr, theirs.dir, diag.Quote(r.domain)),
+				Fix: "give each cluster a range of its own",
 			}})...)
 		}
 		open = append(open, r)
@@ -153,8 +163,8 @@ func podRanges(spec v1alpha1.NetworkConfigSpec) []string {
 
 // movesRanges reports whether the change can make the cluster overlap with another.
 func movesRanges(before, after v1alpha1.NetworkConfigSpec) bool {
-	return after.Cluster.RoutingDomain != "" &&
-		(before.Cluster.RoutingDomain != after.Cluster.RoutingDomain || !slices.Equal(podRanges(before), podRanges(after)))
+	moved := before.Cluster.RoutingDomain != after.Cluster.RoutingDomain || !slices.Equal(podRanges(before), podRanges(after))
+	return moved && after.Cluster.RoutingDomain != ""
 }
 
 // newOverlaps checks the clusters whose ranges moved. Only then is the rest of the fleet loaded.

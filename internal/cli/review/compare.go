@@ -71,7 +71,11 @@ func (c Comparison) discover() (before, after []string, err error) {
 	wg.Wait()
 	for _, name := range c.Paths {
 		if err == nil && !slices.ContainsFunc(slices.Concat(before, after), func(dir string) bool { return within(dir, name) }) {
-			err = diag.Problem{Position: diag.Position{File: name}, Message: "holds no cluster", Fix: "name a directory with a " + netconfig.FileName + " in or below it"}
+			err = diag.Problem{
+				Position: diag.Position{File: name},
+				Message:  "holds no cluster",
+				Fix:      "name a directory with a " + netconfig.FileName + " in or below it",
+			}
 		}
 	}
 	return before, after, err
@@ -137,7 +141,8 @@ type outcome struct {
 func (c Comparison) planCluster(m move) outcome {
 	if m.to == "" {
 		cluster := newCluster(m.from, Removed, plan.Plan{})
-		cluster.note("cluster:present->none", "Removes the cluster from Git. Calico keeps running there, and a controller that follows this path stalls and writes nothing new.")
+		cluster.note("cluster:present->none",
+			"Removes the cluster from Git. Calico keeps running there, and a controller that follows this path stalls and writes nothing new.")
 		return outcome{cluster: cluster}
 	}
 	after, err := render.Cluster(c.Head, m.to)
@@ -145,16 +150,24 @@ func (c Comparison) planCluster(m move) outcome {
 		return outcome{err: err}
 	}
 	before, status := c.running(m)
-	p := plan.Make(plan.Input{Old: before.Objects, New: after.Objects, Approvals: after.Settings.Approvals, Cluster: after.Settings.Cluster})
+	p := plan.Make(plan.Input{
+		Old:       before.Objects,
+		New:       after.Objects,
+		Approvals: after.Settings.Approvals,
+		Cluster:   after.Settings.Cluster,
+	})
 	cluster := newCluster(m.to, status, p)
 	switch {
 	case status == Mended && before.Objects == nil:
-		cluster.note("config:invalid->valid", "Fixes a cluster that has no valid commit in the recent history, so this plan takes it for new. The controller compares with what runs.")
+		cluster.note("config:invalid->valid",
+			"Fixes a cluster that has no valid commit in the recent history, so this plan takes it for new. The controller compares with what runs.")
 	case status == Mended:
-		cluster.note("config:invalid->valid", "Fixes a cluster that does not render in the base. This plan starts from its last valid commit.")
+		cluster.note("config:invalid->valid",
+			"Fixes a cluster that does not render in the base. This plan starts from its last valid commit.")
 	}
 	if m.from != m.to && m.from != "" {
-		cluster.note("cluster:present->moved", "Moves the cluster from "+m.from+". Its controller stalls until spec.source.path of its NetworkSync names the new directory.")
+		cluster.note("cluster:present->moved",
+			"Moves the cluster from "+m.from+". Its controller stalls until spec.source.path of its NetworkSync names the new directory.")
 	}
 	if before.Objects != nil {
 		cluster.Settings = changedSettings(before.Settings, after.Settings)

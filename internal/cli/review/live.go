@@ -31,10 +31,13 @@ func (o Observed) Compare(withDiff bool) Result {
 	if p.Risk() != plan.Forbidden {
 		cluster.refuse(problems)
 	}
-	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings, Check(o.Tree, o.Dir, o.Render), locate(o.Tree, o.Dir, warnings)).Sorted()
+	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings,
+		Check(o.Tree, o.Dir, o.Render), locate(o.Tree, o.Dir, warnings)).Sorted()
 	for _, stage := range cluster.Stages {
 		if waiting := stage.Requires.Unmet(o.Input.Facts); waiting != "" {
-			cluster.Warnings = append(cluster.Warnings, diag.Problem{Message: "as things stand, stage " + stage.Name + " would be " + waiting})
+			cluster.Warnings = append(cluster.Warnings, diag.Problem{
+				Message: "as things stand, stage " + stage.Name + " would be " + waiting,
+			})
 		}
 	}
 	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
@@ -49,7 +52,11 @@ func (o Observed) Compare(withDiff bool) Result {
 func (c *Cluster) refuse(problems diag.List) {
 	for _, problem := range slices.Backward(problems) {
 		c.Risk, c.Stages = plan.Forbidden, nil
-		c.Changes = slices.Insert(c.Changes, 0, plan.Change{ID: "preflight/" + problem.Field + ":passes->fails", Risk: plan.Forbidden, Summary: problem.Error() + "."})
+		c.Changes = slices.Insert(c.Changes, 0, plan.Change{
+			ID:      "preflight/" + problem.Field + ":passes->fails",
+			Risk:    plan.Forbidden,
+			Summary: problem.Error() + ".",
+		})
 	}
 }
 

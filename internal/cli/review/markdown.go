@@ -87,7 +87,8 @@ func leftOut(groups []*group, diffs int) string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return "\n**Left out to fit in one comment:** " + strings.Join(parts, " and ") + ". Run `calico-gitops plan --base <target branch> --diff` to see everything.\n"
+	return "\n**Left out to fit in one comment:** " + strings.Join(parts, " and ") +
+		". Run `calico-gitops plan --base <target branch> --diff` to see everything.\n"
 }
 
 func problemItems(problems diag.List) []string {

@@ -158,12 +158,14 @@ func (l *Live) lines() []string {
 		if pool.InUse {
 			use = "in use"
 		}
-		lines = append(lines, fmt.Sprintf("pool %s (%s) is %s: %d of %d blocks, %d addresses", pool.Name, pool.CIDR, use, pool.BlocksUsed, pool.Blocks, pool.Addresses))
+		lines = append(lines, fmt.Sprintf("pool %s (%s) is %s: %d of %d blocks, %d addresses",
+			pool.Name, pool.CIDR, use, pool.BlocksUsed, pool.Blocks, pool.Addresses))
 	}
 	for _, record := range l.Drift {
 		var fields []string
 		for _, field := range record.Fields {
-			fields = append(fields, fmt.Sprintf("%s is %s, not %s", field.Path, cmp.Or(field.Found, "absent"), cmp.Or(field.Want, "absent")))
+			found, want := cmp.Or(field.Found, "absent"), cmp.Or(field.Want, "absent")
+			fields = append(fields, fmt.Sprintf("%s is %s, not %s", field.Path, found, want))
 		}
 		line := "drift in " + record.Object + ": " + cmp.Or(strings.Join(fields, "; "), "deleted")
 		if record.Manager != "" {

@@ -95,8 +95,9 @@ func (r Repository) checkDir() error {
 	if err != nil {
 		return err
 	}
-	return diag.Problem{Position: diag.Position{File: r.Dir}, Message: "is among the clusters, and init writes beside " + localfile.Overlays + "/",
-		Fix: "name that directory: calico-gitops init " + top}
+	return diag.Problem{Position: diag.Position{File: r.Dir},
+		Message: "is among the clusters, and init writes beside " + localfile.Overlays + "/",
+		Fix:     "name that directory: calico-gitops init " + top}
 }
 
 func hasClusters(dir string) bool {

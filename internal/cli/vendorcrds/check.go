@@ -61,7 +61,8 @@ func Existing(file, version string) []byte {
 func warnIfAltered(warnings io.Writer, name string, data []byte, version string) {
 	release, _ := calico.Lookup(version)
 	if text, _ := yamlfile.Text(name, data); fmt.Sprintf("%x", sha256.Sum256(text)) != release.CRDsSHA256 {
-		fmt.Fprintf(warnings, "warning: %s fits Calico %s, but is not the very file that Calico published (SHA-256 %s); review it before you commit it\n",
+		fmt.Fprintf(warnings,
+			"warning: %s fits Calico %s, but is not the very file that Calico published (SHA-256 %s); review it before you commit it\n",
 			diag.OneLine(name), version, release.CRDsSHA256)
 	}
 }
@@ -88,7 +89,8 @@ func check(name string, data []byte, version string) error {
 		}
 	}
 	if len(missing) > 0 {
-		return localfile.Problem(name, fmt.Errorf("is not the file of %s: its FelixConfiguration lacks %s", version, diag.Enumerate(missing, 3)))
+		return localfile.Problem(name,
+			fmt.Errorf("is not the file of %s: its FelixConfiguration lacks %s", version, diag.Enumerate(missing, 3)))
 	}
 	return nil
 }

@@ -43,7 +43,9 @@ func (w *workingTree) Kind(name string) (repo.Kind, error) {
 	if err != nil {
 		return 0, err
 	}
-	i, ok := slices.BinarySearchFunc(siblings, path.Base(name), func(e repo.Entry, name string) int { return strings.Compare(e.Name, name) })
+	i, ok := slices.BinarySearchFunc(siblings, path.Base(name), func(e repo.Entry, name string) int {
+		return strings.Compare(e.Name, name)
+	})
 	if !ok {
 		return 0, fs.ErrNotExist
 	}

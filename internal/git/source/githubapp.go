@@ -94,7 +94,8 @@ func (a *githubApp) renew(ctx context.Context) (string, error) {
 		installation = found.ID.String()
 	}
 	// The token may only read, whatever else the App is allowed.
-	issued, err := a.call(ctx, http.MethodPost, appJWT, `{"permissions":{"contents":"read"}}`, "app", "installations", installation, "access_tokens")
+	issued, err := a.call(ctx, http.MethodPost, appJWT, `{"permissions":{"contents":"read"}}`,
+		"app", "installations", installation, "access_tokens")
 	if err != nil {
 		return "", err
 	}

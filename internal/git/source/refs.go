@@ -148,5 +148,6 @@ func (a *advertisement) tips() []plumbing.Hash {
 }
 
 func tooManyRefs() error {
-	return failure(v1alpha1.ReasonRepositoryTooLarge, "there are more than %d branches and tags to choose from; follow one branch or tag", maxRefs)
+	return failure(v1alpha1.ReasonRepositoryTooLarge,
+		"there are more than %d branches and tags to choose from; follow one branch or tag", maxRefs)
 }

@@ -102,7 +102,8 @@ func (t *sshTransport) connect(ctx context.Context) (*ssh.Client, error) {
 		return ssh.NewClient(secured, channels, requests), nil
 	}
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
-		return nil, authFailure("the server has no host key of a type that the Secret's known_hosts lists for it; %s", rescanHint(t.address))
+		return nil, authFailure("the server has no host key of a type that the Secret's known_hosts lists for it; %s",
+			rescanHint(t.address))
 	}
 	if strings.Contains(err.Error(), "unable to authenticate") {
 		return nil, authFailure("the server refused the Secret's identity; add its public key to the repository as a deploy key, and check the user in the URL")

@@ -83,12 +83,18 @@ func (r *reader) patchDocuments(at entry, patch types.Patch) []*yaml.Node {
 	documents, err := yamlfile.Parse(file, text)
 	for _, problem := range diag.From(err) {
 		if patch.Path == "" {
-			problem = at.problem(problem.Fix, "line %d of the patch: %s", problem.Line, strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
+			problem = at.problem(problem.Fix, "line %d of the patch: %s", problem.Line,
+				strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
 		}
 		r.problems = append(r.problems, problem)
 	}
 	if documents = flatten(documents); len(documents) == 0 && err == nil {
-		r.addStep(step{at: at, target: "an empty patch", unmatched: r.unmatched(r.dir), selects: func(manifest.Object) bool { return false }})
+		r.addStep(step{
+			at:        at,
+			target:    "an empty patch",
+			unmatched: r.unmatched(r.dir),
+			selects:   func(manifest.Object) bool { return false },
+		})
 	}
 	return documents
 }

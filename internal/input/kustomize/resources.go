@@ -45,7 +45,8 @@ func parseResources(file string, data []byte) ([]Item, error) {
 				// Before Kustomize sees it, since its errors quote objects.
 				problems = append(problems, at.problem(FixSecret, "%s is a Secret", object.ID))
 			case len(object.JSON) > maxObjectSize:
-				problems = append(problems, at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
+				problems = append(problems,
+					at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
 			default:
 				items = append(items, Item{Object: object, Source: at.Position})
 			}

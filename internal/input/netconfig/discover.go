@@ -40,11 +40,19 @@ func clusterFile(tree repo.Tree, dir string) (string, error) {
 	case 1:
 		return found[0], nil
 	}
-	return "", diag.Problem{Position: diag.Position{File: found[1]}, Message: "is in the same directory as " + FileName, Fix: "keep one of the two"}
+	return "", diag.Problem{
+		Position: diag.Position{File: found[1]},
+		Message:  "is in the same directory as " + FileName,
+		Fix:      "keep one of the two",
+	}
 }
 
 func noClusterFile(tree repo.Tree, dir string) error {
-	problem := diag.Problem{Position: diag.Position{File: dir}, Message: "has no " + FileName, Fix: "add one, or name a cluster's directory"}
+	problem := diag.Problem{
+		Position: diag.Position{File: dir},
+		Message:  "has no " + FileName,
+		Fix:      "add one, or name a cluster's directory",
+	}
 	entries, err := tree.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -130,7 +138,11 @@ func ClusterDir(tree repo.Tree, name string) string {
 // Find returns the clusters at or below name; none is an error.
 func Find(tree repo.Tree, name string) ([]string, error) {
 	if _, _, err := tree.Resolve(name); errors.Is(err, fs.ErrNotExist) {
-		return nil, diag.Problem{Position: diag.Position{File: name}, Message: "does not exist", Fix: "name a cluster's directory, or one above it"}
+		return nil, diag.Problem{
+			Position: diag.Position{File: name},
+			Message:  "does not exist",
+			Fix:      "name a cluster's directory, or one above it",
+		}
 	}
 	dirs, err := Discover(tree, ClusterDir(tree, name))
 	if err == nil && len(dirs) == 0 {

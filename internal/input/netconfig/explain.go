@@ -60,7 +60,11 @@ func (c *Config) Explain(field string) ([]Setting, error) {
 	if len(found) > 0 {
 		return found, nil
 	}
-	return nil, diag.Problem{Field: diag.Truncate(field, 100), Message: "no such setting", Fix: suggestSetting(field, append(specShape.fieldNames(), names...))}
+	return nil, diag.Problem{
+		Field:   diag.Truncate(field, 100),
+		Message: "no such setting",
+		Fix:     suggestSetting(field, append(specShape.fieldNames(), names...)),
+	}
 }
 
 // comparablePath turns "spec.ipPools[0].cidr" into "ippools.0.cidr.".

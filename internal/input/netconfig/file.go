@@ -43,7 +43,8 @@ func readFile(rep *report, file, dir string, data []byte) *value {
 	case len(roots) == 0:
 		r.fail(&value{at: diag.Position{File: file}}, "is empty", "restore it, or write a NetworkConfig with spec.version and spec.ipPools")
 	case len(roots) > 1:
-		r.fail(r.newValue("", "", roots[1]), "holds a second YAML document", "keep one a file; other objects go in a kustomization.yaml's resources")
+		r.fail(r.newValue("", "", roots[1]), "holds a second YAML document",
+			"keep one a file; other objects go in a kustomization.yaml's resources")
 	default:
 		return r.readDocument(roots[0])
 	}
@@ -54,7 +55,8 @@ func (r *reader) readDocument(root *yaml.Node) *value {
 	file := r.newValue("", "", root)
 	if r.root = shapeOfDocument(root); r.root == nil {
 		key, kind := yamlfile.Lookup(root, "kind")
-		r.fail(r.newValue("", "kind", key), diag.Quote(kind.Value)+" does not describe a network", "use a NetworkConfig, or one Gardener Network or Shoot")
+		r.fail(r.newValue("", "kind", key), diag.Quote(kind.Value)+" does not describe a network",
+			"use a NetworkConfig, or one Gardener Network or Shoot")
 		return nil
 	}
 	if r.read(r.root, root, file); file.invalid {

@@ -33,18 +33,21 @@ var formats = map[string]func(text string) (string, error){
 	"duration":      canonicalDuration,
 	"portRange":     canonicalPortRange,
 	"certificates":  canonicalCertificates,
-	"name":          accepted(validation.IsDNS1123Subdomain, "is not an object's name", "use up to 253 lower-case letters, digits, - and ."),
-	"label":         accepted(validation.IsDNS1123Label, "is not a workload's name", "use up to 63 lower-case letters, digits and -"),
-	"secretKey":     accepted(validation.IsConfigMapKey, "is not a Secret's key", "use letters, digits, -, _ and ."),
+	"name": accepted(validation.IsDNS1123Subdomain, "is not an object's name",
+		"use up to 253 lower-case letters, digits, - and ."),
+	"label":     accepted(validation.IsDNS1123Label, "is not a workload's name", "use up to 63 lower-case letters, digits and -"),
+	"secretKey": accepted(validation.IsConfigMapKey, "is not a Secret's key", "use letters, digits, -, _ and ."),
 
 	"kubernetesVersion": matching(`v?1\.\d{1,3}([.+-][\w.+-]*)?`, "is not a Kubernetes version", `write it as "1.34"`),
 	"network":           matching(`[a-zA-Z0-9][\w.-]*`, "is not a CNI network's name", "use letters, digits, -, _ and ."),
 	"hostPath":          matching(`/[\w./@+-]+`, "is not an absolute path", "start it with /, and use no spaces"),
 	"word":              matching(`[\w.:@-]+`, "is not an interface's name", "write one name, such as eth1"),
 	"budget":            matching(`[1-9]\d{0,5}|([1-9]\d?|100)%`, "is not a number of nodes", "write 1 or more, or 1% to 100%"),
-	"image":             matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`, "is not an image's name", "write it as registry.example.com/path, without a scheme"),
-	"digest":            matching(`sha256:[0-9a-f]{64}`, "is not a digest", "write sha256: and 64 hex digits"),
-	"overrides":         matching(`(\w+=(true|false|),)*\w+=(true|false|)`, "is not a list of overrides", "write Name=true,Other=false without spaces"),
+	"image": matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`,
+		"is not an image's name", "write it as registry.example.com/path, without a scheme"),
+	"digest": matching(`sha256:[0-9a-f]{64}`, "is not a digest", "write sha256: and 64 hex digits"),
+	"overrides": matching(`(\w+=(true|false|),)*\w+=(true|false|)`,
+		"is not a list of overrides", "write Name=true,Other=false without spaces"),
 }
 
 func matching(pattern, what, fix string) func(string) (string, error) {
@@ -203,7 +206,10 @@ func canonicalCertificates(text string) (string, error) {
 	var bundle bytes.Buffer
 	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
 		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
-			return "", diag.Problem{Message: "holds a PEM block that is not a certificate", Fix: "give only the CA's certificate, never a key"}
+			return "", diag.Problem{
+				Message: "holds a PEM block that is not a certificate",
+				Fix:     "give only the CA's certificate, never a key",
+			}
 		}
 		bundle.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: block.Bytes}))
 	}

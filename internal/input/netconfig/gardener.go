@@ -119,7 +119,8 @@ func (g *gardener) readFamilies() {
 	}
 	for _, constraint := range g.shoot.below("status.constraints").entries() {
 		if len(families) > 1 && constraint.get("type").is("DualStackNodesMigrationReady") && !constraint.get("status").is("True") {
-			g.ignored(families[1], "until the constraint DualStackNodesMigrationReady is True", "finish the migration of the nodes, then save the Shoot again")
+			g.ignored(families[1], "until the constraint DualStackNodesMigrationReady is True",
+				"finish the migration of the nodes, then save the Shoot again")
 			families = families[:1]
 		}
 	}
@@ -153,7 +154,8 @@ func (g *gardener) addRanges() {
 	case pods.invalid || calico.IsIPv6(pods.text) && g.ipv6:
 		pods6 = cmp.Or(pods6, pods)
 	default:
-		g.reject(pods, pods.text+" is not of a family in "+joinField(g.network.field, "ipFamilies"), "list its family there; the default is IPv4")
+		g.reject(pods, pods.text+" is not of a family in "+joinField(g.network.field, "ipFamilies"),
+			"list its family there; the default is IPv4")
 		pods4, pods6 = pods, pods
 	}
 	if g.ipv4 {
@@ -184,7 +186,8 @@ func (g *gardener) addReservedRange(path string, cidr, pods6 *value) {
 	switch {
 	case cidr == nil || cidr.invalid:
 	case g.ipv6 && pods6 != nil && parsePrefix(cidr.text).Overlaps(parsePrefix(pods6.text)):
-		g.warn(cidr, "overlaps "+pods6.field+", which Gardener allows for IPv6, so it is left out of the checks", "make sure that the provider keeps the two apart")
+		g.warn(cidr, "overlaps "+pods6.field+", which Gardener allows for IPv6, so it is left out of the checks",
+			"make sure that the provider keeps the two apart")
 	default:
 		if list := g.set(path, "", cidr); list.get(cidr.text) == nil {
 			entry := g.derive(cidr.text, cidr)
@@ -213,7 +216,8 @@ func (g *gardener) addAutodetection() {
 		method := detectionByRange(ranges, family == "ipv6")
 		g.set("ipAutodetection."+family, method, from)
 		if !own.is(method) {
-			g.ignored(own, "since "+from.field+" makes it "+diag.Quote(method), "remove it, or set spec.ipAutodetection in a NetworkConfig that extends this file")
+			g.ignored(own, "since "+from.field+" makes it "+diag.Quote(method),
+				"remove it, or set spec.ipAutodetection in a NetworkConfig that extends this file")
 		}
 	}
 	g.ignored(g.config.below("ipAutodetectionMethod"), "since it is deprecated", "use ipv4.autoDetectionMethod")
@@ -284,7 +288,8 @@ func (g *gardener) addWorkloads() {
 	}
 	g.copy("multus.enabled", g.config.below("multus.enabled"))
 	if plugins := g.config.below("multus.installCNIPlugins"); plugins.is("true") {
-		g.warn(plugins, "installs nothing by itself, since only Gardener builds that image", "set spec.multus.cniPluginsImage in a NetworkConfig that extends this file")
+		g.warn(plugins, "installs nothing by itself, since only Gardener builds that image",
+			"set spec.multus.cniPluginsImage in a NetworkConfig that extends this file")
 	}
 }
 
@@ -298,7 +303,8 @@ func (g *gardener) addScaling() {
 	case mode.is("cluster-proportional"):
 		g.ignored(resources, "under the mode cluster-proportional", "remove it, or use the mode static or vpa")
 	case mode.is("vpa") && g.shoot != nil && !g.shoot.below("spec.kubernetes.verticalPodAutoscaler.enabled").is("true"):
-		g.ignored(mode, "without spec.kubernetes.verticalPodAutoscaler.enabled, so the mode is cluster-proportional", "turn that on, or remove autoScaling")
+		g.ignored(mode, "without spec.kubernetes.verticalPodAutoscaler.enabled, so the mode is cluster-proportional",
+			"turn that on, or remove autoScaling")
 	case !mode.invalid:
 		g.copy("autoScaling.mode", mode)
 		if mode.is("vpa") {

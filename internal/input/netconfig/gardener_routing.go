@@ -139,7 +139,8 @@ func (g *gardener) addIPAM() {
 			g.ignored(given, "since "+vxlan.field+" makes the IPAM calico-ipam", "set it to calico-ipam")
 		}
 		if g.config.below("overlay") != nil && !g.on("overlay.enabled") {
-			g.warn(vxlan, "makes no tunnel with the overlay off, but changes the IPAM to calico-ipam, as in Gardener", "remove it, or set ipam.type to calico-ipam")
+			g.warn(vxlan, "makes no tunnel with the overlay off, but changes the IPAM to calico-ipam, as in Gardener",
+				"remove it, or set ipam.type to calico-ipam")
 		}
 	}
 	g.set("ipam", ipam.text, ipam.from)
@@ -147,7 +148,8 @@ func (g *gardener) addIPAM() {
 		g.set("kubeControllers.enabled", "false", ipam.from)
 	}
 	if cidr := g.config.below("ipam.cidr"); cidr != nil && !cidr.is(usePodCIDR) {
-		g.warn(cidr, "is ignored: one fixed range would give the pods of all nodes the same addresses, so each node uses its own", "set it to "+usePodCIDR)
+		g.warn(cidr, "is ignored: one fixed range would give the pods of all nodes the same addresses, so each node uses its own",
+			"set it to "+usePodCIDR)
 	}
 }
 

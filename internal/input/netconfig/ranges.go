@@ -57,6 +57,7 @@ func (c *checker) checkMTU() {
 	case c.Cluster.NodeMTU != 0:
 		c.conflict(mtu > highest, field, "spec.cluster.nodeMTU", "long packets would be dropped", fix)
 	case mtu > highest:
-		c.fail(field, fmt.Sprintf("%d is above %d, the largest jumbo frame", mtu, highest), "lower it, or state a larger spec.cluster.nodeMTU")
+		c.fail(field, fmt.Sprintf("%d is above %d, the largest jumbo frame", mtu, highest),
+			"lower it, or state a larger spec.cluster.nodeMTU")
 	}
 }

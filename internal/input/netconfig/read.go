@@ -125,7 +125,8 @@ func (r *reader) readItems(s *shape, node *yaml.Node, v *value) {
 		case child.key == "" || first == nil:
 			v.children = append(v.children, child)
 		case s.kind == kindNamedList:
-			r.fail(child, fmt.Sprintf("duplicate name %s, first used on line %d", diag.Quote(child.key), first.at.Line), "rename one, or join the two")
+			r.fail(child, fmt.Sprintf("duplicate name %s, first used on line %d", diag.Quote(child.key), first.at.Line),
+				"rename one, or join the two")
 		default:
 			r.warn(child, "repeats "+diag.Quote(child.key), "delete one")
 		}

@@ -90,7 +90,10 @@ func canonicalPath(dir, text string) (string, error) {
 	switch {
 	case remotePath.MatchString(text):
 		// The URL is not repeated, since it may hold a token.
-		return "", diag.Problem{Message: "is remote, and nothing remote is fetched", Fix: "copy it into the repository, and give its relative path"}
+		return "", diag.Problem{
+			Message: "is remote, and nothing remote is fetched",
+			Fix:     "copy it into the repository, and give its relative path",
+		}
 	case strings.Contains(text, `\`):
 		return "", invalidValue(text, "has a backslash", "separate directories with /")
 	}

@@ -42,13 +42,17 @@ func SettingForFelixField(name string) (string, bool) {
 
 // settingsByEnv names the setting behind each of calico-node's own variables. A name that ends in * is a prefix.
 var settingsByEnv = [][2]string{
-	{"DATASTORE_TYPE", "spec.datastore"}, {"FELIX_DATASTORETYPE", "spec.datastore"}, {"ETCD_*", "spec.datastore"}, {"WAIT_FOR_DATASTORE", "spec.datastore"},
+	{"DATASTORE_TYPE", "spec.datastore"}, {"FELIX_DATASTORETYPE", "spec.datastore"},
+	{"ETCD_*", "spec.datastore"}, {"WAIT_FOR_DATASTORE", "spec.datastore"},
 	{"CALICO_NETWORKING_BACKEND", "spec.backend"}, {"USE_POD_CIDR", "spec.ipam"}, {"CLUSTER_TYPE", "spec.provider"},
-	{"IP", "spec.ipPools"}, {"IP6", "spec.ipPools"}, {"NO_DEFAULT_POOLS", "spec.ipPools"}, {"CALICO_IPV4POOL_*", "spec.ipPools"}, {"CALICO_IPV6POOL_*", "spec.ipPools"},
+	{"IP", "spec.ipPools"}, {"IP6", "spec.ipPools"}, {"NO_DEFAULT_POOLS", "spec.ipPools"},
+	{"CALICO_IPV4POOL_*", "spec.ipPools"}, {"CALICO_IPV6POOL_*", "spec.ipPools"},
 	{"IP_AUTODETECTION_METHOD", "spec.ipAutodetection.ipv4"}, {"IP6_AUTODETECTION_METHOD", "spec.ipAutodetection.ipv6"},
-	{"FELIX_TYPHAK8S*", "spec.typha"}, {"FELIX_TYPHAADDR", "spec.typha"}, {"FELIX_TYPHAC*", "spec.typha.tls"}, {"FELIX_TYPHAKEYFILE", "spec.typha.tls"},
+	{"FELIX_TYPHAK8S*", "spec.typha"}, {"FELIX_TYPHAADDR", "spec.typha"},
+	{"FELIX_TYPHAC*", "spec.typha.tls"}, {"FELIX_TYPHAKEYFILE", "spec.typha.tls"},
 	{"KUBERNETES_SERVICE_*", "spec.cluster.apiEndpoint"},
-	{"NODENAME", notSettable}, {"CALICO_K8S_NODE_REF", notSettable}, {"CALICO_MANAGE_CNI", notSettable}, {"CALICO_CNI_SERVICE_ACCOUNT", notSettable}, {"CALICO_API_GROUP", notSettable},
+	{"NODENAME", notSettable}, {"CALICO_K8S_NODE_REF", notSettable}, {"CALICO_MANAGE_CNI", notSettable},
+	{"CALICO_CNI_SERVICE_ACCOUNT", notSettable}, {"CALICO_API_GROUP", notSettable},
 }
 
 // SettingForEnv returns the setting that decides a variable of calico-node ("-" if none may), and

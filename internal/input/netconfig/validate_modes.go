@@ -46,7 +46,8 @@ func (c *checker) checkEtcd() {
 	for i, pool := range c.IPPools {
 		sameFamily := func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == calico.IsIPv6(pool.CIDR) }
 		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], sameFamily)
-		c.conflict(second, poolField(i, "cidr"), mode, "calico-node creates only one pool of each family there", "create further pools with calicoctl")
+		c.conflict(second, poolField(i, "cidr"), mode,
+			"calico-node creates only one pool of each family there", "create further pools with calicoctl")
 		objects = append(objects,
 			use{poolField(i, "namespaceSelector"), pool.NamespaceSelector != ""},
 			use{poolField(i, "allowedUses"), len(pool.AllowedUses) != 2 && pool.NamespaceSelector == ""},
@@ -54,7 +55,8 @@ func (c *checker) checkEtcd() {
 			use{poolField(i, "disabled"), pool.Disabled})
 	}
 	c.refuse(mode, "it needs a Calico object, and none is written to etcd", "remove it, and set it with calicoctl", objects...)
-	c.conflict(!c.KubeControllers.HostNetwork, "spec.kubeControllers.hostNetwork", mode, "pods have no network until it has run", "set it to true")
+	c.conflict(!c.KubeControllers.HostNetwork, "spec.kubeControllers.hostNetwork", mode,
+		"pods have no network until it has run", "set it to true")
 }
 
 func (c *checker) checkCanal() {
@@ -79,7 +81,8 @@ func (c *checker) checkCanal() {
 		{"spec.underlay.cleanupRoutes", c.Underlay.CleanupRoutes},
 	}
 	for i, pool := range c.IPPools {
-		c.conflict(i > 0 || calico.IsIPv6(pool.CIDR), poolField(i, "cidr"), mode, "flannel is set up for one IPv4 range", "keep one IPv4 pool")
+		c.conflict(i > 0 || calico.IsIPv6(pool.CIDR), poolField(i, "cidr"), mode,
+			"flannel is set up for one IPv4 range", "keep one IPv4 pool")
 		uses = append(uses, use{poolField(i, "encapsulation"), pool.Encapsulation != v1alpha1.EncapsulationNone})
 	}
 	c.refuse(mode, "flannel carries the traffic, not Calico", "remove it, or use the provider calico", uses...)

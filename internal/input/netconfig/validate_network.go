@@ -72,8 +72,10 @@ func (c *checker) checkBackend() {
 	hostLocal := c.IPAM == v1alpha1.IPAMHostLocal
 	c.conflict(hostLocal && c.IPAMConfig != nil, "spec.ipamConfig", "spec.ipam", "it tunes calico-ipam", "set ipamConfig to null")
 	if config := c.IPAMConfig; config != nil {
-		c.conflict(!config.StrictAffinity && !config.AutoAllocateBlocks, "spec.ipamConfig.autoAllocateBlocks", "spec.ipamConfig.strictAffinity", "", "turn one of them on")
-		c.conflict(!config.StrictAffinity && config.MaxBlocksPerHost > 0, "spec.ipamConfig.maxBlocksPerHost", "spec.ipamConfig.strictAffinity", "", "turn strictAffinity on")
+		c.conflict(!config.StrictAffinity && !config.AutoAllocateBlocks,
+			"spec.ipamConfig.autoAllocateBlocks", "spec.ipamConfig.strictAffinity", "", "turn one of them on")
+		c.conflict(!config.StrictAffinity && config.MaxBlocksPerHost > 0,
+			"spec.ipamConfig.maxBlocksPerHost", "spec.ipamConfig.strictAffinity", "", "turn strictAffinity on")
 	}
 	if c.Provider == v1alpha1.ProviderCanal || c.unknown("spec.provider") {
 		return
@@ -96,7 +98,8 @@ func (c *checker) checkBackend() {
 		c.conflict(!plain || !pool.Disabled && !calico.IsIPv6(pool.CIDR), field, "spec.backend",
 			"only BIRD routes a pool without VXLAN", "use the backend bird, or the encapsulation VXLAN")
 		if plain && !pool.Disabled {
-			c.warn(field, "Calico does not route this pool under "+c.describeField("spec.backend"), "make sure that the nodes' network does")
+			c.warn(field, "Calico does not route this pool under "+c.describeField("spec.backend"),
+				"make sure that the nodes' network does")
 		}
 	}
 	if c.Backend == v1alpha1.BackendNone && !hostLocal {
@@ -110,12 +113,15 @@ func (c *checker) checkUnderlay() {
 	if c.Underlay.NoSNATToNodes && len(c.Cluster.NodeCIDRs) == 0 && !c.unknown("spec.cluster.nodeCIDRs") {
 		c.fail(noSNAT, "needs spec.cluster.nodeCIDRs", "list the nodes' ranges there")
 	}
-	c.conflict(c.Underlay.SNATToUpstreamDNS && c.Felix.ChainInsertMode == "Insert", "spec.underlay.snatToUpstreamDNS", "spec.felix.chainInsertMode",
+	c.conflict(c.Underlay.SNATToUpstreamDNS && c.Felix.ChainInsertMode == "Insert",
+		"spec.underlay.snatToUpstreamDNS", "spec.felix.chainInsertMode",
 		"Felix's rules would come before the SNAT rule", "use Append, or leave chainInsertMode out")
 	for i, pool := range c.IPPools {
-		c.conflict(c.Underlay.NoSNATToNodes && strings.HasPrefix(pool.Name, calico.NoSNATPoolName(0)), poolField(i, "name"), noSNAT, "that adds a pool of this name", "rename this pool")
+		c.conflict(c.Underlay.NoSNATToNodes && strings.HasPrefix(pool.Name, calico.NoSNATPoolName(0)),
+			poolField(i, "name"), noSNAT, "that adds a pool of this name", "rename this pool")
 		if c.Underlay.CleanupRoutes && calico.IsIPIP(pool.Encapsulation) {
-			c.warn("spec.underlay.cleanupRoutes", "deletes the routes of "+c.describeField(poolField(i, "encapsulation"))+" at every start of calico-node", "turn it off")
+			c.warn("spec.underlay.cleanupRoutes",
+				"deletes the routes of "+c.describeField(poolField(i, "encapsulation"))+" at every start of calico-node", "turn it off")
 		}
 	}
 }
@@ -136,16 +142,20 @@ func (c *checker) checkAutodetection() {
 func (c *checker) checkDataplane() {
 	const dataplane, kubeProxy, endpoint = "spec.dataplane", "spec.cluster.kubeProxy", "spec.cluster.apiEndpoint"
 	ebpf, proxy := c.Dataplane == v1alpha1.DataplaneEBPF, c.Cluster.KubeProxy
-	c.conflict(!ebpf && proxy == v1alpha1.KubeProxyNone, kubeProxy, dataplane, "nothing would implement Services", "use the ebpf data plane, or keep kube-proxy")
+	c.conflict(!ebpf && proxy == v1alpha1.KubeProxyNone, kubeProxy, dataplane,
+		"nothing would implement Services", "use the ebpf data plane, or keep kube-proxy")
 	c.conflict(ebpf && proxy == v1alpha1.KubeProxyIPVS, dataplane, kubeProxy, "", "move kube-proxy out of IPVS mode first")
-	c.conflict(!ebpf && c.Felix.BPFExternalServiceMode != "", "spec.felix.bpfExternalServiceMode", dataplane, "it needs ebpf", "set it to null")
+	c.conflict(!ebpf && c.Felix.BPFExternalServiceMode != "",
+		"spec.felix.bpfExternalServiceMode", dataplane, "it needs ebpf", "set it to null")
 	c.conflict(!ebpf && c.Felix.BPFLogLevel != "", "spec.felix.bpfLogLevel", dataplane, "it needs ebpf", "set it to null")
 	if !ebpf && c.isSet(kubeProxy) && (c.Dataplane == v1alpha1.DataplaneNftables) != (proxy == v1alpha1.KubeProxyNftables) {
-		c.warn(kubeProxy, "differs from "+c.describeField(dataplane)+", which Calico does not support", "use nftables for both or for neither")
+		c.warn(kubeProxy, "differs from "+c.describeField(dataplane)+", which Calico does not support",
+			"use nftables for both or for neither")
 	}
 	if c.Cluster.APIEndpoint == nil {
 		if ebpf && proxy == v1alpha1.KubeProxyNone && !c.unknown(endpoint) {
-			c.fail(kubeProxy, "without kube-proxy, Calico needs "+endpoint, "set its host and port to the API server's own address (for a Gardener file, in a NetworkConfig that extends it)")
+			c.fail(kubeProxy, "without kube-proxy, Calico needs "+endpoint,
+				"set its host and port to the API server's own address (for a Gardener file, in a NetworkConfig that extends it)")
 		}
 		return
 	}
@@ -153,19 +163,23 @@ func (c *checker) checkDataplane() {
 	addr, _ := netip.ParseAddr(host)
 	if host == "kubernetes" || strings.HasPrefix(host+".", "kubernetes.default.") ||
 		slices.ContainsFunc(c.Cluster.ServiceCIDRs, func(cidr string) bool { return parsePrefix(cidr).Contains(addr) }) {
-		c.fail(endpoint+".host", host+" is a Service's address, which may not work before Calico does", "use the API server's own address or its load balancer's")
+		c.fail(endpoint+".host", host+" is a Service's address, which may not work before Calico does",
+			"use the API server's own address or its load balancer's")
 	}
 }
 
 func (c *checker) checkBGP() {
 	bird := c.Backend == v1alpha1.BackendBIRD
-	c.conflict(!bird && c.Metrics.BIRDExporter.Enabled, "spec.metrics.birdExporter.enabled", "spec.backend", "BIRD does not run", "turn the exporter off, or use the backend bird")
+	c.conflict(!bird && c.Metrics.BIRDExporter.Enabled, "spec.metrics.birdExporter.enabled", "spec.backend",
+		"BIRD does not run", "turn the exporter off, or use the backend bird")
 	if c.BGP == nil {
 		return
 	}
-	c.conflict(!bird && c.Provider != v1alpha1.ProviderCanal, "spec.bgp", "spec.backend", "only BIRD speaks BGP", "use the backend bird, or set bgp to null")
+	c.conflict(!bird && c.Provider != v1alpha1.ProviderCanal, "spec.bgp", "spec.backend",
+		"only BIRD speaks BGP", "use the backend bird, or set bgp to null")
 	if !c.BGP.NodeToNodeMeshEnabled && len(c.BGP.Peers) == 0 && c.BGP.RouteReflectors == nil {
-		c.warn("spec.bgp.nodeToNodeMeshEnabled", "is false with no peers and no route reflectors, so nodes may learn no routes", "add spec.bgp.peers or spec.bgp.routeReflectors")
+		c.warn("spec.bgp.nodeToNodeMeshEnabled", "is false with no peers and no route reflectors, so nodes may learn no routes",
+			"add spec.bgp.peers or spec.bgp.routeReflectors")
 	}
 	for i, peer := range c.BGP.Peers {
 		c.checkPeer(fmt.Sprintf("spec.bgp.peers[%d]", i), peer)
@@ -175,8 +189,10 @@ func (c *checker) checkBGP() {
 func (c *checker) checkPeer(at string, peer v1alpha1.BGPPeer) {
 	c.conflict(peer.Node != "" && peer.NodeSelector != "", at+".node", at+".nodeSelector", "", "keep one of them")
 	c.conflict(peer.PeerIP != "" && peer.PeerSelector != "", at+".peerIP", at+".peerSelector", "", "keep one of them")
-	c.conflict(peer.PeerIP == "" && peer.PeerSelector != "" && peer.ASNumber != 0, at+".asNumber", at+".peerSelector", "each node has its own number", "remove asNumber")
-	c.conflict(c.BGP.RouteReflectors != nil && (peer.Name == calico.PeerToReflectors || peer.Name == calico.ReflectorMesh), at+".name", "spec.bgp.routeReflectors",
+	c.conflict(peer.PeerIP == "" && peer.PeerSelector != "" && peer.ASNumber != 0,
+		at+".asNumber", at+".peerSelector", "each node has its own number", "remove asNumber")
+	reservedName := peer.Name == calico.PeerToReflectors || peer.Name == calico.ReflectorMesh
+	c.conflict(c.BGP.RouteReflectors != nil && reservedName, at+".name", "spec.bgp.routeReflectors",
 		"that adds a peer of this name", "rename this peer")
 	switch {
 	case peer.PeerSelector != "" || c.unknown(at+".peerSelector"):

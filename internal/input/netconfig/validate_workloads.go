@@ -29,7 +29,8 @@ func (c *checker) checkWorkloads() {
 	}
 	for key, label := range c.Node.NodeSelector {
 		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(label)) > 0 {
-			c.fail("spec.node.nodeSelector."+key, "is not a valid label", "use up to 63 letters, digits, -, _ and . in the name and in the value")
+			c.fail("spec.node.nodeSelector."+key, "is not a valid label",
+				"use up to 63 letters, digits, -, _ and . in the name and in the value")
 		} else if key == "kubernetes.io/os" && label != "linux" {
 			c.fail("spec.node.nodeSelector."+key, "selects nodes that calico-node cannot run on", "remove it")
 		}
@@ -40,7 +41,8 @@ func (c *checker) checkWorkloads() {
 		}
 	}
 	if c.APIServer.Enabled && c.APIServer.CABundle == "" {
-		c.fail("spec.apiServer.caBundle", "is required with spec.apiServer.enabled", "paste the certificate of the CA that issued the server's")
+		c.fail("spec.apiServer.caBundle", "is required with spec.apiServer.enabled",
+			"paste the certificate of the CA that issued the server's")
 	}
 	c.checkTypha()
 	c.checkKubeControllers()
@@ -74,17 +76,20 @@ func (c *checker) checkKubeControllers() {
 func (c *checker) checkResources() {
 	requests, limits := c.AutoScaling.Resources, c.AutoScaling.Limits
 	for name, pair := range map[string][2]v1alpha1.Resources{
-		"node": {requests.Node, limits.Node}, "typha": {requests.Typha, limits.Typha}, "kubeControllers": {requests.KubeControllers, limits.KubeControllers},
+		"node": {requests.Node, limits.Node}, "typha": {requests.Typha, limits.Typha},
+		"kubeControllers": {requests.KubeControllers, limits.KubeControllers},
 	} {
 		request, limit := "spec.autoScaling.resources."+name, "spec.autoScaling.limits."+name
 		c.conflict(below(pair[1].CPU, pair[0].CPU), limit+".cpu", request+".cpu", "a limit is at least the request", "raise the limit")
-		c.conflict(below(pair[1].Memory, pair[0].Memory), limit+".memory", request+".memory", "a limit is at least the request", "raise the limit")
+		c.conflict(below(pair[1].Memory, pair[0].Memory), limit+".memory", request+".memory",
+			"a limit is at least the request", "raise the limit")
 		if pair[1].CPU != "" {
 			c.warn(limit+".cpu", "a CPU limit can throttle Calico until its probes fail", "remove it")
 		}
 		for i, field := range []string{request, limit} {
 			if below(pair[i].Memory, "1M") {
-				c.fail(field+".memory", pair[i].Memory+" is less than a megabyte", "add a unit such as Mi; a small m means thousandths of a byte")
+				c.fail(field+".memory", pair[i].Memory+" is less than a megabyte",
+					"add a unit such as Mi; a small m means thousandths of a byte")
 			}
 			if below("1024", pair[i].CPU) {
 				c.fail(field+".cpu", pair[i].CPU+" is more than 1024 cores", "write millicores with a small m, such as 250m")

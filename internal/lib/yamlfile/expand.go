@@ -69,7 +69,8 @@ func (e *expander) clone(node, alias *yaml.Node, depth int) *yaml.Node {
 	case node.Kind == yaml.AliasNode:
 		e.stop(alias, "an alias refers to itself", "write the value out")
 	case e.values > MaxAliasValues || e.bytes > MaxAliasBytes:
-		e.stop(alias, fmt.Sprintf("aliases expand to more than %d values or %d MiB", MaxAliasValues, MaxAliasBytes>>20), "use fewer aliases")
+		e.stop(alias, fmt.Sprintf("aliases expand to more than %d values or %d MiB", MaxAliasValues, MaxAliasBytes>>20),
+			"use fewer aliases")
 	}
 	for _, child := range node.Content {
 		if e.tooDeep(alias, depth+1) {
@@ -98,7 +99,8 @@ func (e *expander) mergeKeys(node *yaml.Node) {
 		case repeated && e.lastKeyWins:
 			own[first], own[first+1] = key, value
 		case repeated:
-			e.fail(key, diag.Truncate(key.Value, 80), fmt.Sprintf("duplicate key, first set on line %d", own[first].Line), "keep one of them")
+			e.fail(key, diag.Truncate(key.Value, 80),
+				fmt.Sprintf("duplicate key, first set on line %d", own[first].Line), "keep one of them")
 		default:
 			places[key.Value] = len(own)
 			own = append(own, key, value)

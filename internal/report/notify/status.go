@@ -95,7 +95,11 @@ func statusTarget(config Config) (*target[status], error) {
 		if s.description != "" {
 			description += ": " + redact.Text(s.description, token)
 		}
-		return "/statuses/" + url.PathEscape(s.hash), statusBody{State: host.states[s.state], Context: name, Description: fit(description, maxDescription)}
+		return "/statuses/" + url.PathEscape(s.hash), statusBody{
+			State:       host.states[s.state],
+			Context:     name,
+			Description: fit(description, maxDescription),
+		}
 	}}, nil
 }
 

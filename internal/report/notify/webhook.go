@@ -46,7 +46,12 @@ func webhookTarget(config Config) (*target[Alert], error) {
 		return nil, err
 	}
 	return &target[Alert]{endpoint: to, encode: func(alert Alert) (string, any) {
-		body := alertBody{Cluster: config.Cluster, Reason: alert.Reason, Revision: alert.Revision, Message: redact.Shorten(redact.Text(alert.Message), maxText)}
+		body := alertBody{
+			Cluster:  config.Cluster,
+			Reason:   alert.Reason,
+			Revision: alert.Revision,
+			Message:  redact.Shorten(redact.Text(alert.Message), maxText),
+		}
 		headline := body.Cluster + ": " + body.Reason
 		if body.Revision != "" {
 			headline += " at " + body.Revision

@@ -123,7 +123,10 @@ func (inv *Inventory) readVarsDir(name, kind string, exists func(owner string) b
 	}
 	byOwner, taken, paths := map[string]Vars{}, map[string]bool{}, list(dir)
 	skip := func(path, why string) {
-		inv.Warnings = append(inv.Warnings, diag.Problem{Position: diag.Position{File: path}, Message: "Ansible does not read this, as " + why})
+		inv.Warnings = append(inv.Warnings, diag.Problem{
+			Position: diag.Position{File: path},
+			Message:  "Ansible does not read this, as " + why,
+		})
 	}
 	for _, ext := range varsExtensions {
 		for _, path := range paths {

@@ -25,7 +25,8 @@ func (inv *Inventory) document(file string, data []byte) *yaml.Node {
 	docs, err := yamlfile.ParseLenient(file, data)
 	inv.problems = append(inv.problems, diag.From(err)...)
 	if len(docs) > 1 {
-		inv.fail(diag.Position{File: file, Line: docs[1].Line}, "a second YAML document starts here, and Ansible reads only one", "remove the --- before it")
+		inv.fail(diag.Position{File: file, Line: docs[1].Line},
+			"a second YAML document starts here, and Ansible reads only one", "remove the --- before it")
 	}
 	if len(docs) == 0 {
 		return &yaml.Node{Kind: yaml.MappingNode}
@@ -56,7 +57,8 @@ func (inv *Inventory) parseYAML(file string, data []byte) {
 		}
 		if body.Kind != yaml.MappingNode && !yamlfile.IsNull(body) {
 			// Most likely this is a file of variables, whose every line would be an error.
-			inv.fail(diag.Position{File: file, Line: key.Line}, diag.Quote(key.Value)+" is not a group with hosts, vars or children, so this is no inventory",
+			inv.fail(diag.Position{File: file, Line: key.Line},
+				diag.Quote(key.Value)+" is not a group with hosts, vars or children, so this is no inventory",
 				"name what you give to ansible-playbook -i; the group_vars beside it are read too")
 			return
 		}

@@ -45,9 +45,12 @@ func (c *cluster) bgp() {
 
 // listEtcdBGP lists the BGP variables, whose objects Kubespray put into etcd.
 func (c *cluster) listEtcdBGP() {
+	names := slices.Concat(perHostVariables, []string{
+		"global_as_num", "calico_no_global_as_num", "calico_bgp_listen_port", "peer_with_calico_rr",
+		"calico_advertise_cluster_ips", "calico_advertise_service_external_ips", "calico_advertise_service_loadbalancer_ips",
+	})
 	for _, h := range append([]host{c.host}, c.hosts...) {
-		for _, name := range slices.Concat(perHostVariables, []string{"global_as_num", "calico_no_global_as_num", "calico_bgp_listen_port", "peer_with_calico_rr",
-			"calico_advertise_cluster_ips", "calico_advertise_service_external_ips", "calico_advertise_service_loadbalancer_ips"}) {
+		for _, name := range names {
 			if _, set := h.vars[name]; set {
 				c.Note(h.get(name).Origin, "stays in etcd as Kubespray wrote it", "change it with calicoctl")
 			}
@@ -67,7 +70,8 @@ func (c *cluster) routers() {
 		}
 		c.peers(h, false)
 		if as := h.get("local_as"); as.defined() {
-			c.Note(as.Origin, "is kept in each Node's annotation projectcalico.org/ASNumber, which stays as it is", "annotate new nodes yourself")
+			c.Note(as.Origin, "is kept in each Node's annotation projectcalico.org/ASNumber, which stays as it is",
+				"annotate new nodes yourself")
 		}
 	}
 }
@@ -128,7 +132,11 @@ func (c *cluster) reflectors() {
 	}
 	c.Append("bgp.peers", v1alpha1.BGPPeer{Name: calico.ReflectorMesh, NodeSelector: isReflector, PeerSelector: isReflector}, on.Origin)
 	if !c.get("calico_rr_id").defined() || !c.get("calico_group_id").defined() {
-		c.Append("bgp.peers", v1alpha1.BGPPeer{Name: calico.PeerToReflectors, NodeSelector: "!" + isReflector, PeerSelector: isReflector}, on.Origin)
+		c.Append("bgp.peers", v1alpha1.BGPPeer{
+			Name:         calico.PeerToReflectors,
+			NodeSelector: "!" + isReflector,
+			PeerSelector: isReflector,
+		}, on.Origin)
 	}
 	seen := map[string]bool{}
 	for _, name := range names {
@@ -138,10 +146,12 @@ func (c *cluster) reflectors() {
 			seen[id.text()] = true
 			c.Append("bgp.peers", v1alpha1.BGPPeer{Name: id.text() + "-to-node",
 				NodeSelector: "calico-group-id == '" + group.text() + "'", PeerSelector: "calico-rr-id == '" + id.text() + "'"}, id.Origin)
-			c.Note(group.Origin, "is kept in the node labels calico-group-id and calico-rr-id, which stay as they are", "label new nodes yourself")
+			c.Note(group.Origin, "is kept in the node labels calico-group-id and calico-rr-id, which stay as they are",
+				"label new nodes yourself")
 		}
 		if clusterID := h.get("cluster_id"); clusterID.defined() {
-			c.Note(clusterID.Origin, "is kept in each reflector's annotation projectcalico.org/RouteReflectorClusterID, which stays as it is",
+			c.Note(clusterID.Origin,
+				"is kept in each reflector's annotation projectcalico.org/RouteReflectorClusterID, which stays as it is",
 				"give a new reflector that annotation and the label i-am-a-route-reflector")
 		}
 	}

@@ -64,7 +64,8 @@ func (c *cluster) felix() {
 
 // env comes last, as calico_node_extra_envs does in Kubespray's manifest, where it wins.
 func (c *cluster) env() {
-	for name, env := range map[string]string{"calico_healthhost": "FELIX_HEALTHHOST", "calico_node_startup_loglevel": "CALICO_STARTUP_LOGLEVEL"} {
+	envNames := map[string]string{"calico_healthhost": "FELIX_HEALTHHOST", "calico_node_startup_loglevel": "CALICO_STARTUP_LOGLEVEL"}
+	for name, env := range envNames {
 		if v := c.get(name); v.changed() {
 			c.SetNodeEnv(env, v.text(), v.Origin)
 		}

@@ -43,7 +43,8 @@ func Import(path string, extraVars []string) (*importer.Result, error) {
 		return nil, err
 	}
 	if len(c.hosts) == 0 {
-		c.Warn(importer.Origin{Position: diag.Position{File: path}}, "lists no host in kube_control_plane or kube_node, so only the groups' variables were read", "")
+		c.Warn(importer.Origin{Position: diag.Position{File: path}},
+			"lists no host in kube_control_plane or kube_node, so only the groups' variables were read", "")
 	}
 	if plugin := c.get("kube_network_plugin"); !strings.EqualFold(plugin.text(), "calico") {
 		return nil, diag.Problem{Position: plugin.Position, Field: plugin.Name, Message: fmt.Sprintf("is %q, not calico", plugin.text()),
@@ -77,7 +78,11 @@ func newCluster(draft *importer.Draft, inventory *ansible.Inventory) (*cluster, 
 	if err != nil {
 		return nil, err
 	}
-	c := &cluster{host: host{Draft: draft, name: first, vars: hostVars[first], used: map[string]bool{}}, inventory: inventory, hostVars: hostVars}
+	c := &cluster{
+		host:      host{Draft: draft, name: first, vars: hostVars[first], used: map[string]bool{}},
+		inventory: inventory,
+		hostVars:  hostVars,
+	}
 	for _, name := range names {
 		c.hosts = append(c.hosts, c.on(name))
 	}

@@ -64,7 +64,12 @@ func (c *cluster) pool(f family) {
 	if cidr.unknown {
 		c.Fail(cidr.Origin, "cannot be read, and a pod range is never guessed", "give it as --extra-vars "+cidr.Name+"=CIDR")
 	}
-	pool := v1alpha1.IPPool{Name: name.text(), CIDR: cidr.cidr(), BlockSize: size.smallNumber(), NATOutgoing: c.of(f, "nat_outgoing").bool()}
+	pool := v1alpha1.IPPool{
+		Name:        name.text(),
+		CIDR:        cidr.cidr(),
+		BlockSize:   size.smallNumber(),
+		NATOutgoing: c.of(f, "nat_outgoing").bool(),
+	}
 	if pool.Name == "" {
 		c.Fail(name.Origin, "is empty", "name the pool, or remove the variable")
 	}
@@ -204,7 +209,8 @@ func (c *cluster) etcd() {
 		for _, name := range servers {
 			address := c.on(name).address()
 			if address == "" {
-				c.Fail(datastore.Origin, "is etcd, but the inventory does not give the address of every etcd host", "pass --extra-vars etcd_access_addresses=URL,URL")
+				c.Fail(datastore.Origin, "is etcd, but the inventory does not give the address of every etcd host",
+					"pass --extra-vars etcd_access_addresses=URL,URL")
 			}
 			endpoints = append(endpoints, "https://"+net.JoinHostPort(address, "2379"))
 		}

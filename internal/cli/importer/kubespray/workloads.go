@@ -20,7 +20,8 @@ func (c *cluster) workloads() {
 	if policy.bool() {
 		c.resources("calico_policy_controller", "kubeControllers")
 	} else {
-		c.Note(policy.Origin, "is false, but the CNI configuration here always has Kubernetes policy on", "check the NetworkPolicies in the cluster first")
+		c.Note(policy.Origin, "is false, but the CNI configuration here always has Kubernetes policy on",
+			"check the NetworkPolicies in the cluster first")
 	}
 	if on := c.get("calico_apiserver_enabled"); on.bool() {
 		c.Note(on.Origin, "is left out, as spec.apiServer needs a certificate that only the cluster has", "import cluster carries it over")
@@ -95,7 +96,8 @@ func (c *cluster) images() {
 	if quay.changed() {
 		c.Set("images.mirrors.quay.io", quay.text(), quay.Origin)
 	}
-	for name, image := range map[string]string{"node": "node", "cni": "cni", "policy": "kube-controllers", "typha": "typha", "apiserver": "apiserver"} {
+	images := map[string]string{"node": "node", "cni": "cni", "policy": "kube-controllers", "typha": "typha", "apiserver": "apiserver"}
+	for name, image := range images {
 		if v := c.get("calico_" + name + "_image_repo"); v.changed() && v.text() != quay.text()+"/calico/"+image {
 			c.Set("images.mirrors.quay.io/calico/"+image, v.text(), v.Origin)
 		}

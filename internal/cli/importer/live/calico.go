@@ -19,15 +19,18 @@ var calicoDefaults = map[string]map[string]string{
 	"FelixConfiguration": {
 		"floatingIPs": "Disabled", "bpfConnectTimeLoadBalancing": "TCP", "bpfHostNetworkedNATWithoutCTLB": "Enabled",
 		"bpfExternalServiceMode": "Tunnel", "chainInsertMode": "Insert", "iptablesBackend": "Auto", "vxlanPort": "4789", "vxlanVNI": "4096",
-		"healthHost": "localhost", "prometheusGoMetricsEnabled": "true", "prometheusProcessMetricsEnabled": "true", "iptablesLockTimeout": "10",
+		"healthHost": "localhost", "prometheusGoMetricsEnabled": "true",
+		"prometheusProcessMetricsEnabled": "true", "iptablesLockTimeout": "10",
 	},
 	"BGPConfiguration": {
-		"asNumber": "64512", "listenPort": "179", "nodeToNodeMeshEnabled": "true", "logSeverityScreen": "Info", "serviceLoadBalancerAggregation": "Enabled",
+		"asNumber": "64512", "listenPort": "179", "nodeToNodeMeshEnabled": "true",
+		"logSeverityScreen": "Info", "serviceLoadBalancerAggregation": "Enabled",
 	},
 	"IPAMConfig": {"strictAffinity": "false", "autoAllocateBlocks": "true", "maxBlocksPerHost": "0"},
 	"KubeControllersConfiguration": {
 		"etcdV3CompactionPeriod": "10m0s", "controllers.node.reconcilerPeriod": "5m0s", "controllers.namespace.reconcilerPeriod": "5m0s",
-		"controllers.policy.reconcilerPeriod": "5m0s", "controllers.serviceAccount.reconcilerPeriod": "5m0s", "controllers.workloadEndpoint.reconcilerPeriod": "5m0s",
+		"controllers.policy.reconcilerPeriod": "5m0s", "controllers.serviceAccount.reconcilerPeriod": "5m0s",
+		"controllers.workloadEndpoint.reconcilerPeriod": "5m0s",
 	},
 }
 
@@ -134,7 +137,8 @@ func (c *cluster) noteUnrenderedObjects(render manifest.Set) {
 		case isDefault && id.Kind == "KubeControllersConfiguration" && !kept:
 		// It stays Calico's own.
 		case !kept && !isSingleton:
-			c.Note(origin(id, ""), "has no place in the settings, and stays in the cluster as it is", "to keep it in Git, add it to a kustomization.yaml beside the file")
+			c.Note(origin(id, ""), "has no place in the settings, and stays in the cluster as it is",
+				"to keep it in Git, add it to a kustomization.yaml beside the file")
 		default:
 			c.noteUnrenderedFields(object, rendered)
 		}

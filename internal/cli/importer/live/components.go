@@ -97,7 +97,8 @@ func (c *cluster) readTyphaTLS(typha *workload, env environment) {
 		ClientSecretName: secretAt(c.agent, nodeContainer, c.env.get("FELIX_TYPHACERTFILE")), ClientCN: env.get("TYPHA_CLIENTCN"),
 	}
 	if tls.ServerSecretName == "" || tls.ClientSecretName == "" {
-		c.Note(from, "the certificates of typha and Felix are not in Secrets, so the file has no TLS between them", "put them into two Secrets, and set spec.typha.tls")
+		c.Note(from, "the certificates of typha and Felix are not in Secrets, so the file has no TLS between them",
+			"put them into two Secrets, and set spec.typha.tls")
 		return
 	}
 	c.Set("typha.tls", tls, from)
@@ -156,8 +157,13 @@ func (c *cluster) readAddOns() {
 	hasBundle := ok && object.Decode(&service) == nil && len(service.Spec.CABundle) > 0
 	bundleHoldsKey := strings.Contains(string(service.Spec.CABundle), "PRIVATE KEY")
 	if i < 0 || !hasBundle || bundleHoldsKey {
-		c.Note(server.at(""), "lacks a Secret for its certificate, or a caBundle of certificates in its APIService, and stays as it is", "set spec.apiServer by hand")
+		c.Note(server.at(""), "lacks a Secret for its certificate, or a caBundle of certificates in its APIService, and stays as it is",
+			"set spec.apiServer by hand")
 		return
 	}
-	c.SetOptional("apiServer", v1alpha1.APIServer{Enabled: true, SecretName: server.pod().Volumes[i].Secret.SecretName, CABundle: string(service.Spec.CABundle)}, server.at(""))
+	c.SetOptional("apiServer", v1alpha1.APIServer{
+		Enabled:    true,
+		SecretName: server.pod().Volumes[i].Secret.SecretName,
+		CABundle:   string(service.Spec.CABundle),
+	}, server.at(""))
 }

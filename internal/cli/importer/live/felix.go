@@ -71,7 +71,8 @@ func (c *cluster) readKubeProxy() {
 	}
 	host := c.env.get("KUBERNETES_SERVICE_HOST")
 	if host != "" {
-		c.SetOptional("cluster.apiEndpoint", map[string]string{"host": host, "port": cmp.Or(c.env.get("KUBERNETES_SERVICE_PORT"), "443")}, c.agent.at("KUBERNETES_SERVICE_HOST"))
+		c.SetOptional("cluster.apiEndpoint", map[string]string{"host": host, "port": cmp.Or(c.env.get("KUBERNETES_SERVICE_PORT"), "443")},
+			c.agent.at("KUBERNETES_SERVICE_HOST"))
 	}
 	switch {
 	case mode != "":

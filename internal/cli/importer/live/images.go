@@ -36,7 +36,8 @@ func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, r
 		c.SetOptional("images.digests."+ours.Repository+":"+ours.Tag, theirs.Digest, from)
 	case theirs.Tag == ours.Tag:
 	case !isCalico || theirs.Tag != c.version:
-		c.Note(from, "runs another version than the "+ours.Tag+" that is rendered", "to keep it, set images in a kustomization.yaml beside the file")
+		c.Note(from, "runs another version than the "+ours.Tag+" that is rendered",
+			"to keep it, set images in a kustomization.yaml beside the file")
 	case strings.HasPrefix(strings.TrimPrefix(theirs.Repository, "docker.io/"), "calico/"):
 		// Older releases were published there, so it is not a mirror.
 		return

@@ -44,7 +44,8 @@ func (c *cluster) noteUnrenderedWorkloads(render manifest.Set) {
 	for live, rendered := range c.workloadPairs(render) {
 		if slices.Contains([]string{replicaScaler, nodeScaler, typhaScaler}, live.id.Name) {
 			if !maps.EqualFunc(configMap(c.objects, live.id.Name), configMap(render, live.id.Name), sameJSON) {
-				c.Note(origin(idOf(manifest.ConfigMap, namespace, live.id.Name), ""), "has other numbers than those that are rendered", fixWithPatch)
+				c.Note(origin(idOf(manifest.ConfigMap, namespace, live.id.Name), ""),
+					"has other numbers than those that are rendered", fixWithPatch)
 			}
 			continue
 		}
@@ -132,7 +133,9 @@ func unrenderedPodFields(live, rendered *workload) []string {
 }
 
 func hasHostPath(pod *corev1.PodSpec, dir string) bool {
-	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool { return v.HostPath != nil && path.Clean(v.HostPath.Path) == path.Clean(dir) })
+	return slices.ContainsFunc(pod.Volumes, func(v corev1.Volume) bool {
+		return v.HostPath != nil && path.Clean(v.HostPath.Path) == path.Clean(dir)
+	})
 }
 
 func hasVolume(pod *corev1.PodSpec, volume corev1.Volume) bool {

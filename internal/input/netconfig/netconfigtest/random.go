@@ -171,7 +171,8 @@ func (g *generator) addNetwork(spec block) {
 	}
 	g.maybe(spec.at("wireguard"), "enabled", true, false)
 	if g.ipv4 {
-		g.maybe(spec.at("ipAutodetection"), "ipv4", "kubernetes-internal-ip", "can-reach=10.250.0.1", "interface=eth.*,bond0", "cidr=10.250.0.0/16")
+		g.maybe(spec.at("ipAutodetection"), "ipv4", "kubernetes-internal-ip",
+			"can-reach=10.250.0.1", "interface=eth.*,bond0", "cidr=10.250.0.0/16")
 	}
 	if g.ipv6 {
 		g.maybe(spec.at("ipAutodetection"), "ipv6", "skip-interface=docker.*", "cidr=fd00:250::/64")
@@ -187,7 +188,8 @@ func (g *generator) addNetwork(spec block) {
 		g.maybe(underlay, "noSNATToNodes", true)
 	}
 	if !g.hostLocal {
-		g.maybe(spec, "ipamConfig", block{}, block{"strictAffinity": true, "maxBlocksPerHost": 4}, block{"strictAffinity": true, "autoAllocateBlocks": false})
+		g.maybe(spec, "ipamConfig", block{}, block{"strictAffinity": true, "maxBlocksPerHost": 4},
+			block{"strictAffinity": true, "autoAllocateBlocks": false})
 	}
 	if g.backend == "bird" && !g.oneIn(3) {
 		spec["bgp"] = g.bgp()
@@ -205,7 +207,9 @@ func (g *generator) bgp() block {
 	g.maybe(bgp, "routeReflectors", block{"nodeSelector": "has(route-reflector)"})
 	var peers []block
 	for i := range g.IntN(3) {
-		peer := pick(g.Rand, block{"peerIP": fmt.Sprintf("10.250.255.%d", i+1), "asNumber": 64600 + i}, block{"peerSelector": "rack == '1'"})
+		peer := pick(g.Rand,
+			block{"peerIP": fmt.Sprintf("10.250.255.%d", i+1), "asNumber": 64600 + i},
+			block{"peerSelector": "rack == '1'"})
 		peer["name"] = fmt.Sprintf("peer-%d", i)
 		if g.maybe(peer, "node", "worker-1"); peer["node"] == nil {
 			g.maybe(peer, "nodeSelector", "rack == '2'")

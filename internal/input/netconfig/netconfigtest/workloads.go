@@ -74,7 +74,8 @@ func (g *generator) addWorkloads(spec block) {
 	g.maybe(spec.at("kubeControllers"), "autoHostEndpoints", true)
 	g.maybe(spec, "multus", block{"enabled": true}, block{"enabled": true, "cniPluginsImage": "registry.example.com/cni-plugins:v1"})
 	images := spec.at("images")
-	g.maybe(images, "mirrors", block{"quay.io": "mirror.example.com/quay"}, block{"quay.io/calico": "mirror.example.com/calico", "registry.k8s.io": "mirror.example.com/k8s"})
+	g.maybe(images, "mirrors", block{"quay.io": "mirror.example.com/quay"},
+		block{"quay.io/calico": "mirror.example.com/calico", "registry.k8s.io": "mirror.example.com/k8s"})
 	g.maybe(images, "digests", block{"quay.io/calico/node:" + g.release.Version: "sha256:" + strings.Repeat("ab", 32)})
 	g.maybe(images, "pullSecrets", []string{"registry"})
 	g.addTypha(spec)
@@ -89,7 +90,8 @@ func (g *generator) addWorkloads(spec block) {
 	g.maybe(spec.at("kubeControllers"), "enabled", true)
 	g.maybe(spec.at("kubeControllers"), "hostNetwork", true)
 	g.maybe(metrics, "kubeControllers", block{"enabled": false}, block{"port": 9194})
-	g.maybe(spec, "apiServer", block{"enabled": true, "caBundle": CABundle()}, block{"enabled": true, "caBundle": CABundle(), "secretName": "api-tls"})
+	g.maybe(spec, "apiServer", block{"enabled": true, "caBundle": CABundle()},
+		block{"enabled": true, "caBundle": CABundle(), "secretName": "api-tls"})
 }
 
 func (g *generator) addTypha(spec block) {

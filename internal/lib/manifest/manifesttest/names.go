@@ -171,7 +171,8 @@ func (r *resolver) service() {
 	for _, pod := range r.selected(spec.Selector) {
 		for _, port := range spec.Ports {
 			named := func(p corev1.ContainerPort) bool { return p.Name == port.TargetPort.StrVal }
-			r.check(port.TargetPort.Type == intstr.Int || slices.ContainsFunc(pod.Containers[0].Ports, named), "no port is named %s", port.TargetPort.StrVal)
+			r.check(port.TargetPort.Type == intstr.Int || slices.ContainsFunc(pod.Containers[0].Ports, named),
+				"no port is named %s", port.TargetPort.StrVal)
 		}
 	}
 }
@@ -216,7 +217,8 @@ func (r *resolver) checkReferences() {
 	case spec.Service != nil:
 		r.need(manifest.ID{Kind: "Service", Namespace: spec.Service.Namespace, Name: spec.Service.Name})
 	case spec.TargetRef != nil:
-		r.container(r.inSameNamespace("apps", spec.TargetRef.Kind, spec.TargetRef.Name), spec.ResourcePolicy.ContainerPolicies[0].ContainerName)
+		r.container(r.inSameNamespace("apps", spec.TargetRef.Kind, spec.TargetRef.Name),
+			spec.ResourcePolicy.ContainerPolicies[0].ContainerName)
 	}
 }
 

@@ -117,7 +117,8 @@ func (s *Schemas) compile(kind string) (*compiled, error) {
 		return nil, fmt.Errorf("no CRD defines %s", kind)
 	}
 	var props apiextensions.JSONSchemaProps
-	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil)
+	v1Props := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(v1Props, &props, nil)
 	if err != nil {
 		return nil, err
 	}

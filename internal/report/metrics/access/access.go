@@ -39,7 +39,11 @@ func NewFilter(config *rest.Config, httpClient *http.Client) (metricsserver.Filt
 	if err := errors.Join(authenticationErr, authorizationErr); err != nil {
 		return nil, err
 	}
-	g := authorizer{tokens: authentication.TokenReviews(), accessReviews: authorization.SubjectAccessReviews(), decisions: cache.NewLRUExpireCache(cacheSize)}
+	g := authorizer{
+		tokens:        authentication.TokenReviews(),
+		accessReviews: authorization.SubjectAccessReviews(),
+		decisions:     cache.NewLRUExpireCache(cacheSize),
+	}
 	return func(log logr.Logger, next http.Handler) (http.Handler, error) {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			status, err := g.authorize(r)
@@ -94,7 +98,8 @@ func (g authorizer) review(ctx context.Context, token string, wanted authorizati
 	}
 	user := tokenReview.Status.User
 	spec := authorizationv1.SubjectAccessReviewSpec{
-		NonResourceAttributes: &wanted, User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		NonResourceAttributes: &wanted, User: user.Username, UID: user.UID,
+		Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
 	}
 	for name, values := range user.Extra {
 		spec.Extra[name] = authorizationv1.ExtraValue(values)
