@@ -39,7 +39,8 @@ func (o Options) customize(deployment *appsv1.Deployment) {
 		deployment.Spec.Replicas = &o.Replicas
 	}
 	if host, port, ok := splitAPIServer(o.APIServer); ok {
-		container.Env = append(container.Env, corev1.EnvVar{Name: hostVariable, Value: host}, corev1.EnvVar{Name: portVariable, Value: port})
+		container.Env = append(container.Env, corev1.EnvVar{Name: hostVariable, Value: host},
+			corev1.EnvVar{Name: portVariable, Value: port})
 	}
 	for _, key := range o.Tolerate {
 		if !tolerates(pod, key) {
@@ -51,7 +52,12 @@ func (o Options) customize(deployment *appsv1.Deployment) {
 		container.Args = slices.DeleteFunc(container.Args, func(arg string) bool { return strings.HasPrefix(arg, p.argument+"=") })
 		if p.number != 0 {
 			container.Args = append(container.Args, fmt.Sprintf("%s=%s:%d", p.argument, p.host, p.number))
-			container.Ports = append(container.Ports, corev1.ContainerPort{Name: p.name, ContainerPort: p.number, HostPort: p.number, Protocol: corev1.ProtocolTCP})
+			container.Ports = append(container.Ports, corev1.ContainerPort{
+				Name:          p.name,
+				ContainerPort: p.number,
+				HostPort:      p.number,
+				Protocol:      corev1.ProtocolTCP,
+			})
 		}
 	}
 }
@@ -94,7 +100,8 @@ func (o Options) inherit(live *appsv1.Deployment) Options {
 func dropStale(ctx context.Context, c client.Client, liveObject, wantedObject *unstructured.Unstructured) error {
 	var live, wanted appsv1.Deployment
 	converter := runtime.DefaultUnstructuredConverter
-	if err := errors.Join(converter.FromUnstructured(liveObject.Object, &live), converter.FromUnstructured(wantedObject.Object, &wanted)); err != nil {
+	err := errors.Join(converter.FromUnstructured(liveObject.Object, &live), converter.FromUnstructured(wantedObject.Object, &wanted))
+	if err != nil {
 		return err
 	}
 	patch := client.StrategicMergeFrom(live.DeepCopy())

@@ -71,7 +71,9 @@ func NewTree(store Store) Tree { return Tree{store: store} }
 // Join resolves ref, as written in a file in dir, to a name in the repository.
 func Join(dir, ref string) (string, error) {
 	name := path.Join(dir, ref)
-	if path.IsAbs(ref) || path.IsAbs(name) || name == ".." || strings.HasPrefix(name, "../") {
+	absolute := path.IsAbs(ref) || path.IsAbs(name)
+	aboveRoot := name == ".." || strings.HasPrefix(name, "../")
+	if absolute || aboveRoot {
 		return "", ErrOutside
 	}
 	return name, nil
@@ -154,16 +156,16 @@ func (t Tree) ReadDir(name string) ([]Entry, error) {
 	if kind != Directory {
 		return nil, &fs.PathError{Op: "list", Path: name, Err: errors.New("is not a directory")}
 	}
-	t.record(probe{askList, real})
+	t.record(lookup{opList, real})
 	return t.store.List(real)
 }
 
 func (t Tree) kind(name string) (Kind, error) {
-	t.record(probe{askKind, name})
+	t.record(lookup{opKind, name})
 	return t.store.Kind(name)
 }
 
 func (t Tree) read(name string) ([]byte, error) {
-	t.record(probe{askContent, name})
+	t.record(lookup{opContent, name})
 	return t.store.Read(name)
 }

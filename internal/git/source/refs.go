@@ -122,8 +122,11 @@ func (a *advertisement) highest(versions string) (target, error) {
 			continue
 		}
 		version, err := semver.NewVersion(name)
+		if err != nil || !constraint.Check(version) {
+			continue
+		}
 		// Names break a tie, so that every cluster picks the same tag.
-		if err == nil && constraint.Check(version) && (best == nil || cmp.Or(version.Compare(best), strings.Compare(name, best.Original())) > 0) {
+		if best == nil || cmp.Or(version.Compare(best), strings.Compare(name, best.Original())) > 0 {
 			best = version
 		}
 	}
@@ -145,5 +148,6 @@ func (a *advertisement) tips() []plumbing.Hash {
 }
 
 func tooManyRefs() error {
-	return failure(v1alpha1.ReasonRepositoryTooLarge, "there are more than %d branches and tags to choose from; follow one branch or tag", maxRefs)
+	return failure(v1alpha1.ReasonRepositoryTooLarge,
+		"there are more than %d branches and tags to choose from; follow one branch or tag", maxRefs)
 }

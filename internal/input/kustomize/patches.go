@@ -50,7 +50,7 @@ func (r *reader) addPatch(at entry, patch types.Patch) {
 		case patch.Target != nil:
 			err = s.selectTarget(patch.Target)
 		case document.Kind == yaml.MappingNode:
-			err = s.selectNamesake(document)
+			err = s.selectByID(document)
 		default:
 			err = errors.New("is a JSON patch without a target")
 		}
@@ -63,7 +63,7 @@ func (r *reader) addPatch(at entry, patch types.Patch) {
 		name := "patches/" + SafeName(len(r.steps)+1, patch.Path) + ".yaml"
 		s.files = Files{name: manifest.EncodeYAML(document)}
 		s.fragment.Patches = []types.Patch{{Path: name, Target: patch.Target, Options: patch.Options}}
-		r.steps = append(r.steps, s.seal())
+		r.steps = append(r.steps, s.withKey())
 	}
 }
 
@@ -83,18 +83,24 @@ func (r *reader) patchDocuments(at entry, patch types.Patch) []*yaml.Node {
 	documents, err := yamlfile.Parse(file, text)
 	for _, problem := range diag.From(err) {
 		if patch.Path == "" {
-			problem = at.problem(problem.Fix, "line %d of the patch: %s", problem.Line, strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
+			problem = at.problem(problem.Fix, "line %d of the patch: %s", problem.Line,
+				strings.TrimPrefix(problem.Field+": "+problem.Message, ": "))
 		}
 		r.problems = append(r.problems, problem)
 	}
 	if documents = flatten(documents); len(documents) == 0 && err == nil {
-		r.addStep(step{at: at, target: "an empty patch", unmatched: r.unmatched(r.dir), selects: func(manifest.Object) bool { return false }})
+		r.addStep(step{
+			at:        at,
+			target:    "an empty patch",
+			unmatched: r.unmatched(r.dir),
+			selects:   func(manifest.Object) bool { return false },
+		})
 	}
 	return documents
 }
 
-// selectNamesake selects the object that a strategic merge patch names.
-func (s *step) selectNamesake(patch *yaml.Node) error {
+// selectByID selects the object that a strategic merge patch names.
+func (s *step) selectByID(patch *yaml.Node) error {
 	object, err := manifest.FromNode(patch)
 	if err != nil {
 		return fmt.Errorf("does not say what it patches: %w", err)
@@ -120,8 +126,10 @@ func (s *step) selectTarget(target *types.Selector) error {
 		return fmt.Errorf("has an invalid annotationSelector: %w", err)
 	}
 	s.selects = func(o manifest.Object) bool {
-		if !patterns.MatchName(o.ID.Name) || !patterns.MatchGvk(resid.Gvk{Group: o.ID.Group, Version: o.Version, Kind: o.ID.Kind}) ||
-			target.Namespace != "" && !patterns.MatchNamespace(idOf(o).EffectiveNamespace()) {
+		if !patterns.MatchName(o.ID.Name) || !patterns.MatchGvk(resid.Gvk{Group: o.ID.Group, Version: o.Version, Kind: o.ID.Kind}) {
+			return false
+		}
+		if target.Namespace != "" && !patterns.MatchNamespace(idOf(o).EffectiveNamespace()) {
 			return false
 		}
 		if byLabel.Empty() && byAnnotation.Empty() {
@@ -138,8 +146,8 @@ func (s *step) selectTarget(target *types.Selector) error {
 
 func idOf(o manifest.Object) resid.ResId {
 	// NewGvk looks the scope up in kyaml's global schema.
-	running.Lock()
-	defer running.Unlock()
+	buildMutex.Lock()
+	defer buildMutex.Unlock()
 	return resid.NewResIdWithNamespace(resid.NewGvk(o.ID.Group, o.Version, o.ID.Kind), o.ID.Name, o.ID.Namespace)
 }
 

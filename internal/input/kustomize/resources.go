@@ -36,7 +36,7 @@ func parseResources(file string, data []byte) ([]Item, error) {
 		var problems diag.List
 		for _, node := range flatten(documents) {
 			at := entry{Position: diag.Position{File: file, Line: node.Line}}
-			tidyAnnotations(child(node, "metadata"))
+			normalizeAnnotations(child(node, "metadata"))
 			object, err := manifest.FromNode(node)
 			switch {
 			case err != nil:
@@ -45,7 +45,8 @@ func parseResources(file string, data []byte) ([]Item, error) {
 				// Before Kustomize sees it, since its errors quote objects.
 				problems = append(problems, at.problem(FixSecret, "%s is a Secret", object.ID))
 			case len(object.JSON) > maxObjectSize:
-				problems = append(problems, at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
+				problems = append(problems,
+					at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
 			default:
 				items = append(items, Item{Object: object, Source: at.Position})
 			}
@@ -58,11 +59,10 @@ func parseResources(file string, data []byte) ([]Item, error) {
 func flatten(nodes []*yaml.Node) []*yaml.Node {
 	var flat []*yaml.Node
 	for _, node := range nodes {
-		kind, items := child(node, "kind"), child(node, "items")
 		switch {
 		case yamlfile.IsNull(node):
-		case kind != nil && items != nil && strings.HasSuffix(kind.Value, "List") && (items.Kind == yaml.SequenceNode || yamlfile.IsNull(items)):
-			flat = append(flat, flatten(items.Content)...)
+		case isList(node):
+			flat = append(flat, flatten(child(node, "items").Content)...)
 		default:
 			flat = append(flat, node)
 		}
@@ -70,9 +70,17 @@ func flatten(nodes []*yaml.Node) []*yaml.Node {
 	return flat
 }
 
-// tidyAnnotations does what passing through Kustomize would, so that an object
+func isList(node *yaml.Node) bool {
+	kind, items := child(node, "kind"), child(node, "items")
+	if kind == nil || items == nil {
+		return false
+	}
+	return strings.HasSuffix(kind.Value, "List") && (items.Kind == yaml.SequenceNode || yamlfile.IsNull(items))
+}
+
+// normalizeAnnotations does what passing through Kustomize would, so that an object
 // is the same whether or not a step selects it.
-func tidyAnnotations(metadata *yaml.Node) {
+func normalizeAnnotations(metadata *yaml.Node) {
 	annotations := child(metadata, "annotations")
 	if annotations == nil {
 		return
@@ -87,13 +95,13 @@ func tidyAnnotations(metadata *yaml.Node) {
 	}
 }
 
-// unhide lets an object that only feeds replacements live through the steps.
-// The whole build that follows drops it.
-func (b *build) unhide(item Item, at entry) Item {
+// keepLocalConfig keeps a local-config object, which only feeds replacements, through the steps.
+// The full build that follows drops it.
+func (b *build) keepLocalConfig(item Item, at entry) Item {
 	if !bytes.Contains(item.JSON, []byte(konfig.IgnoredByKustomizeAnnotation)) {
 		return item
 	}
-	b.needLink(at)
+	b.requireFullBuild(at)
 	shown, err := item.Edit(func(u *unstructured.Unstructured) error {
 		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation)
 		return nil

@@ -116,7 +116,8 @@ func (r *reader) readItems(s *shape, node *yaml.Node, v *value) {
 		} else if r.read(s.element, item, child); !child.invalid {
 			child.key = child.text
 		}
-		if !child.invalid && child.key == "" && s.element.kind != kindStruct || yamlfile.IsNull(item) {
+		emptyScalar := !child.invalid && child.key == "" && s.element.kind != kindStruct
+		if emptyScalar || yamlfile.IsNull(item) {
 			child.drop = false
 			r.reject(child, "is empty", "delete the entry")
 		}
@@ -124,7 +125,8 @@ func (r *reader) readItems(s *shape, node *yaml.Node, v *value) {
 		case child.key == "" || first == nil:
 			v.children = append(v.children, child)
 		case s.kind == kindNamedList:
-			r.fail(child, fmt.Sprintf("duplicate name %s, first used on line %d", diag.Quote(child.key), first.at.Line), "rename one, or join the two")
+			r.fail(child, fmt.Sprintf("duplicate name %s, first used on line %d", diag.Quote(child.key), first.at.Line),
+				"rename one, or join the two")
 		default:
 			r.warn(child, "repeats "+diag.Quote(child.key), "delete one")
 		}
@@ -162,14 +164,14 @@ func (r *reader) suggestField(s *shape, key string) (meant, fix string) {
 		return meant, "retype it, since it holds an invisible character: " + diag.Quote(key)
 	}
 	if !strings.EqualFold(meant, key) {
-		var homes []string
+		var matches []string
 		for _, path := range r.root.paths("") {
 			if strings.HasSuffix("."+strings.ToLower(path), "."+strings.ToLower(key)) {
-				homes = append(homes, path)
+				matches = append(matches, path)
 			}
 		}
-		if len(homes) == 1 || len(homes) > 1 && meant == "" {
-			return "", "did you mean " + diag.Enumerate(homes, 3) + "?"
+		if len(matches) == 1 || len(matches) > 1 && meant == "" {
+			return "", "did you mean " + diag.Enumerate(matches, 3) + "?"
 		}
 	}
 	if meant != "" {

@@ -28,7 +28,7 @@ func (c *checker) checkEtcd() {
 		return
 	}
 	if len(c.Datastore.Endpoints) == 0 {
-		c.fail("spec.datastore.endpoints", "is required with "+c.mention(mode), "list etcd's URLs")
+		c.fail("spec.datastore.endpoints", "is required with "+c.describeField(mode), "list etcd's URLs")
 	}
 	c.refuse(mode, "it needs the Kubernetes datastore", fix,
 		use{"spec.provider", c.Provider == v1alpha1.ProviderCanal},
@@ -44,8 +44,10 @@ func (c *checker) checkEtcd() {
 		{"spec.metrics.kubeControllers.port", c.Metrics.KubeControllers.Port != 9094},
 	}
 	for i, pool := range c.IPPools {
-		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == calico.IsIPv6(pool.CIDR) })
-		c.conflict(second, poolField(i, "cidr"), mode, "calico-node creates only one pool of each family there", "create further pools with calicoctl")
+		sameFamily := func(p v1alpha1.IPPool) bool { return calico.IsIPv6(p.CIDR) == calico.IsIPv6(pool.CIDR) }
+		second := pool.CIDR != "" && slices.ContainsFunc(c.IPPools[:i], sameFamily)
+		c.conflict(second, poolField(i, "cidr"), mode,
+			"calico-node creates only one pool of each family there", "create further pools with calicoctl")
 		objects = append(objects,
 			use{poolField(i, "namespaceSelector"), pool.NamespaceSelector != ""},
 			use{poolField(i, "allowedUses"), len(pool.AllowedUses) != 2 && pool.NamespaceSelector == ""},
@@ -53,14 +55,15 @@ func (c *checker) checkEtcd() {
 			use{poolField(i, "disabled"), pool.Disabled})
 	}
 	c.refuse(mode, "it needs a Calico object, and none is written to etcd", "remove it, and set it with calicoctl", objects...)
-	c.conflict(!c.KubeControllers.HostNetwork, "spec.kubeControllers.hostNetwork", mode, "pods have no network until it has run", "set it to true")
+	c.conflict(!c.KubeControllers.HostNetwork, "spec.kubeControllers.hostNetwork", mode,
+		"pods have no network until it has run", "set it to true")
 }
 
 func (c *checker) checkCanal() {
 	const mode = "spec.provider"
 	if c.Provider != v1alpha1.ProviderCanal {
 		if c.Canal.Interface != "" {
-			c.warn("spec.canal.interface", "has no effect with "+c.mention(mode), "remove it, or use spec.ipAutodetection")
+			c.warn("spec.canal.interface", "has no effect with "+c.describeField(mode), "remove it, or use spec.ipAutodetection")
 		}
 		return
 	}
@@ -78,7 +81,8 @@ func (c *checker) checkCanal() {
 		{"spec.underlay.cleanupRoutes", c.Underlay.CleanupRoutes},
 	}
 	for i, pool := range c.IPPools {
-		c.conflict(i > 0 || calico.IsIPv6(pool.CIDR), poolField(i, "cidr"), mode, "flannel is set up for one IPv4 range", "keep one IPv4 pool")
+		c.conflict(i > 0 || calico.IsIPv6(pool.CIDR), poolField(i, "cidr"), mode,
+			"flannel is set up for one IPv4 range", "keep one IPv4 pool")
 		uses = append(uses, use{poolField(i, "encapsulation"), pool.Encapsulation != v1alpha1.EncapsulationNone})
 	}
 	c.refuse(mode, "flannel carries the traffic, not Calico", "remove it, or use the provider calico", uses...)

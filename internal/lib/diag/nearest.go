@@ -8,7 +8,7 @@ import (
 // Quote quotes a user's value for a message, and cuts a long one.
 func Quote(s string) string { return strconv.Quote(Truncate(s, 100)) }
 
-// Nearest returns the candidate that name is most likely a slip for, or "".
+// Nearest returns the candidate that name is most likely a typo of, or "".
 func Nearest(name string, candidates []string) string {
 	const longest = 100
 	if len(name) > longest {
@@ -49,7 +49,7 @@ func distance(a, b string) int {
 				replace++
 			}
 			row[j] = min(replace, previous[j]+1, row[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+			if endSwapped(a[:i], b[:j]) {
 				row[j] = min(row[j], before[j-2]+1)
 			}
 		}
@@ -57,7 +57,16 @@ func distance(a, b string) int {
 	return row[len(b)]
 }
 
-// Suggest returns the way out for an unknown name: the candidate that was meant, or otherwise.
+// endSwapped reports whether a and b end in the same two bytes, in opposite order.
+func endSwapped(a, b string) bool {
+	i, j := len(a), len(b)
+	if i < 2 || j < 2 {
+		return false
+	}
+	return a[i-1] == b[j-2] && a[i-2] == b[j-1]
+}
+
+// Suggest returns the fix for an unknown name: the candidate that was meant, or otherwise.
 func Suggest(name string, candidates []string, otherwise string) string {
 	if meant := Nearest(name, candidates); meant != "" {
 		return "did you mean " + meant + "?"

@@ -96,7 +96,9 @@ func countEntries(data []byte) int {
 		if b == ' ' || b == '\t' {
 			continue
 		}
-		indicator := (b == '-' || b == '?' || b == ':') && i+1 < len(data) && (data[i+1] == ' ' || data[i+1] == '\t')
+		spaceFollows := i+1 < len(data) && (data[i+1] == ' ' || data[i+1] == '\t')
+		isMark := b == '-' || b == '?' || b == ':'
+		indicator := isMark && spaceFollows
 		if indicator && afterIndicator {
 			count++
 		}
@@ -107,7 +109,7 @@ func countEntries(data []byte) int {
 
 var errorLine = regexp.MustCompile(`^line (\d+): `)
 
-// syntaxCauses are common slips that the parser's own message does not name. Each
+// syntaxCauses are common mistakes that the parser's own message does not name. Each
 // applies when the message contains its symptom.
 var syntaxCauses = []struct {
 	pattern             *regexp.Regexp

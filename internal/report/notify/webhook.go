@@ -35,7 +35,8 @@ func webhookTarget(config Config) (*target[Alert], error) {
 	// Whoever knows the address may post, so any long part of it may be the secret.
 	password, _ := address.User.Password()
 	secrets := []string{password}
-	for _, part := range strings.FieldsFunc(address.Path+"?"+address.RawQuery, func(r rune) bool { return strings.ContainsRune("/?&=", r) }) {
+	isSeparator := func(r rune) bool { return strings.ContainsRune("/?&=", r) }
+	for _, part := range strings.FieldsFunc(address.Path+"?"+address.RawQuery, isSeparator) {
 		if len(part) >= 8 {
 			secrets = append(secrets, part)
 		}
@@ -45,7 +46,12 @@ func webhookTarget(config Config) (*target[Alert], error) {
 		return nil, err
 	}
 	return &target[Alert]{endpoint: to, encode: func(alert Alert) (string, any) {
-		body := alertBody{Cluster: config.Cluster, Reason: alert.Reason, Revision: alert.Revision, Message: redact.Shorten(redact.Text(alert.Message), maxText)}
+		body := alertBody{
+			Cluster:  config.Cluster,
+			Reason:   alert.Reason,
+			Revision: alert.Revision,
+			Message:  redact.Shorten(redact.Text(alert.Message), maxText),
+		}
 		headline := body.Cluster + ": " + body.Reason
 		if body.Revision != "" {
 			headline += " at " + body.Revision

@@ -68,8 +68,8 @@ func Import(objects manifest.Set) (*importer.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.listWorkloadLosses(final.Objects)
-	c.listObjectLosses(final.Objects)
+	c.noteUnrenderedWorkloads(final.Objects)
+	c.noteUnrenderedObjects(final.Objects)
 	return c.Finish()
 }
 
@@ -98,7 +98,7 @@ func (c *cluster) deployment(name string) *workload {
 	return workloadIn(c.objects, idOf(manifest.Deployment, namespace, name))
 }
 
-// isOurs reports whether the cluster runs a render, in which nothing is there by chance.
+// isOurs reports whether the cluster runs one of our renders, in which every value is deliberate.
 func (c *cluster) isOurs() bool {
 	_, ok := c.agent.Spec.Template.Annotations[manifest.ConfigHashAnnotation]
 	return ok
@@ -112,7 +112,8 @@ func (c *cluster) isCanal() bool { return c.agent.id.Name == "canal" }
 
 func (c *cluster) backend() v1alpha1.Backend {
 	// calico-node starts BIRD for any other text.
-	if backend := v1alpha1.Backend(c.env.get("CALICO_NETWORKING_BACKEND")); backend == v1alpha1.BackendVXLAN || backend == v1alpha1.BackendNone {
+	backend := v1alpha1.Backend(c.env.get("CALICO_NETWORKING_BACKEND"))
+	if backend == v1alpha1.BackendVXLAN || backend == v1alpha1.BackendNone {
 		return backend
 	}
 	return v1alpha1.BackendBIRD
@@ -120,7 +121,8 @@ func (c *cluster) backend() v1alpha1.Backend {
 
 func (c *cluster) readVersion() {
 	from := c.agent.at("image")
-	if c.version = manifest.ParseImage(c.agent.container(nodeContainer).Image).Tag; !strings.HasPrefix(strings.TrimPrefix(c.version, "v"), "3.") {
+	c.version = manifest.ParseImage(c.agent.container(nodeContainer).Image).Tag
+	if !strings.HasPrefix(strings.TrimPrefix(c.version, "v"), "3.") {
 		var information struct {
 			Version string `json:"calicoVersion"`
 		}
