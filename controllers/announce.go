@@ -11,9 +11,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
+	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
+	"github.com/calico-gitops/calico-gitops/internal/report/status"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
 
 // The reasons of events that are no condition's.
@@ -21,73 +23,92 @@ const (
 	eventDriftCorrected = "DriftCorrected"
 	eventPruned         = "Pruned"
 	eventStateDamaged   = "StateDamaged"
+	eventStateOutdated  = "StateOutdated"
 )
 
 // announce turns what is new since the previous status into events, log lines,
 // metrics and notifications.
-func (r *reporter) announce(ctx context.Context, sync *v1alpha1.NetworkSync, previous v1alpha1.NetworkSyncStatus, o outcome, ready verdict, drift []enforce.Finding) {
-	if o.damage != "" {
-		r.tell(ctx, sync, verdict{reason: eventStateDamaged, message: o.damage}, true)
+func (r *reporter) announce(ctx context.Context, previous v1alpha1.NetworkSyncStatus, in status.Input, findings []drift.Finding) {
+	for _, notice := range r.notices {
+		r.emitEvent(ctx, in.Sync, notice, true)
 	}
-	r.announceDrift(ctx, sync, previous, o.enforced, drift)
-	for _, object := range o.pruned.Deleted {
-		r.tell(ctx, sync, verdict{reason: eventPruned, message: fmt.Sprintf("deleted %s, which %s does not hold", object, short(o.state.Target.Revision))}, false)
+	r.announceDrift(ctx, previous, in, findings)
+	for _, object := range in.Deleted {
+		message := fmt.Sprintf("deleted %s, which %s does not hold", object, rollout.Short(in.State.Target.Revision))
+		r.emitEvent(ctx, in.Sync, rollout.Condition{Reason: eventPruned, Message: message}, false)
 	}
-	newRevision := previous.LastAttemptedRevision != r.status.LastAttemptedRevision
+	ready := in.State.Findings.Ready
 	// A commit for another cluster is no event here.
-	if readyReason(previous) != ready.reason || o.admission.started || newRevision && ready.reason != v1alpha1.ReasonSucceeded {
-		r.tell(ctx, sync, ready, ready.failure())
+	newTrouble := previous.LastAttemptedRevision != r.status.LastAttemptedRevision && ready.Reason != v1alpha1.ReasonSucceeded
+	if readyChanged(previous, ready) || in.Started || newTrouble {
+		r.emitEvent(ctx, in.Sync, ready, isFailure(ready))
 	}
-	r.announceCommit(previous, o, ready)
+	r.announceCommit(previous, in)
 }
 
-func (r *reporter) announceDrift(ctx context.Context, sync *v1alpha1.NetworkSync, previous v1alpha1.NetworkSyncStatus, enforced enforce.Result, news []enforce.Finding) {
-	for _, finding := range news {
-		r.metrics.CountDrift(finding.ID.Kind, finding.Record.Manager)
-		reason := eventDriftCorrected
-		if enforced.Drifted[finding.Record.Object] {
-			reason = v1alpha1.ReasonDriftDetected
-		}
-		r.tell(ctx, sync, verdict{reason: reason, message: describeDrift(finding.Record)}, true)
+// readyChanged also holds for a wait that has become overdue.
+func readyChanged(previous v1alpha1.NetworkSyncStatus, ready rollout.Condition) bool {
+	return readyReason(previous) != ready.Reason || ready.Stalled() && reasonOf(previous, v1alpha1.ConditionStalled) == ""
+}
+
+// isFailure reports whether somebody should be alerted.
+func isFailure(ready rollout.Condition) bool {
+	switch ready.Reason {
+	case v1alpha1.ReasonApplyFailed, v1alpha1.ReasonPruneFailed, v1alpha1.ReasonRollingBack, v1alpha1.ReasonGitUnavailable:
+		return true
 	}
-	if len(enforced.Contested) > 0 && reasonOf(previous, v1alpha1.ConditionDrifted) != v1alpha1.ReasonContested {
-		contested, _ := driftiness(enforced)
-		r.tell(ctx, sync, contested, true)
+	return ready.Stalled()
+}
+
+func (r *reporter) announceDrift(ctx context.Context, previous v1alpha1.NetworkSyncStatus, in status.Input, findings []drift.Finding) {
+	for _, finding := range findings {
+		r.metrics.CountDrift(finding.ID.Kind, finding.Record.Manager)
+		reason := v1alpha1.ReasonDriftDetected
+		if finding.Corrected {
+			reason = eventDriftCorrected
+		}
+		r.emitEvent(ctx, in.Sync, rollout.Condition{Reason: reason, Message: describeDrift(finding.Record)}, true)
+	}
+	if len(in.Drift.Contested) > 0 && reasonOf(previous, v1alpha1.ConditionDrifted) != v1alpha1.ReasonContested {
+		contested, _ := status.Drifted(in.Drift)
+		r.emitEvent(ctx, in.Sync, contested, true)
 	}
 }
 
 // announceCommit tells the Git host, and the metrics, what became of the newest commit.
-func (r *reporter) announceCommit(previous v1alpha1.NetworkSyncStatus, o outcome, ready verdict) {
-	if err := o.polled.Err; err != nil && err.Refused.Hash != "" {
+func (r *reporter) announceCommit(previous v1alpha1.NetworkSyncStatus, in status.Input) {
+	if err := in.Polled.Err; err != nil && err.Refused.Hash != "" {
 		r.notifier.Commit(err.Refused.Hash, notify.Failed, err.Reason+"; see the NetworkSync's status")
 	}
-	commit := o.polled.Commit
-	if commit == nil || o.polled.Err != nil {
+	commit, ready := in.Polled.Commit, in.State.Findings.Ready
+	if commit == nil || in.Polled.Err != nil {
 		return
 	}
 	newRevision := previous.LastAttemptedRevision != commit.Revision.String()
 	if newRevision {
-		r.metrics.ObserveSync(ready.reason, time.Since(commit.PolledAt))
+		r.metrics.ObserveSync(ready.Reason, time.Since(commit.PolledAt))
 	}
-	if applied := r.status.LastAppliedRevision; applied != previous.LastAppliedRevision && applied == commit.Revision.String() && previous.LastAppliedRevision != "" {
+	applied := r.status.LastAppliedRevision
+	if justApplied := applied != previous.LastAppliedRevision && applied == commit.Revision.String(); justApplied && previous.LastAppliedRevision != "" {
 		r.metrics.ObserveApplied(max(0, time.Since(commit.Time)))
 	}
 	// Later trouble is not the fault of a commit that was applied and healthy.
-	settled := o.admission.hold == nil && o.state.Rollout == nil && ready.reason != v1alpha1.ReasonSucceeded
-	if newRevision || readyReason(previous) != ready.reason && !settled {
-		r.notifier.Commit(commit.Revision.Hash, commitState(ready), ready.message)
+	atRest := in.State.Findings.Admission.Hold == nil && in.State.Rollout == nil && in.State.Findings.Applied
+	unrelated := !in.State.Confirmed() || atRest && ready.Reason != v1alpha1.ReasonSucceeded
+	if newRevision || readyChanged(previous, ready) && !unrelated {
+		r.notifier.Commit(commit.Revision.Hash, commitState(ready), ready.Message)
 	}
 }
 
-func (r *reporter) tell(ctx context.Context, sync *v1alpha1.NetworkSync, v verdict, warning bool) {
-	kind, message := corev1.EventTypeNormal, plainText(v.message, maxLine)
+func (r *reporter) emitEvent(ctx context.Context, sync *v1alpha1.NetworkSync, condition rollout.Condition, warning bool) {
+	kind, message := corev1.EventTypeNormal, status.PlainText(condition.Message, status.MaxLine)
 	if warning {
 		kind = corev1.EventTypeWarning
-		r.notifier.Alert(notify.Alert{Reason: v.reason, Revision: r.status.LastAttemptedRevision, Message: message})
+		r.notifier.Alert(notify.Alert{Reason: condition.Reason, Revision: r.status.LastAttemptedRevision, Message: message})
 	}
 	// The recorder merges events that differ only in their note, so each gets its own action.
-	r.events.Eventf(sync, nil, kind, v.reason, action(message), "%s", message)
-	log.FromContext(ctx).Info(message, "reason", v.reason)
+	r.events.Eventf(sync, nil, kind, condition.Reason, action(message), "%s", message)
+	log.FromContext(ctx).Info(message, "reason", condition.Reason)
 }
 
 func action(message string) string {
@@ -110,26 +131,26 @@ func describeDrift(record v1alpha1.DriftRecord) string {
 	return fmt.Sprintf("%s was changed%s: %s", record.Object, by, diag.Enumerate(paths, 5))
 }
 
-func commitState(ready verdict) notify.State {
+func commitState(ready rollout.Condition) notify.State {
 	switch {
-	case ready.reason == v1alpha1.ReasonSucceeded:
+	case ready.Reason == v1alpha1.ReasonSucceeded:
 		return notify.Applied
-	case ready.reason == v1alpha1.ReasonRolledBack, ready.reason == v1alpha1.ReasonRollingBack:
+	case ready.Reason == v1alpha1.ReasonRolledBack, ready.Reason == v1alpha1.ReasonRollingBack:
 		return notify.RolledBack
-	case ready.reason == v1alpha1.ReasonApprovalRequired, ready.reason == v1alpha1.ReasonSuspended, !ready.notBefore.IsZero():
+	case ready.Reason == v1alpha1.ReasonApprovalRequired, ready.Reason == v1alpha1.ReasonSuspended, !ready.NotBefore.IsZero():
 		return notify.Held
-	case ready.stalled():
+	case ready.Stalled():
 		return notify.Failed
 	}
 	return notify.Pending
 }
 
-func readyReason(status v1alpha1.NetworkSyncStatus) string {
-	return reasonOf(status, v1alpha1.ConditionReady)
+func readyReason(s v1alpha1.NetworkSyncStatus) string {
+	return reasonOf(s, v1alpha1.ConditionReady)
 }
 
-func reasonOf(status v1alpha1.NetworkSyncStatus, name string) string {
-	if condition := meta.FindStatusCondition(status.Conditions, name); condition != nil {
+func reasonOf(s v1alpha1.NetworkSyncStatus, name string) string {
+	if condition := meta.FindStatusCondition(s.Conditions, name); condition != nil {
 		return condition.Reason
 	}
 	return ""

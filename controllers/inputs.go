@@ -16,9 +16,10 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/poll"
 	"github.com/calico-gitops/calico-gitops/internal/git/source"
-	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/window"
 )
 
 // The least that a duration in the spec counts for, so that 0s cannot spin or fail every rollout.
@@ -84,8 +85,8 @@ func requestToken(sync *v1alpha1.NetworkSync) string {
 	return fmt.Sprintf("%q %q", a[v1alpha1.RequestedAtAnnotation], a[v1alpha1.RetryAtAnnotation])
 }
 
-// audience says who is told. Its error stops nothing but the telling.
-func (in inputs) audience(ctx context.Context, sync *v1alpha1.NetworkSync) (notify.Config, error) {
+// notifyConfig says who is notified. An error disables notifications only.
+func (in inputs) notifyConfig(ctx context.Context, sync *v1alpha1.NetworkSync) (notify.Config, error) {
 	var receiverErr, commitErr, webhookErr error
 	if receiver := sync.Spec.Receiver; receiver != nil {
 		var data map[string][]byte
@@ -109,16 +110,17 @@ func (in inputs) audience(ctx context.Context, sync *v1alpha1.NetworkSync) (noti
 	return config, errors.Join(receiverErr, commitErr, webhookErr)
 }
 
-func modeOf(sync *v1alpha1.NetworkSync) enforce.Mode {
-	switch {
-	case sync.Spec.Suspend:
-		return enforce.Suspended
-	case sync.Spec.Drift.Mode == v1alpha1.DriftReport:
-		return enforce.Report
+// specOf says what a NetworkSync asks of the rollout machine.
+func specOf(sync *v1alpha1.NetworkSync) rollout.Spec {
+	spec := rollout.Spec{
+		Suspend:       sync.Spec.Suspend,
+		RepairDrift:   sync.Spec.Drift.Mode != v1alpha1.DriftReport,
+		HaltOnFailure: sync.Spec.Rollout.OnFailure == v1alpha1.OnFailureHalt,
+		Delay:         sync.Spec.Source.Delay.Duration,
+		Deadline:      max(sync.Spec.Rollout.ProgressDeadline.Duration, minDeadline),
+		Request:       requestToken(sync),
+		Retry:         sync.Annotations[v1alpha1.RetryAtAnnotation],
 	}
-	return enforce.Correct
-}
-
-func deadlineOf(sync *v1alpha1.NetworkSync) time.Duration {
-	return max(sync.Spec.Rollout.ProgressDeadline.Duration, minDeadline)
+	spec.Windows, spec.WindowsErr = window.Parse(sync.Spec.Rollout.Windows)
+	return spec
 }

@@ -7,126 +7,120 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/poll"
-	"github.com/calico-gitops/calico-gitops/internal/git/source"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
-	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
-	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/report/status"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
 
 // auditInterval is how often every object is compared, in case a watch missed something.
 const auditInterval = time.Hour
 
+// reconciler gathers observations for the rollout machine, and carries out its effects. It decides nothing.
 type reconciler struct {
+	machine rollout.Machine
+	state   rollout.State
+
 	inputs    inputs
 	poller    *poll.Poller
-	store     *state.Store
+	keeper    *stateKeeper
 	view      *cluster.View
 	inspector *preflight.Inspector
 	enforcer  *enforce.Enforcer
 	reporter  *reporter
-	// wake asks for another pass.
-	wake func(after time.Duration)
-	// resetBackoff has the next failure retried as if it were the first.
-	resetBackoff func()
+	alarm     *alarm
 
-	// What passes remember beside the stored state. Losing it only restarts a clock.
-	progress health.Progress
-	// rejectedSince is when the API server began to reject a rollout's writes.
-	rejectedSince time.Time
-	trial         *trial
-	nextAudit     time.Time
-	pushedAt      string
+	// stepsAgain means that the last step has asked for another at once.
+	stepsAgain bool
+	nextAudit  time.Time
+	pushedAt   string
 }
 
-// outcome is everything that a pass found. Status is derived from it alone.
-type outcome struct {
-	polled    poll.Result
-	state     state.State
-	damage    string
-	admission admission
-	enforced  enforce.Result
-	pruned    enforce.Pruned
-	rollout   rolloutOutcome
-	usage     usage
-	// err is a request that failed, and ended the pass.
-	err error
-}
-
-// Reconcile never waits for Git or for pods: whatever it would wait for wakes it.
+// Reconcile never waits for Git, for pods or for an object's write: whatever it would wait for wakes it.
 func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
 	syncs, err := r.inputs.syncs(ctx)
 	if err != nil {
 		return reconcile.Result{}, err
 	}
-	defer r.view.Sweep()
 	if len(syncs) == 0 {
-		r.rest()
+		r.stop()
 		return reconcile.Result{}, nil
 	}
 	sync := &syncs[0]
-	audience, audienceErr := r.inputs.audience(ctx, sync)
-	r.reporter.notifier.Configure(audience)
+	notifyConfig, notifyErr := r.inputs.notifyConfig(ctx, sync)
+	r.reporter.notifier.Configure(notifyConfig)
 	r.audit()
-	stored := r.store.Version()
-	o := r.pass(ctx, sync)
-	// On a flaky API server every pass fails somewhere, and yet the sync gets on.
-	if r.store.Version() != stored {
-		r.resetBackoff()
+
+	spec := specOf(sync)
+	seen := r.observe(ctx, sync, spec)
+	seen.Observation = r.step(ctx, spec, seen.Observation)
+	if seen.complete {
+		r.view.Sweep()
 	}
-	return reconcile.Result{}, errors.Join(o.err, o.admission.err, o.enforced.Err, o.pruned.Err,
-		r.reporter.report(ctx, sync, o, audienceErr), r.reporter.reportDuplicates(ctx, syncs))
+	busy := seen.filling || seen.Storing || r.stepsAgain || r.enforcer.Busy()
+	reportErr := r.report(ctx, status.Input{
+		Sync: sync, Spec: spec, State: r.state, Unreadable: seen.LoadErr != nil, Serial: r.keeper.serial,
+		Polled: seen.polled, Busy: busy, Usage: seen.usage,
+		Warnings: linesOf(errors.Join(notifyErr, seen.usageErr, r.keeper.warning)),
+	})
+	// The enforcer retries its own requests. These are retried by the queue.
+	return reconcile.Result{}, errors.Join(seen.LoadErr, seen.StoreErr, seen.failure(), reportErr, r.reporter.reportDuplicates(ctx, syncs))
 }
 
-// pass takes the cluster one step towards the newest commit that it may have.
-// Whatever becomes of that commit, the render in force is enforced.
-func (r *reconciler) pass(ctx context.Context, sync *v1alpha1.NetworkSync) (o outcome) {
-	o.polled = r.follow(ctx, sync)
-	if o.state, o.damage, o.err = r.store.Load(ctx); o.err != nil {
-		return o
+// step has the machine take one, and carries out its effects. It returns the observation that the step was made from.
+func (r *reconciler) step(ctx context.Context, spec rollout.Spec, obs rollout.Observation) rollout.Observation {
+	now := time.Now()
+	next, effects := r.machine.Step(r.state, spec, obs, now)
+	if stores(effects) {
+		// A write of the stage before must not land after the next is stored.
+		r.enforcer.Stop(effects)
+		if obs.Storing, obs.StoreErr = r.keeper.save(ctx, next); obs.Storing || obs.StoreErr != nil {
+			next, effects = r.machine.Step(r.state, spec, obs, now)
+		}
 	}
-	// Record first: a crash in mid-apply must leave nothing that nobody will prune.
-	o.state, o.admission = r.admit(ctx, sync, o.state, o.polled)
+	r.adopt(next)
 
-	o.enforced = r.enforcer.Enforce(ctx, o.state, modeOf(sync), o.admission.prechecked)
-	o.state = o.state.Record(o.enforced.Written, nil)
-	if o.enforced.RetryAfter > 0 {
-		r.wake(o.enforced.RetryAfter)
+	undecided := obs.Storing || obs.StoreErr != nil || obs.Cluster == nil
+	r.enforcer.Start(effects, undecided && !spec.Suspend)
+	r.stepsAgain = false
+	for _, effect := range effects {
+		switch effect := effect.(type) {
+		case rollout.Poll:
+			r.poller.Trigger()
+		case rollout.WakeAt:
+			r.stepsAgain = !effect.Time.After(now)
+			r.alarm.set(time.Until(effect.Time))
+		}
 	}
-	facts, err := preflight.Facts(ctx, r.view, o.state, nil)
-	if err == nil {
-		o.state, o.pruned = r.prune(ctx, sync, o.state, facts)
-		o.state, o.rollout, err = r.steer(ctx, sync, o.state, facts, o.enforced)
-	}
-	if err == nil {
-		o.state, o.usage, err = r.survey(ctx, o.state, facts)
-	}
-	o.err = errors.Join(err, r.save(ctx, sync, o.state))
-	return o
+	return obs
 }
 
-// follow points the poller at the spec's source, and returns what it has found.
-func (r *reconciler) follow(ctx context.Context, sync *v1alpha1.NetworkSync) poll.Result {
-	job, err := r.inputs.job(ctx, sync)
-	result := r.poller.Follow(job)
-	if err != nil {
-		return poll.Result{Token: requestToken(sync), Err: &source.Error{Reason: v1alpha1.ReasonAuthenticationFailed, Message: err.Error()}}
+func stores(effects []rollout.Effect) bool {
+	if len(effects) == 0 {
+		return false
 	}
-	if pushedAt := sync.Annotations[pushedAtAnnotation]; pushedAt != r.pushedAt {
-		r.pushedAt = pushedAt
-		r.poller.Trigger()
-	}
-	return result
+	_, first := effects[0].(rollout.Store)
+	return first
 }
 
-func (r *reconciler) save(ctx context.Context, sync *v1alpha1.NetworkSync, s state.State) error {
-	if sync.Spec.Suspend {
+// adopt makes a state the current one, and keeps for the next status what is new in it.
+func (r *reconciler) adopt(next rollout.State) {
+	r.reporter.noteTransition(r.state, next)
+	r.state = next
+}
+
+func (r *reconciler) report(ctx context.Context, in status.Input) error {
+	if wait := r.reporter.postpone(in.Busy); wait > 0 {
+		r.alarm.set(wait)
 		return nil
 	}
-	return r.store.Save(ctx, s)
+	if in.Busy {
+		r.alarm.set(enforce.HangsAfter)
+	}
+	in.Drift, in.Deleted = r.enforcer.Report()
+	return r.reporter.report(ctx, in)
 }
 
 func (r *reconciler) audit() {
@@ -135,13 +129,14 @@ func (r *reconciler) audit() {
 		r.enforcer.Audit()
 		r.view.Refresh()
 	}
-	r.wake(time.Until(r.nextAudit) + time.Second)
+	r.alarm.set(time.Until(r.nextAudit) + time.Second)
 }
 
-// rest stops all work while there is no NetworkSync. Calico is left as it is.
-func (r *reconciler) rest() {
+// stop ends all work while there is no NetworkSync. Calico is left as it is.
+func (r *reconciler) stop() {
 	r.poller.Follow(nil)
+	r.enforcer.Reset()
+	r.view.Stop()
 	r.reporter.forget()
-	r.dropTrial()
-	r.progress, r.rejectedSince, r.nextAudit = health.Progress{}, time.Time{}, time.Time{}
+	r.state, r.nextAudit = rollout.Loaded(r.state.State), time.Time{}
 }

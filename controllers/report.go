@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -14,13 +16,18 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
-	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
 	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
+	"github.com/calico-gitops/calico-gitops/internal/report/status"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
-// reporter writes status, once a pass, and announces what is new in it.
+// maxStatusDelay is how long status waits for requests under way, so that a quick sync costs one write of it.
+const maxStatusDelay = 2 * time.Second
+
+// reporter writes status, and announces what is new in it.
 type reporter struct {
 	client   client.Client
 	events   events.EventRecorder
@@ -32,6 +39,11 @@ type reporter struct {
 	status  v1alpha1.NetworkSyncStatus
 	drift   drift.Log
 	written *v1alpha1.NetworkSync
+
+	// These are what has happened since the last report.
+	postponedSince time.Time
+	started        bool
+	notices        []rollout.Condition
 }
 
 func (r *reporter) forget() {
@@ -39,44 +51,81 @@ func (r *reporter) forget() {
 	r.metrics.SetStatus(nil)
 }
 
-func (r *reporter) report(ctx context.Context, sync *v1alpha1.NetworkSync, o outcome, audienceErr error) error {
+// postpone returns how much longer the report is to wait.
+func (r *reporter) postpone(busy bool) time.Duration {
+	if !busy {
+		return 0
+	}
+	if r.postponedSince.IsZero() {
+		r.postponedSince = time.Now()
+	}
+	return maxStatusDelay - time.Since(r.postponedSince)
+}
+
+func (r *reporter) noteDamage(damage string) {
+	if damage != "" {
+		r.notices = append(r.notices, rollout.Condition{Reason: eventStateDamaged, Message: damage})
+	}
+}
+
+func (r *reporter) noteTransition(before, after rollout.State) {
+	r.started = r.started || after.Findings.Admission.Started
+	if after.Phase == state.Outdated && before.Phase != state.Outdated {
+		r.notices = append(r.notices, rollout.Condition{Reason: eventStateOutdated, Message: status.OutdatedMessage(after.State)})
+	}
+}
+
+func (r *reporter) report(ctx context.Context, in status.Input) error {
+	sync := in.Sync
 	if sync.UID != r.uid {
 		r.uid, r.status, r.drift, r.written = sync.UID, sync.Status, sync.Status.Drift, nil
 	}
-	news := r.noteDrift(o.enforced)
-	ready, previous := readiness(sync, o), r.status
-	r.status = statusOf(sync, previous, o, ready, r.drift.Bounded(), warningsOf(o, audienceErr))
-	r.announce(ctx, sync, previous, o, ready, news)
+	in.Now, in.Started = time.Now(), r.started
+	news := r.noteDrift(in)
+	in.DriftLog = r.drift.Bounded()
+	previous := r.status
+	r.status = status.Project(previous, in)
+	r.announce(ctx, previous, in, news)
+	r.postponedSince, r.started, r.notices = time.Time{}, false, nil
 
-	stored := sync
-	if r.written != nil && watch.Older(sync.ResourceVersion, r.written.ResourceVersion) {
-		stored = r.written
-	}
 	shown := sync.DeepCopy()
 	shown.Status = r.status
 	r.metrics.SetStatus(shown)
+	// Once the cache has caught up it is believed again, also if its versions go backwards.
+	if r.written != nil && !watch.Older(sync.ResourceVersion, r.written.ResourceVersion) {
+		r.written = nil
+	}
+	stored := sync
+	if r.written != nil {
+		stored = r.written
+	}
 	written, err := r.write(ctx, stored, r.status)
-	if err == nil {
+	if written != nil {
 		r.written = written
 	}
 	return err
 }
 
 // noteDrift brings the log up to date, and returns the findings that are new.
-func (r *reporter) noteDrift(enforced enforce.Result) (news []enforce.Finding) {
-	if enforced.Drifted == nil {
-		return nil
-	}
-	now := time.Now()
-	for _, finding := range enforced.Found {
+func (r *reporter) noteDrift(in status.Input) (news []drift.Finding) {
+	report := in.Drift
+	for _, finding := range report.Found {
 		var fresh bool
-		if r.drift, fresh = r.drift.Found(finding.Record, now); fresh {
+		if r.drift, fresh = r.drift.Found(finding.Record, in.Now); fresh {
 			news = append(news, finding)
+		} else if i := slices.IndexFunc(news, func(f drift.Finding) bool { return f.ID == finding.ID }); i >= 0 {
+			news[i] = finding
+		}
+		if finding.Corrected {
+			r.drift = r.drift.Gone(finding.Record.Object, in.Now)
 		}
 	}
+	if report.Incomplete || in.Unreadable || len(in.State.InForce()) == 0 {
+		return news
+	}
 	for _, object := range r.drift.Open() {
-		if !enforced.Drifted[object] && (enforced.Err == nil || len(enforced.Found) > 0) {
-			r.drift = r.drift.Gone(object, now)
+		if !slices.Contains(report.Drifted, object) && !slices.Contains(report.Unknown, object) {
+			r.drift = r.drift.Gone(object, in.Now)
 		}
 	}
 	return news
@@ -87,25 +136,25 @@ func (r *reporter) reportDuplicates(ctx context.Context, syncs []v1alpha1.Networ
 	var errs error
 	for i := 1; i < len(syncs); i++ {
 		duplicate := &syncs[i]
-		ready := verdict{reason: v1alpha1.ReasonDuplicate, message: fmt.Sprintf("NetworkSync %s already runs this cluster's Calico; delete one of the two", syncs[0].Name)}
-		status := *duplicate.Status.DeepCopy()
-		status.ObservedGeneration, status.LastHandledReconcileAt = duplicate.Generation, duplicate.Annotations[v1alpha1.RequestedAtAnnotation]
-		setReadiness(&status, duplicate, ready)
-		if readyReason(duplicate.Status) != ready.reason {
-			r.tell(ctx, duplicate, ready, true)
+		ready := rollout.Condition{
+			Reason:  v1alpha1.ReasonDuplicate,
+			Message: fmt.Sprintf("NetworkSync %s already runs this cluster's Calico; delete one of the two", syncs[0].Name),
 		}
-		_, err := r.write(ctx, duplicate, status)
+		if readyReason(duplicate.Status) != ready.Reason {
+			r.emitEvent(ctx, duplicate, ready, true)
+		}
+		_, err := r.write(ctx, duplicate, status.Duplicate(duplicate, ready, time.Now()))
 		errs = errors.Join(errs, err)
 	}
 	return errs
 }
 
-// write replaces the stored status, unless it is the same.
-func (r *reporter) write(ctx context.Context, stored *v1alpha1.NetworkSync, status v1alpha1.NetworkSyncStatus) (*v1alpha1.NetworkSync, error) {
-	if equality.Semantic.DeepEqual(stored.Status, status) {
-		return stored, nil
+// write replaces the stored status, unless it is the same. It returns the object if it has written it.
+func (r *reporter) write(ctx context.Context, stored *v1alpha1.NetworkSync, next v1alpha1.NetworkSyncStatus) (*v1alpha1.NetworkSync, error) {
+	if equality.Semantic.DeepEqual(stored.Status, next) {
+		return nil, nil
 	}
-	value, err := json.Marshal(status)
+	value, err := json.Marshal(next)
 	if err != nil {
 		return nil, err
 	}
@@ -117,4 +166,11 @@ func (r *reporter) write(ctx context.Context, stored *v1alpha1.NetworkSync, stat
 		return nil, fmt.Errorf("write status: %w", err)
 	}
 	return written, nil
+}
+
+func linesOf(err error) []string {
+	if err == nil {
+		return nil
+	}
+	return strings.Split(err.Error(), "\n")
 }

@@ -28,9 +28,11 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/kube/store"
 	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
-	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
+	"github.com/calico-gitops/calico-gitops/render"
 )
 
 // Options configures the controller.
@@ -48,8 +50,7 @@ type Options struct {
 	Fence transport.WrapperFunc
 }
 
-// requestTimeout is longer than the API server gives a write. A pass has no limit of its
-// own: one that a slow server cut short would start over, and never reach its end.
+// requestTimeout is longer than the API server gives a write.
 const requestTimeout = 40 * time.Second
 
 // Setup adds the controller to a manager. Its watches end with ctx.
@@ -98,22 +99,23 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 	counters := metrics.New(ctrlmetrics.Registry)
 	git := source.NewClient(source.Options{Dir: options.WorkDir, MaxBytes: options.MaxRepositoryBytes})
 	return &reconciler{
-		inputs: inputs{client: mgr.GetClient(), namespace: options.Namespace},
-		poller: poll.New(git, func(result poll.Result) {
+		machine: rollout.Machine{Provider: rollout.Calico{}},
+		inputs:  inputs{client: mgr.GetClient(), namespace: options.Namespace},
+		poller: poll.New(git, render.Cluster, func(result poll.Result) {
 			if result.Err != nil {
 				counters.CountGitError(result.Err.Reason)
 			}
 			wake(0)
 		}),
-		store:     state.NewStore(live, mgr.GetCache(), options.Namespace),
+		keeper:    &stateKeeper{store: store.New(live, mgr.GetCache(), options.Namespace), alarm: alarm},
 		view:      view,
 		inspector: preflight.NewInspector(applier, view),
-		enforcer:  enforce.New(applier, view),
+		enforcer:  enforce.New(ctx, applier, view, wake),
 		reporter: &reporter{
 			client: live, events: mgr.GetEventRecorder(apply.FieldManager),
 			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),
 		},
-		wake: wake, resetBackoff: alarm.resetBackoff,
+		alarm: alarm,
 	}, nil
 }
 

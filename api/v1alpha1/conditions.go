@@ -53,4 +53,5 @@ const (
 	ReasonNoDrift       = "NoDrift"
 	ReasonDriftDetected = "DriftDetected"
 	ReasonContested     = "Contested"
+	ReasonNotCompared   = "NotCompared"
 )

@@ -30,6 +30,8 @@ type NetworkSyncStatus struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// What became of recent commits, newest first.
 	History []HistoryEntry `json:"history,omitempty"`
+	// How often the state Secret has been written. One with a lower count has come back from a backup.
+	StateSerial int64 `json:"stateSerial,omitempty"`
 }
 
 // PlanStatus describes a change that is under way or held.

@@ -23,6 +23,8 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/lease"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/kube/store"
+	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
 	"github.com/calico-gitops/calico-gitops/internal/lib/version"
 	"github.com/calico-gitops/calico-gitops/internal/report/metrics/access"
 )
@@ -113,7 +115,8 @@ func (f controllerFlags) newManager(config *rest.Config, lock *lease.Lock) (mana
 		Scheme: scheme,
 		Cache: cache.Options{
 			DefaultNamespaces: map[string]cache.Config{f.options.Namespace: {}},
-			DefaultTransform:  cache.TransformStripManagedFields(),
+			DefaultTransform:  store.Transform,
+			NewInformer:       watch.NewInformer,
 		},
 		Metrics:                             metrics,
 		HealthProbeBindAddress:              f.probeAddress,

@@ -26,6 +26,9 @@ func suspendSwitch(cmd *cobra.Command, suspend bool, changedText, unchangedText 
 		if err != nil {
 			return err
 		}
+		if suspend && !cluster.AwaitSuspended(cmd.Context()) {
+			fmt.Fprintln(cmd.ErrOrStderr(), "warning: no controller has confirmed that it has stopped writing; check with `calico-gitops status`")
+		}
 		text := unchangedText
 		if changed {
 			text = changedText

@@ -671,6 +671,11 @@ spec:
                       type: object
                     type: array
                 type: object
+              stateSerial:
+                description: How often the state Secret has been written. One with
+                  a lower count has come back from a backup.
+                format: int64
+                type: integer
               unmanaged:
                 description: IPPools and BGP peers that are in the cluster but not
                   in Git.

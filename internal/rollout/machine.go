@@ -46,6 +46,9 @@ type State struct {
 // Loaded returns the state of a controller that has just read its stored state.
 func Loaded(stored state.State) State { return State{State: stored} }
 
+// Confirmed reports whether the state may be acted on.
+func (s State) Confirmed() bool { return s.confirmed }
+
 // clocks are not stored: losing them only starts a wait again.
 type clocks struct {
 	// stage is the one that the clocks below run for.
@@ -90,7 +93,8 @@ func (m Machine) Step(before State, spec Spec, obs Observation, now time.Time) (
 	s := before
 	s.Findings = Findings{}
 	if obs.LoadErr != nil {
-		s.Findings.Ready = t.unreadable()
+		// What could not be looked after meanwhile does not count against the rollout.
+		s.Findings.Ready, s.clocks = t.unreadable(), clocks{}
 		return s, nil
 	}
 

@@ -9,7 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/kube/store"
 	"github.com/calico-gitops/calico-gitops/test/harness"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -99,16 +99,17 @@ var _ = Describe("A change that must wait", Ordered, ContinueOnFailure, func() {
 
 	It("keeps a stored render that a newer release would render differently, until asked", func() {
 		e.Controller.Stop()
-		store := state.NewStore(cluster.Client, cluster.Client, harness.Namespace)
-		stored, _, err := store.Load(e.Ctx)
+		secret := store.New(cluster.Client, cluster.Client, harness.Namespace)
+		loaded, err := secret.Load(e.Ctx)
 		Expect(err).NotTo(HaveOccurred())
+		stored := loaded.State
 		agent, _ := stored.Target.Objects.NodeAgent()
 		older, err := agent.Edit(func(u *unstructured.Unstructured) error {
 			return unstructured.SetNestedField(u.Object, "older", "spec", "template", "metadata", "labels", "base")
 		})
 		Expect(err).NotTo(HaveOccurred())
 		stored.Target.Objects = stored.Target.Objects.With(older)
-		Expect(store.Save(e.Ctx, stored)).To(Succeed())
+		Expect(secret.Save(e.Ctx, stored)).To(Succeed())
 
 		e.Start()
 		e.Push(map[string]string{"README.md": "still unrelated"})

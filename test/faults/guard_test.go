@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/calico-gitops/calico-gitops/internal/kube/store"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 	"github.com/calico-gitops/calico-gitops/test/harness"
@@ -60,7 +61,7 @@ func (g *guard) check(c *call) {
 func objection(c *call, id manifest.ID, stored state.State) string {
 	want, inForce := stored.InForce().Get(id)
 	switch deletes := c.Verb == "delete"; {
-	case stored.Phase(id) == "":
+	case !stored.Owns(id):
 		return "it is not in the stored inventory"
 	case deletes && inForce:
 		return "it is in force"
@@ -81,6 +82,6 @@ func objection(c *call, id manifest.ID, stored state.State) string {
 }
 
 func storedState(ctx context.Context) (state.State, error) {
-	stored, _, err := state.NewStore(cluster.Client, cluster.Client, harness.Namespace).Load(ctx)
-	return stored, err
+	loaded, err := store.New(cluster.Client, cluster.Client, harness.Namespace).Load(ctx)
+	return loaded.State, err
 }

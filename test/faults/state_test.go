@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/kube/store"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 	"github.com/calico-gitops/calico-gitops/test/harness"
 )
@@ -97,7 +98,7 @@ var _ = Describe("The stored state", Ordered, ContinueOnFailure, func() {
 
 	It("that was corrupted is kept aside", func() {
 		damaged := harness.StateSecret
-		damaged.Name = state.DamagedSecretName
+		damaged.Name = store.DamagedSecretName
 		Expect(w.Field(damaged, `.data.state\.json\.gz`)).NotTo(BeEmpty())
 	})
 
@@ -124,14 +125,14 @@ var _ = Describe("The stored state", Ordered, ContinueOnFailure, func() {
 
 	It("in a newer format is left alone, as is the cluster, until a release can read it", func() {
 		w.proxy.takeWrites()
-		w.setState("format", "2")
+		w.setState("format", "3")
 		Expect(w.Await(v1alpha1.ReasonStateUnreadable)).To(ContainSubstring("newer release"))
 		w.commitSafe()
 		w.Restart()
 		w.Trigger()
 		w.Await(v1alpha1.ReasonStateUnreadable)
 		Expect(w.proxy.takeWrites()).To(BeEmpty())
-		w.setState("format", "1")
+		w.setState("format", "2")
 		w.expectConverged()
 	})
 })

@@ -96,9 +96,9 @@ func situation(s state.State) string {
 	switch r := s.Rollout; {
 	case r == nil:
 		return "at rest"
-	case r.Back:
+	case s.Phase.IsRollback():
 		return "in a rollback"
-	case r.Halted != "":
+	case s.Phase.IsHalted():
 		return "halted"
 	case len(r.Stages) > 1:
 		return "in a migration"
@@ -191,7 +191,7 @@ func (w *walk) expectInvariants() {
 	Expect(w.Exists(w.block)).To(BeTrue())
 	for id, uid := range owned {
 		// It may have been pruned between the two reads.
-		if stored.Phase(id) == "" {
+		if !stored.Owns(id) {
 			Expect(w.owned()[id]).NotTo(Equal(uid), "%s is ours, and not in the inventory", id)
 		}
 	}

@@ -5,6 +5,7 @@ package poll
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"reflect"
 	"sync"
@@ -15,7 +16,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/git/source"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
-	"github.com/calico-gitops/calico-gitops/render"
 )
 
 const (
@@ -64,9 +64,13 @@ type Result struct {
 	At time.Time
 }
 
+// Renderer renders the cluster in a directory.
+type Renderer func(tree repo.Tree, dir string) (*manifest.Render, error)
+
 // Poller follows one job at a time.
 type Poller struct {
 	client   *source.Client
+	render   Renderer
 	finished func(Result)
 	signal   chan struct{}
 
@@ -78,8 +82,8 @@ type Poller struct {
 }
 
 // New returns a poller that calls finished after each poll.
-func New(client *source.Client, finished func(Result)) *Poller {
-	return &Poller{client: client, finished: finished, signal: make(chan struct{}, 1), cancel: func() {}}
+func New(client *source.Client, render Renderer, finished func(Result)) *Poller {
+	return &Poller{client: client, render: render, finished: finished, signal: make(chan struct{}, 1), cancel: func() {}}
 }
 
 // Follow sets the job, or with nil stops polling, and returns the latest result.
@@ -111,7 +115,7 @@ func (p *Poller) Trigger() {
 func (p *Poller) Start(ctx context.Context) error {
 	defer p.client.Close()
 	var due <-chan time.Time
-	var embargo time.Time
+	var notBefore time.Time
 	for failures := 0; ; {
 		select {
 		case <-ctx.Done():
@@ -119,7 +123,7 @@ func (p *Poller) Start(ctx context.Context) error {
 		case <-p.signal:
 		case <-due:
 		}
-		pollCtx, job, known := p.begin(ctx, embargo)
+		pollCtx, job, known := p.begin(ctx, notBefore)
 		if job == nil {
 			continue
 		}
@@ -132,8 +136,8 @@ func (p *Poller) Start(ctx context.Context) error {
 			failures = 0
 		}
 		wait := pause(job.Interval, failures)
-		if embargo = (time.Time{}); result.Err != nil {
-			embargo = time.Now().Add(result.Err.RetryAfter)
+		if notBefore = (time.Time{}); result.Err != nil {
+			notBefore = time.Now().Add(result.Err.RetryAfter)
 			wait = max(wait, result.Err.RetryAfter)
 		}
 		// Jitter keeps a fleet from polling in step.
@@ -150,10 +154,10 @@ func pause(interval time.Duration, failures int) time.Duration {
 }
 
 // begin returns the job to poll for, or nil.
-func (p *Poller) begin(ctx context.Context, embargo time.Time) (context.Context, *Job, *Commit) {
+func (p *Poller) begin(ctx context.Context, notBefore time.Time) (context.Context, *Job, *Commit) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.job == nil || !p.urgent && time.Now().Before(embargo) {
+	if p.job == nil || !p.urgent && time.Now().Before(notBefore) {
 		return nil, nil, nil
 	}
 	p.urgent = false
@@ -172,8 +176,16 @@ func (p *Poller) finish(job *Job, result Result) (Result, bool) {
 	return result, job == p.job
 }
 
-func (p *Poller) poll(ctx context.Context, job Job, known *Commit) Result {
-	result := Result{Token: job.Token, Commit: known, At: time.Now()}
+// internalFault describes a panic. What a repository holds must not end the process, and drift repair with it.
+const internalFault = "calico-gitops has failed on this commit, which is a fault of its own: %v"
+
+func (p *Poller) poll(ctx context.Context, job Job, known *Commit) (result Result) {
+	result = Result{Token: job.Token, Commit: known, At: time.Now()}
+	defer func() {
+		if fault := recover(); fault != nil {
+			result.Err = &source.Error{Reason: v1alpha1.ReasonGitUnavailable, Message: fmt.Sprintf(internalFault, fault)}
+		}
+	}()
 	var revision source.Revision
 	if known != nil {
 		revision = known.Revision
@@ -184,15 +196,20 @@ func (p *Poller) poll(ctx context.Context, job Job, known *Commit) Result {
 	}
 	if snapshot != nil {
 		defer snapshot.Close()
-		result.Commit = read(snapshot, job.Path, known)
+		result.Commit = p.read(snapshot, job.Path, known)
 		result.Commit.PolledAt = result.At
 	}
 	return result
 }
 
 // read renders a snapshot, unless it holds the same inputs as the commit before.
-func read(snapshot *source.Snapshot, path string, before *Commit) *Commit {
-	commit := &Commit{Revision: snapshot.Revision, Author: snapshot.Author, Subject: snapshot.Subject, Time: snapshot.Time}
+func (p *Poller) read(snapshot *source.Snapshot, path string, before *Commit) (commit *Commit) {
+	commit = &Commit{Revision: snapshot.Revision, Author: snapshot.Author, Subject: snapshot.Subject, Time: snapshot.Time}
+	defer func() {
+		if fault := recover(); fault != nil {
+			commit.Err = diag.Problem{Position: diag.Position{File: path}, Message: fmt.Sprintf(internalFault, fault), Fix: "revert the commit, and report this"}
+		}
+	}()
 	if before != nil && before.Err == nil && before.inputs.Unchanged(snapshot.Tree) {
 		commit.Render, commit.Inputs, commit.inputs = before.Render, before.Inputs, before.inputs
 		return commit
@@ -204,7 +221,7 @@ func read(snapshot *source.Snapshot, path string, before *Commit) *Commit {
 		return commit
 	}
 	tree, inputs := snapshot.Tree.Recording()
-	commit.Render, commit.Err = render.Cluster(tree, dir)
+	commit.Render, commit.Err = p.render(tree, dir)
 	commit.Inputs, commit.inputs = inputs.Digest(), inputs
 	return commit
 }

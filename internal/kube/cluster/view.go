@@ -79,6 +79,9 @@ func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, 
 // has not read all that it needs must not call it.
 func (v *View) Sweep() { v.group.Sweep() }
 
+// Stop ends every watch.
+func (v *View) Stop() { v.group.Stop() }
+
 // BeginPass forgets what is looked up only once a pass.
 func (v *View) BeginPass() {
 	v.opened, v.unmapped = map[place]*watch.Table[Stamp]{}, map[schema.GroupVersionKind]error{}

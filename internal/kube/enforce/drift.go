@@ -51,7 +51,7 @@ func (e *Enforcer) startComparisons() {
 			continue
 		}
 		r.position = position
-		e.startComparison(o, u, mayRepair, r.unanswered)
+		e.startComparison(o, u, mayRepair, r.mayLandLate())
 	}
 }
 
@@ -69,14 +69,14 @@ func (e *Enforcer) urgencyOf(o manifest.Object, r *record, changed bool) (u urge
 }
 
 // startComparison never repairs what our own field manager has written, unless it can be this process's late write.
-func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair, unanswered bool) {
+func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair, mayLandLate bool) {
 	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID]}
 	if mayRepair {
 		action = repair
 	}
 	e.runner.add(&job{id: o.ID, action: action, hash: o.Hash, urgency: u, run: func(ctx context.Context, mayWrite func() bool) func() {
 		x := e.send(ctx, exchange{object: o}, options, func(c *apply.Checked) bool {
-			isDrift := c.Differs() && (!c.OtherVersion || unanswered)
+			isDrift := c.Differs() && (!c.OtherVersion || mayLandLate)
 			return mayRepair && isDrift && mayWrite()
 		})
 		return func() { e.noteComparison(x) }
@@ -86,7 +86,7 @@ func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair, unan
 func (e *Enforcer) noteComparison(x exchange) {
 	r := e.recordOf(x.object.ID)
 	differs := x.checked != nil && x.checked.Differs()
-	r.otherVersion = differs && x.checked.OtherVersion && !r.unanswered
+	r.otherVersion = differs && x.checked.OtherVersion && !r.mayLandLate()
 	if differs && !r.otherVersion && !apply.NoNamespace(x.err) {
 		e.found = append(e.found, drift.Finding{ID: x.object.ID, Corrected: x.stored != nil, Record: v1alpha1.DriftRecord{
 			Object: x.object.ID.String(), Manager: x.checked.Manager, Deleted: x.checked.Live == nil, Fields: x.checked.Fields,

@@ -1,6 +1,8 @@
 package enforce
 
 import (
+	"time"
+
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
@@ -20,9 +22,9 @@ type record struct {
 
 	drifted, otherVersion bool
 	admission             apply.Admission
-	// unanswered means that a write of ours has had no answer, and may yet land.
-	unanswered bool
-	fight      drift.Fight
+	// unansweredAt is when a write of ours last ended in doubt.
+	unansweredAt time.Time
+	fight        drift.Fight
 
 	// err is why the last comparison or repair failed.
 	err error
@@ -38,7 +40,7 @@ func (e *Enforcer) recordOf(id manifest.ID) *record {
 
 // inSync reports whether the object was found as declared, with nothing in doubt since.
 func (r *record) inSync() bool {
-	inDoubt := r.due || r.unanswered || r.err != nil
+	inDoubt := r.due || r.mayLandLate() || r.err != nil
 	return !inDoubt && !r.drifted && !r.otherVersion
 }
 
@@ -58,7 +60,16 @@ func (r *record) noteVersion(x exchange) {
 
 // noteFailedWrite leaves what is known as it is, unless something may have been written.
 func (r *record) noteFailedWrite(x exchange) {
-	if x.sent && (!apply.Rejected(x.err) || x.checked.MovesOwnership()) {
-		r.unanswered = true
+	if !x.sent {
+		return
+	}
+	if inDoubt := !apply.Rejected(x.err) || x.checked.MovesOwnership(); inDoubt || r.mayLandLate() {
+		r.unansweredAt = time.Now()
 	}
 }
+
+// lateWrites is longer than the API server works on a request.
+const lateWrites = 2 * time.Minute
+
+// mayLandLate reports whether another version in the cluster can be this process's own write.
+func (r *record) mayLandLate() bool { return time.Since(r.unansweredAt) < lateWrites }

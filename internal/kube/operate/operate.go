@@ -1,4 +1,4 @@
-// Package operate reads and steers a cluster's NetworkSync from outside the controller.
+// Package operate reads and changes a cluster's NetworkSync from outside the controller.
 package operate
 
 import (

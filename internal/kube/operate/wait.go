@@ -41,6 +41,26 @@ func (c *Cluster) Follow(ctx context.Context, see func(*v1alpha1.NetworkSync) bo
 	}
 }
 
+// suspendTimeout is well above the time that a controller gives its last writes.
+const suspendTimeout = 15 * time.Second
+
+// AwaitSuspended reports whether the controller has confirmed that it writes nothing more.
+// It does not wait for one that has never run, or has stopped renewing its lease.
+func (c *Cluster) AwaitSuspended(ctx context.Context) (confirmed bool) {
+	ctx, cancel := context.WithTimeout(ctx, suspendTimeout)
+	defer cancel()
+	// Any error leaves it unconfirmed.
+	_ = c.Follow(ctx, func(sync *v1alpha1.NetworkSync) bool {
+		ready := meta.FindStatusCondition(sync.Status.Conditions, v1alpha1.ConditionReady)
+		if ready == nil {
+			return true
+		}
+		confirmed = sync.Spec.Suspend && ready.ObservedGeneration >= sync.Generation
+		return confirmed || c.LeaderWarning(ctx) != ""
+	}, func(error) {})
+	return confirmed
+}
+
 // Handled reports whether the status answers the request, or one that replaced it.
 func Handled(sync *v1alpha1.NetworkSync, request string) bool {
 	handled := sync.Status.LastHandledReconcileAt

@@ -62,6 +62,14 @@ func (g *Group) Sweep() {
 	}
 }
 
+// Stop ends every table.
+func (g *Group) Stop() {
+	for _, r := range g.tables {
+		r.stop()
+	}
+	clear(g.tables)
+}
+
 // Open returns the table of that name, and starts it if need be.
 func Open[List runtime.Object, Object metav1.Object, Row any](g *Group, client Client[List], query Query[Object, Row]) *Table[Row] {
 	if r, ok := g.tables[query.Name]; ok {
