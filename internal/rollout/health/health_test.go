@@ -143,19 +143,3 @@ var _ = DescribeTable("Progress beside a workload that is stuck",
 	Entry("is the rollout of another, for which it may be waiting", "nOO NnO NNn NNN NNN", 3),
 	Entry("is not the nodes that come and go", "NN NNn NNN NN NNn NNN", 0),
 )
-
-var _ = DescribeTable("A stage that must settle for 2 hours, with 4 hours of patience",
-	func(steps string, left int) {
-		now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-		var progress health.Progress
-		for letters := range strings.FieldsSeq(steps) {
-			now = now.Add(time.Hour)
-			progress = progress.Observe(assess(letters), now)
-		}
-		Expect(progress.Unsettled(2*time.Hour, 4*time.Hour, now)).To(Equal(time.Duration(left) * time.Hour))
-	},
-	Entry("starts once it is healthy", "nO NO Nn Nn Nn NN", 2),
-	Entry("ends after that long", "NN NN NN", 0),
-	Entry("starts again after a pod was unready", "NN Nn NN", 2),
-	Entry("ends though nodes keep coming", "N Nn NN NNn NNN", 0),
-)

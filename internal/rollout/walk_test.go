@@ -1,0 +1,213 @@
+package rollout_test
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/window"
+)
+
+var (
+	walkSeed  = flag.Uint64("walk.seed", 1, "seed of the random walk")
+	walkSteps = flag.Int("walk.steps", 100_000, "length of the random walk")
+)
+
+// restEvery is how often the walk checks where the machine gets to by itself.
+const restEvery = 500
+
+// walk takes random steps with Calico's real renders and planner. Each is one event and one step of the machine.
+type walk struct {
+	*controller
+	random *rand.Rand
+	draft  settings
+	backup *state.State
+	// ran holds the digests of the renders that the model has seen healthy, or that needed no health.
+	ran map[string]bool
+	// orphans are the objects that a restored inventory lacks.
+	orphans map[manifest.ID]bool
+	frozen  bool
+	tally   map[string]int
+}
+
+var _ = Describe("A random walk", func() {
+	It("keeps the invariants at every step, and never waits without a bound", func() {
+		w := &walk{
+			controller: newController(newRememberingCalico()), random: rand.New(rand.NewPCG(*walkSeed, 0)),
+			draft: settings{Encapsulation: "VXLAN"}, ran: map[string]bool{}, orphans: map[manifest.ID]bool{}, tally: map[string]int{},
+		}
+		w.rest()
+		var urn []event
+		for _, e := range events {
+			urn = append(urn, slices.Repeat([]event{e}, e.weight)...)
+		}
+		for n := 1; n <= *walkSteps; n++ {
+			e := oneOf(w, urn...)
+			e.happen(w)
+			before := w.state
+			w.step()
+			if why := w.violation(before); why != "" {
+				Fail(fmt.Sprintf("-walk.seed %d, step %d (%s), from %q to %q: %s\n%s", *walkSeed, n, e.name, before.Phase, w.state.Phase, why, w.ready().Message))
+			}
+			w.count(before)
+			w.serve(func() bool { return w.random.IntN(5) > 0 })
+			if w.roll(); n%restEvery == 0 {
+				w.rest()
+			}
+		}
+		AddReportEntry("steps", w.tally)
+		for _, situation := range []string{"in Steady", "in RollingOut", "in Halted", "in RollingBack", "in RollbackHalted", "in Outdated", "in a migration", "in an undo of several stages"} {
+			Expect(w.tally[situation]).To(BeNumerically(">=", *walkSteps/2000), "too few steps %s", situation)
+		}
+	})
+})
+
+func (w *walk) count(before rollout.State) {
+	w.tally["in "+string(w.state.Phase)]++
+	if r := w.state.Rollout; r != nil && len(r.Stages) > 1 && r.Undo {
+		w.tally["in an undo of several stages"]++
+	} else if r != nil && len(r.Stages) > 1 {
+		w.tally["in a migration"]++
+	}
+	if before.Phase != w.state.Phase {
+		w.tally[fmt.Sprint(before.Phase, " to ", w.state.Phase)]++
+	}
+}
+
+// violation judges the last step by the model, not by what the machine says of itself.
+func (w *walk) violation(before rollout.State) string {
+	after := w.state
+	if before.Phase != after.Phase && !isTransition(before.Phase, after.Phase) {
+		return "there is no such transition"
+	}
+	if why := w.admissionViolation(before); why != "" {
+		return why
+	}
+	if why := w.stageViolation(before); why != "" {
+		return why
+	}
+	beganRollback := after.Phase.IsRollback() && !before.Phase.IsRollback()
+	if beganRollback && before.Healthy.Revision != "" && !w.ran[withoutPolicies(before.Healthy.Objects).Digest()] {
+		return "it rolls back to a render that has never been healthy"
+	}
+	if w.reason() == v1alpha1.ReasonSucceeded {
+		switch {
+		case !after.Target.Objects.Equal(w.source.Commit.Render.Objects):
+			return "it is Ready at another render than Git's"
+		case !w.healthy(after.Target.Objects):
+			return "it is Ready with pods that are not"
+		}
+	}
+	return ""
+}
+
+func (w *walk) admissionViolation(before rollout.State) string {
+	admission := w.state.Findings.Admission
+	if !admission.Started {
+		return ""
+	}
+	target := w.state.Target.Objects
+	isRevert := before.Previous == target.Digest() || w.state.Rollout.Undo
+	// The first install is all that an outdated state, with its node agent deleted, can tell itself from.
+	_, hadAgent := w.state.Rollout.Origin.NodeAgent()
+	switch {
+	case !target.Equal(w.source.Commit.Render.Objects):
+		return "it begins on a render that Git does not ask for"
+	case len(admission.Plan.Held()) > 0:
+		return "it begins on a change that is held"
+	case w.frozen && admission.Plan.Risk() != plan.Safe && hadAgent && !isRevert && before.Phase != state.Outdated:
+		return "it begins in a freeze"
+	}
+	return ""
+}
+
+// stageViolation checks that a stage of a change is left only once the cluster holds it, and is healthy.
+func (w *walk) stageViolation(before rollout.State) string {
+	r, after := before.Rollout, w.state
+	if r == nil || after.Findings.Admission.Started || after.Phase == state.Outdated {
+		return ""
+	}
+	sameRollout := after.Rollout != nil && after.Phase.IsRollback() == before.Phase.IsRollback()
+	if left := after.Phase == state.Steady || sameRollout && after.Rollout.Current > r.Current; !left {
+		return ""
+	}
+	lasting := r.Stage().Objects.Filter(func(o manifest.Object) bool { return before.Target.Objects.Has(o.ID) })
+	needsHealth := r.ChecksHealth() && (!r.Undo || r.Last())
+	if needsHealth && !w.healthy(lasting) {
+		return "it leaves a stage that is not healthy"
+	}
+	if after.Phase == state.Steady {
+		w.ran[withoutPolicies(after.Target.Objects).Digest()] = true
+	}
+	return ""
+}
+
+func withoutPolicies(objects manifest.Set) manifest.Set {
+	return objects.Filter(func(o manifest.Object) bool { return !o.Own })
+}
+
+// rest first leaves the machine to itself, faults and all: it must end up done, or ask for a person.
+// Then it ends every fault, and the cluster must come to hold a good commit and nothing else.
+func (w *walk) rest() {
+	GinkgoHelper()
+	w.spec.Suspend, w.source.Failure = false, nil
+	maps.DeleteFunc(w.refuses, func(_ manifest.ID, outcome rollout.Outcome) bool { return outcome == rollout.Hanging })
+	if w.source.Commit != nil {
+		w.runChecked(48 * time.Hour)
+		Expect(w.ready().Reconciling()).To(BeFalse(), "it still waits: %+v", w.ready())
+	}
+
+	w.endFaults()
+	w.thaw()
+	w.draft.Broken = ""
+	w.propose()
+	w.spec.Retry = fmt.Sprint(w.now)
+	for range 4 {
+		w.runChecked(48 * time.Hour)
+		w.approve()
+	}
+	w.runChecked(48 * time.Hour)
+	Expect(w.reason()).To(Equal(v1alpha1.ReasonSucceeded), w.ready().Message)
+	unexpected := slices.DeleteFunc(manifest.Changed(w.set(), w.source.Commit.Render.Objects), func(id manifest.ID) bool {
+		isReportedDrift := !w.spec.RepairDrift && w.source.Commit.Render.Objects.Has(id)
+		return w.orphans[id] || isReportedDrift
+	})
+	Expect(unexpected).To(BeEmpty())
+	w.log, w.phases = nil, nil
+}
+
+func (w *walk) runChecked(duration time.Duration) {
+	GinkgoHelper()
+	before := w.state
+	w.runUntil(duration, func() bool {
+		if why := w.violation(before); why != "" {
+			Fail(fmt.Sprintf("at rest, from %q to %q: %s\n%s", before.Phase, w.state.Phase, why, w.ready().Message))
+		}
+		before = w.state
+		return false
+	})
+	w.frozen = w.frozen && duration < 24*time.Hour
+}
+
+func (w *walk) endFaults() {
+	clear(w.refuses)
+	clear(w.noNamespace)
+	clear(w.dead)
+	w.storeErr, w.clusterErr, w.source.Failure, w.breaksAgent = nil, nil, nil, manifest.Object{}
+}
+
+func (w *walk) thaw() { w.spec.Windows, w.frozen = window.Schedule{}, false }
+
+var errPlanted = errors.New("a planted fault")
