@@ -72,7 +72,7 @@ func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 		// Healthy has proved itself only for the pools from which it had pods.
 		proven := had.holds(pool) && (had.formOf(pool).ServesPods() || !pool.ServesPods())
 		if !proven && facts.holdsPods(pool.Name) && c.new.cutsOff(c.old.Network, pool) {
-			stages[0].Requires = vacated(pool.Name)
+			stages[0].Requires = noPodsInPool(pool.Name)
 			break
 		}
 	}

@@ -42,7 +42,7 @@ func obstacle(current, healthy manifest.Set, facts *plan.Facts) string {
 	if why := plan.Irreversible(healthy, current); why != "" {
 		return why
 	}
-	return plan.Back(current, healthy, facts)[0].Requires.Unmet(facts)
+	return plan.Back(current, healthy, facts)[0].Requires.Check(facts, nil)
 }
 
 var _ = Describe("a rollback", func() {

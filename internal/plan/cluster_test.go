@@ -187,7 +187,7 @@ var _ = Describe("with a cluster", func() {
 
 	DescribeTable("a stage waits",
 		func(r plan.Requirement, waitsFor string, nodes ...plan.Node) {
-			Expect(r.Unmet(&plan.Facts{Nodes: nodes})).To(And(sayOnlyIf(waitsFor), HaveSuffix(waitsFor)))
+			Expect(r.Check(&plan.Facts{Nodes: nodes}, nil)).To(And(sayOnlyIf(waitsFor), HaveSuffix(waitsFor)))
 		},
 		Entry("for a missing cloud route", plan.NodeRoutes, " b", plan.Node{Name: "a", NetworkReason: "RouteCreated"}, plan.Node{Name: "b", NetworkReason: "NoRouteCreated", NetworkUnavailable: true}),
 		Entry("not for routes of which the cluster says nothing", plan.NodeRoutes, "", plan.Node{Name: "a", NetworkReason: "CalicoIsUp"}, plan.Node{Name: "b"}),
@@ -200,13 +200,13 @@ var _ = Describe("with a cluster", func() {
 			Pools: []plan.Pool{{Name: "calico-gitops-tunnels-ipv4", NodeSelector: "all()"}},
 			Nodes: []plan.Node{{Name: "a", VXLANTunnel: true}, {Name: "b", VXLANTunnelV6: true}},
 		}
-		Expect(plan.VXLANTunnels.Unmet(facts)).To(HaveSuffix("address to b"))
+		Expect(plan.VXLANTunnels.Check(facts, nil)).To(HaveSuffix("address to b"))
 		facts.Pools[0].Name = "calico-gitops-tunnels-ipv6"
-		Expect(plan.VXLANTunnels.Unmet(facts)).To(HaveSuffix("address to a"))
+		Expect(plan.VXLANTunnels.Check(facts, nil)).To(HaveSuffix("address to a"))
 	})
 
 	It("waits for admin policies to go", func() {
-		Expect(plan.NoAdminPolicies.Unmet(&plan.Facts{AdminPolicies: 2})).To(ContainSubstring("2 AdminNetworkPolicy"))
-		Expect(plan.NoAdminPolicies.Unmet(&plan.Facts{})).To(BeEmpty())
+		Expect(plan.NoAdminPolicies.Check(&plan.Facts{AdminPolicies: 2}, nil)).To(ContainSubstring("2 AdminNetworkPolicy"))
+		Expect(plan.NoAdminPolicies.Check(&plan.Facts{}, nil)).To(BeEmpty())
 	})
 })

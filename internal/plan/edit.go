@@ -165,7 +165,8 @@ func withTwoAtOnce(set manifest.Set, facts *Facts) manifest.Set {
 	o, _ := set.NodeAgent()
 	nodes := 0
 	if facts != nil {
-		nodes = len(facts.Nodes)
+		agentNodes, _ := splitNodes(set, facts.Nodes)
+		nodes = len(agentNodes)
 	}
 	if update := workloadOf(o).Spec.UpdateStrategy.RollingUpdate; update != nil {
 		if atOnce, _ := intstr.GetScaledValueFromIntOrPercent(update.MaxUnavailable, nodes, true); atOnce >= 2 {

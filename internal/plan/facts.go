@@ -2,6 +2,9 @@ package plan
 
 import (
 	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
@@ -30,7 +33,10 @@ type Facts struct {
 
 // Node is one of the cluster's nodes.
 type Node struct {
-	Name      string
+	Name string
+	// Labels and Taints decide whether calico-node is meant to run on it. See DaemonSetTaints.
+	Labels    map[string]string
+	Taints    []corev1.Taint
 	Addresses []netip.Addr
 	PodCIDRs  []netip.Prefix
 	// Dead means that its kubelet has stopped reporting.
@@ -40,6 +46,21 @@ type Node struct {
 	NetworkReason      string
 	// VXLANTunnel and VXLANTunnelV6 mean that Calico has given the node a VXLAN address of that family.
 	VXLANTunnel, VXLANTunnelV6 bool
+	// VXLANAddresses are those addresses.
+	VXLANAddresses []netip.Addr
+}
+
+func (n Node) hasVXLANAddress() bool { return n.VXLANTunnel || n.VXLANTunnelV6 }
+
+func (n Node) hasVXLANAddressOf(ipv4 bool) bool {
+	if ipv4 {
+		return n.VXLANTunnel
+	}
+	return n.VXLANTunnelV6
+}
+
+func (n Node) hasVXLANAddressIn(pool Pool) bool {
+	return slices.ContainsFunc(n.VXLANAddresses, pool.CIDR.Contains)
 }
 
 // Block is one IPAM block.

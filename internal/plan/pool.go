@@ -82,6 +82,8 @@ func (p Pool) mayHoldPods() bool {
 // ExemptsFromNAT reports whether the pool exists only so that traffic to its range is not masqueraded.
 func (p Pool) ExemptsFromNAT() bool { return p.Disabled && p.DisableBGPExport }
 
+func (p Pool) isIPv4() bool { return p.CIDR.Addr().Is4() }
+
 // tunnel returns IPIP, VXLAN or None.
 func (p Pool) tunnel() v1alpha1.Encapsulation { return tunnelOf(string(p.Encapsulation)) }
 

@@ -37,11 +37,12 @@ func Preflight(set manifest.Set, facts *Facts) (problems, warnings diag.List) {
 	for _, pool := range network.Pools {
 		problems = append(problems, whole.checkRoutes(pool, facts)...)
 	}
+	agentNodes, _ := splitNodes(set, facts.Nodes)
 	if network.IPAM == v1alpha1.IPAMHostLocal {
-		problems = append(problems, checkNodeRanges(pools, facts.Nodes)...)
+		problems = append(problems, checkNodeRanges(pools, agentNodes)...)
 	} else {
-		warnings = append(warnings, checkClusterCIDR(network.Pools, pools, facts.Nodes)...)
-		warnings = append(warnings, checkBlocks(pools, len(facts.Nodes))...)
+		warnings = append(warnings, checkClusterCIDR(network.Pools, pools, agentNodes)...)
+		warnings = append(warnings, checkBlocks(pools, len(agentNodes))...)
 	}
 	return problems, append(warnings, checkKubernetes(network.Version, facts.KubernetesVersion)...)
 }
@@ -63,6 +64,7 @@ func (n Network) checkPool(pool Pool, facts *Facts) diag.List {
 				"%s overlaps the cluster's pool %s (%s)", pool.CIDR, live.Name, live.CIDR)
 		}
 	}
+	// Every node counts here: pods must also reach those on which calico-node does not run.
 	var inside []string
 	for _, node := range facts.Nodes {
 		if i := slices.IndexFunc(node.Addresses, pool.CIDR.Contains); i >= 0 && !pool.Disabled {

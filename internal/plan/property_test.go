@@ -168,8 +168,8 @@ func expectSafeWay(from, to manifest.Set, stages []plan.Stage) {
 		for _, nodes := range []manifest.Set{from, stage.Objects} {
 			Expect(hazards(nodes, stage.Objects)).To(BeEmpty(), "%s of\n%s", stage.Name, way)
 		}
-		if !stage.Objects.Has(lenderID) {
-			Expect(find(from, "IPPool", lenderID.Name)).NotTo(ContainSubstring(`"nodeSelector":"all()"`), "%s prunes a pool in use in\n%s", stage.Name, way)
+		if !stage.Objects.Has(temporaryPoolID) {
+			Expect(find(from, "IPPool", temporaryPoolID.Name)).NotTo(ContainSubstring(`"nodeSelector":"all()"`), "%s prunes a pool in use in\n%s", stage.Name, way)
 		}
 		from = stage.Objects
 	}

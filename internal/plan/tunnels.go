@@ -21,22 +21,22 @@ import (
 const (
 	// lenderAnnotation marks such a pool. It is no part of any configuration, so no rule judges it.
 	lenderAnnotation = "calico-gitops.io/temporary"
-	noNode           = "!all()"
+	selectNoNode     = "!all()"
 )
 
-// lender describes the temporary pool of one family.
-type lender struct {
+// temporaryPool describes the temporary pool of one family.
+type temporaryPool struct {
 	name string
 	// ranges are set aside for benchmarks by RFC 2544 and RFC 5180. Each holds 8192 nodes.
 	ranges []netip.Prefix
 }
 
-var lenders = []lender{
+var temporaryPools = []temporaryPool{
 	{"calico-gitops-tunnels-ipv4", []netip.Prefix{netip.MustParsePrefix("198.19.224.0/19"), netip.MustParsePrefix("198.18.96.0/19")}},
 	{"calico-gitops-tunnels-ipv6", []netip.Prefix{netip.MustParsePrefix("2001:2:0:ffff::/115"), netip.MustParsePrefix("2001:2:0:7fff::/115")}},
 }
 
-func (l lender) serves(p Pool) bool { return p.CIDR.Addr().Is4() == l.ranges[0].Addr().Is4() }
+func (l temporaryPool) serves(p Pool) bool { return p.CIDR.Addr().Is4() == l.ranges[0].Addr().Is4() }
 
 func isLender(o manifest.Object) bool {
 	return o.ID.Is(manifest.IPPool) && !o.Own && bytes.Contains(o.JSON, []byte(`"`+lenderAnnotation+`"`))
@@ -69,7 +69,7 @@ func (m *migration) leavesVXLANAddresses(from *view) bool {
 
 // lendingPools returns a temporary pool for each family whose nodes would meet the switch with no VXLAN address.
 func (m *migration) lendingPools() (pools []manifest.Object) {
-	for _, l := range lenders {
+	for _, l := range temporaryPools {
 		gives := func(p Pool) bool { return p.givesVXLANAddresses() && l.serves(p) }
 		moves := func(p Pool) bool { return gives(p) && m.moves(p) }
 		if slices.ContainsFunc(m.old.Pools, gives) || !slices.ContainsFunc(m.new.Pools, moves) || m.new.set.Has(manifest.PoolID(l.name)) {
@@ -83,7 +83,7 @@ func (m *migration) lendingPools() (pools []manifest.Object) {
 }
 
 // rangeFor keeps the range of a pool that exists, and otherwise takes one that nothing known uses.
-func (m *migration) rangeFor(l lender) (netip.Prefix, bool) {
+func (m *migration) rangeFor(l temporaryPool) (netip.Prefix, bool) {
 	pools := slices.Concat(m.old.Pools, m.new.Pools)
 	if o, ok := m.old.set.Get(manifest.PoolID(l.name)); ok {
 		pool, err := PoolOf(o)
@@ -122,7 +122,7 @@ func (m *migration) rangeFor(l lender) (netip.Prefix, bool) {
 	return netip.Prefix{}, false
 }
 
-func (l lender) pool(cidr netip.Prefix) manifest.Object {
+func (l temporaryPool) pool(cidr netip.Prefix) manifest.Object {
 	spec := encode(calico.PoolSpec{
 		CIDR: cidr.String(), BlockSize: int32(cidr.Addr().BitLen()), IPIPMode: calico.ModeNever, VXLANMode: calico.ModeAlways,
 		NodeSelector: "all()", AllowedUses: []v1alpha1.AllowedUse{v1alpha1.UseTunnel},
@@ -143,14 +143,14 @@ func (m *migration) lendAddresses(set manifest.Set) step {
 
 // lends reports whether nodes may still hold addresses from a temporary pool of the set.
 func lends(set manifest.Set) bool {
-	return slices.ContainsFunc(set, func(o manifest.Object) bool { return isLender(o) && specOf(o)["nodeSelector"] != noNode })
+	return slices.ContainsFunc(set, func(o manifest.Object) bool { return isLender(o) && specOf(o)["nodeSelector"] != selectNoNode })
 }
 
 // returnAddresses deselects the nodes, which frees their blocks, as disabling the pool would not.
 // calico-node does not react to a new selector alone, so a field that has no effect here changes too.
 func returnAddresses(set manifest.Set) step {
 	for _, o := range set.Filter(isLender) {
-		set = withSpec(set, o.ID, map[string]any{"nodeSelector": noNode, "natOutgoing": true})
+		set = withSpec(set, o.ID, map[string]any{"nodeSelector": selectNoNode, "natOutgoing": true})
 	}
 	return step{Stage{
 		Name: "release-tunnels", Summary: "Has each node give back its address from the temporary pool.",
@@ -167,34 +167,6 @@ func removeLenders(set manifest.Set) step {
 	}, true}
 }
 
-// lacksTunnel reports whether a node has no VXLAN address, or none of a family that a temporary pool lends.
-func lacksTunnel(n Node, facts *Facts) bool {
-	return !n.VXLANTunnel && !n.VXLANTunnelV6 || slices.ContainsFunc(lenders, func(l lender) bool {
-		pool, ok := findPool(facts.Pools, l.name)
-		has := n.VXLANTunnelV6
-		if l.ranges[0].Addr().Is4() {
-			has = n.VXLANTunnel
-		}
-		return ok && pool.NodeSelector != noNode && !has
-	})
-}
-
-// lent counts the addresses that living nodes still hold from the temporary pools.
-func lent(facts *Facts) int {
-	dead, most := 0, 0
-	for _, node := range facts.Nodes {
-		if node.Dead {
-			dead++
-		}
-	}
-	for _, l := range lenders {
-		if pool, ok := findPool(facts.Pools, l.name); ok {
-			most = max(most, pool.Allocations-dead)
-		}
-	}
-	return most
-}
-
 // reloadDelay is long enough for Felix to have removed its routes.
 const reloadDelay = 250 * time.Millisecond
 
@@ -206,14 +178,14 @@ func (m *migration) withReload(traffic step) []step {
 		Name: "reload-routes", Summary: "Has BIRD write the routes that Felix has just given up.",
 		Objects: traffic.Objects, Settle: traffic.Settle,
 	}, true}
-	for _, l := range lenders {
+	for _, l := range temporaryPools {
 		leaves := func(p Pool) bool {
 			was, _ := m.old.pool(p.Name)
 			return l.serves(p) && m.moves(p) && was.tunnel() == v1alpha1.EncapsulationVXLAN
 		}
 		cidr, ok := m.rangeFor(l)
 		if id := manifest.PoolID(l.name); ok && m.new.runsBIRD() && slices.ContainsFunc(m.new.Pools, leaves) && !traffic.Objects.Has(id) {
-			reload.Objects = withSpec(reload.Objects.With(l.pool(cidr)), id, map[string]any{"nodeSelector": noNode})
+			reload.Objects = withSpec(reload.Objects.With(l.pool(cidr)), id, map[string]any{"nodeSelector": selectNoNode})
 		}
 	}
 	if reload.Objects.Equal(traffic.Objects) {
@@ -222,3 +194,5 @@ func (m *migration) withReload(traffic step) []step {
 	traffic.Settle = reloadDelay
 	return []step{traffic, reload}
 }
+
+func (l temporaryPool) isIPv4() bool { return l.ranges[0].Addr().Is4() }

@@ -12,13 +12,13 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-var lenderID = manifest.PoolID("calico-gitops-tunnels-ipv4")
+var temporaryPoolID = manifest.PoolID("calico-gitops-tunnels-ipv4")
 
 // lending gives, for each stage, the range and selector of the temporary pool.
 func lending(stages []plan.Stage) (pools []string) {
 	for _, stage := range stages {
 		line := stage.Name
-		if o, ok := stage.Objects.Get(lenderID); ok {
+		if o, ok := stage.Objects.Get(temporaryPoolID); ok {
 			pool, err := plan.PoolOf(o)
 			Expect(err).NotTo(HaveOccurred())
 			Expect(pool.ServesPods()).To(BeFalse())
@@ -57,7 +57,7 @@ var _ = Describe("a move to VXLAN", func() {
 	})
 
 	It("keeps the range of a temporary pool that an earlier move left", func() {
-		Expect(withLivePools(livePool(lenderID.Name, "198.18.96.0/19", nil))).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
+		Expect(withLivePools(livePool(temporaryPoolID.Name, "198.18.96.0/19", nil))).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
 	})
 
 	It("needs no loan where another pool already gives the addresses", func() {
@@ -69,11 +69,11 @@ var _ = Describe("a move to VXLAN", func() {
 	It("waits until every living node has given its address back", func() {
 		facts := &plan.Facts{
 			Nodes: []plan.Node{{Name: "a"}, {Name: "b", Dead: true}},
-			Pools: []plan.Pool{livePool(lenderID.Name, "198.19.224.0/19", func(p *plan.Pool) { p.Allocations = 2 })},
+			Pools: []plan.Pool{livePool(temporaryPoolID.Name, "198.19.224.0/19", func(p *plan.Pool) { p.Allocations = 2 })},
 		}
-		Expect(plan.TunnelsReturned.Unmet(facts)).To(ContainSubstring("waiting for 1 of the nodes"))
+		Expect(plan.TunnelsReturned.Check(facts, nil)).To(ContainSubstring("waiting for 1 of the nodes"))
 		facts.Pools[0].Allocations = 1
-		Expect(plan.TunnelsReturned.Unmet(facts)).To(BeEmpty())
+		Expect(plan.TunnelsReturned.Check(facts, nil)).To(BeEmpty())
 	})
 
 	It("keeps both tunnels on until the addresses have settled, though another commit comes after the switch", func() {
@@ -90,7 +90,7 @@ var _ = Describe("a move to VXLAN", func() {
 
 	It("takes the addresses back in a rollback", func() {
 		current := between(ipip, "").Stages[1].Objects
-		facts := &plan.Facts{Pools: []plan.Pool{livePool(lenderID.Name, "198.19.224.0/19", nil)}}
+		facts := &plan.Facts{Pools: []plan.Pool{livePool(temporaryPoolID.Name, "198.19.224.0/19", nil)}}
 		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "settle-tunnels", "finish"}))
 	})
 })

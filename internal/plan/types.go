@@ -106,12 +106,32 @@ type Stage struct {
 	// Summary says what the stage does.
 	Summary string       `json:"summary,omitempty"`
 	Objects manifest.Set `json:"-"`
-	// Requires must hold before the stage starts; see Requirement.Unmet.
-	Requires Requirement `json:"requires,omitempty"`
+	// Requires is the first of the stage's Requirements, and AlsoRequires holds the rest.
+	Requires     Requirement   `json:"requires,omitempty"`
+	AlsoRequires []Requirement `json:"-"`
 	// Settle is the least time that the stage stays in force once it is healthy,
 	// for effects that no readiness probe shows.
 	Settle time.Duration `json:"-"`
 }
 
-// Requirement is a state of the cluster for which a stage waits. Its values are stored.
-type Requirement string
+// Requirements lists all that must hold before the stage starts.
+func (s Stage) Requirements() []Requirement {
+	if s.Requires == "" {
+		return slices.Clone(s.AlsoRequires)
+	}
+	return append([]Requirement{s.Requires}, s.AlsoRequires...)
+}
+
+// Requiring returns the stage with these requirements after those that it has.
+func (s Stage) Requiring(requirements ...Requirement) Stage {
+	for _, r := range requirements {
+		switch {
+		case r == "" || slices.Contains(s.Requirements(), r):
+		case s.Requires == "":
+			s.Requires = r
+		default:
+			s.AlsoRequires = append(slices.Clip(s.AlsoRequires), r)
+		}
+	}
+	return s
+}

@@ -32,17 +32,31 @@ func (o Observed) Compare(withDiff bool) Result {
 		cluster.refuse(problems)
 	}
 	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings, Check(o.Tree, o.Dir, o.Render), locate(o.Tree, o.Dir, warnings)).Sorted()
-	for _, stage := range cluster.Stages {
-		if waiting := stage.Requires.Unmet(o.Input.Facts); waiting != "" {
-			cluster.Warnings = append(cluster.Warnings, diag.Problem{Message: "as things stand, stage " + stage.Name + " would be " + waiting})
-		}
-	}
+	cluster.Warnings = append(cluster.Warnings, o.unmetRequirements(cluster.Stages)...)
 	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
 	cluster.Capacity, cluster.Live = capacity(o.Input.New), o.live()
 	if withDiff {
 		cluster.Diff = (&differ{}).between(o.Input.Comparable(), o.Input.New)
 	}
 	return Result{Clusters: []Cluster{cluster}}
+}
+
+// unmetRequirements says what each stage would wait for, if the cluster stayed as it is.
+func (o Observed) unmetRequirements(stages []plan.Stage) diag.List {
+	if o.Input.Facts == nil {
+		return nil
+	}
+	var warnings diag.List
+	inForce := o.Input.Old
+	for _, stage := range stages {
+		for _, requirement := range stage.Requirements() {
+			if waiting := requirement.Check(o.Input.Facts, inForce); waiting != "" {
+				warnings = append(warnings, diag.Problem{Message: "as things stand, stage " + stage.Name + " would be " + waiting})
+			}
+		}
+		inForce = stage.Objects
+	}
+	return warnings
 }
 
 // refuse shows what the controller's preflight would refuse as forbidden changes.

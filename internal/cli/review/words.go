@@ -139,7 +139,11 @@ func describeStage(stage plan.Stage) string {
 		plan.VXLANTunnels:    " It first waits for every node's VXLAN address.",
 		plan.NoAdminPolicies: " It first waits until no admin network policy is left.",
 	}
-	return stage.Name + ": " + stage.Summary + waits[stage.Requires]
+	text := stage.Name + ": " + stage.Summary
+	for _, requirement := range stage.Requirements() {
+		text += waits[requirement]
+	}
+	return text
 }
 
 // values returns a setting's two sides, cut to a length that a line can hold.

@@ -12,10 +12,9 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-// Node is a node with the labels that place pods on it.
+// Node is what is kept of a node. Any change to it wakes the controller.
 type Node struct {
 	plan.Node
-	Labels map[string]string
 }
 
 // Nodes returns the nodes by name.
@@ -27,11 +26,20 @@ func (v *View) Nodes(ctx context.Context) ([]Node, error) {
 }
 
 func projectNode(n *corev1.Node) Node {
-	node := Node{Labels: n.Labels, Node: plan.Node{
+	vxlanV4 := n.Annotations["projectcalico.org/IPv4VXLANTunnelAddr"]
+	vxlanV6 := n.Annotations["projectcalico.org/IPv6VXLANTunnelAddr"]
+	node := Node{Node: plan.Node{
 		Name:          n.Name,
-		VXLANTunnel:   n.Annotations["projectcalico.org/IPv4VXLANTunnelAddr"] != "",
-		VXLANTunnelV6: n.Annotations["projectcalico.org/IPv6VXLANTunnelAddr"] != "",
+		Labels:        n.Labels,
+		Taints:        plan.DaemonSetTaints(n.Spec.Taints),
+		VXLANTunnel:   vxlanV4 != "",
+		VXLANTunnelV6: vxlanV6 != "",
 	}}
+	for _, address := range []string{vxlanV4, vxlanV6} {
+		if ip, err := netip.ParseAddr(address); err == nil {
+			node.VXLANAddresses = append(node.VXLANAddresses, ip)
+		}
+	}
 	for _, address := range n.Status.Addresses {
 		if ip, err := netip.ParseAddr(address.Address); err == nil {
 			node.Addresses = append(node.Addresses, ip)
