@@ -53,7 +53,7 @@ func (d *difference) prerequisites() []string {
 		need(!d.old.runsBIRD(), "New pods get addresses outside their node's podCIDR, which cloud routes do not reach.")
 	case "dataplane":
 		need(d.to == "ebpf", "Nodes need Linux 5.10 or later; on an older one Felix stays on iptables.", d.openTunnel(v1alpha1.EncapsulationVXLAN))
-		need(d.to == "ebpf" && d.new.setting("felix/bpfKubeProxyIptablesCleanupEnabled") == "true", "Remove kube-proxy only once eBPF is on.")
+		need(d.to == "ebpf" && d.new.felix.cleansUpKubeProxy, "Remove kube-proxy only once eBPF is on.")
 		need(d.to == "ebpf" && d.Cluster.KubeProxy == v1alpha1.KubeProxyIPVS, "Take kube-proxy out of IPVS mode first.")
 		need(d.from == "ebpf", "kube-proxy must run on every node first.")
 		need(d.to == "nftables", "kube-proxy must run in nftables mode.")
@@ -72,7 +72,7 @@ func (c *comparison) openTunnel(tunnel v1alpha1.Encapsulation) string {
 	if tunnel == v1alpha1.EncapsulationIPIP {
 		return "Allow IP protocol 4 (IPIP) between nodes."
 	}
-	return "Allow UDP " + cmp.Or(c.new.settings["felix/vxlanPort"], "4789") + " (VXLAN) between nodes."
+	return "Allow UDP " + cmp.Or(c.new.felix.vxlanPort, "4789") + " (VXLAN) between nodes."
 }
 
 func (c *comparison) overheadGrows() bool {

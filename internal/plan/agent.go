@@ -21,7 +21,7 @@ func take(env map[string]string, name string) string {
 
 // readAgent reads calico-node's image and variables.
 func (v *view) readAgent(env map[string]string) {
-	v.Version = cmp.Or(imageVersion(v.agent.container(nodeContainer).Image), imageVersion(v.agent.container("install-cni").Image))
+	v.Version = cmp.Or(imageVersion(v.agent.container(nodeContainer).Image), imageVersion(v.agent.container(cniContainer).Image))
 	v.Provider, v.Datastore = v1alpha1.ProviderCalico, v1alpha1.DatastoreKubernetes
 	if v.agent.ID.Name == "canal" {
 		v.Provider = v1alpha1.ProviderCanal
@@ -41,18 +41,18 @@ func (v *view) readAgent(env map[string]string) {
 		"version": v.Version, "provider": string(v.Provider), "datastore": string(v.Datastore), "backend": string(v.Backend),
 		"ipAutodetection/ipv4": cmp.Or(take(env, "IP_AUTODETECTION_METHOD"), "first-found"),
 		"ipAutodetection/ipv6": cmp.Or(take(env, "IP6_AUTODETECTION_METHOD"), "first-found"),
-		"ipFamilies":           families(v.ipv4, v.ipv6),
+		"ipFamilies":           v.families(),
 	})
 	for name, value := range env {
 		v.settings[subjectOf("env", name)] = digest(value)
 	}
 }
 
-func families(v4, v6 bool) string {
+func (n Network) families() string {
 	switch {
-	case v4 && v6:
+	case n.ipv4 && n.ipv6:
 		return "IPv4+IPv6"
-	case v6:
+	case n.ipv6:
 		return "IPv6"
 	}
 	return "IPv4"
@@ -107,7 +107,7 @@ func (v *view) containerDigest(c corev1.Container, hostPaths map[string]string) 
 	switch c.Name {
 	case nodeContainer:
 		env = nil
-	case "install-cni":
+	case cniContainer:
 		maps.DeleteFunc(env, func(name, _ string) bool {
 			return name == "CNI_NETWORK_CONFIG" || name == "CNI_MTU" || name == "ETCD_ENDPOINTS" || strings.HasPrefix(name, "KUBERNETES_SERVICE_")
 		})

@@ -59,23 +59,27 @@ func (v *view) holds(pool Pool) bool {
 func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 	target := restore(current, healthy, facts)
 	if target.Equal(current) {
-		return []Stage{{Name: "apply", Summary: applyAll, Objects: target}}
+		return []Stage{applyAll(target)}
 	}
 	c := compare(Input{Old: current, New: target, Origin: target, Facts: facts})
-	stages := c.stages()
+	stages, _ := c.stages()
 	if facts == nil {
 		return stages
 	}
 	had := observe(healthy)
+	var blockers []Requirement
 	// Pools that are not in Git have pods too.
 	for _, pool := range facts.Pools {
 		// Healthy has proved itself only for the pools from which it had pods.
 		proven := had.holds(pool) && (had.formOf(pool).ServesPods() || !pool.ServesPods())
 		if !proven && facts.holdsPods(pool.Name) && c.new.cutsOff(c.old.Network, pool) {
-			stages[0].Requires = noPodsInPool(pool.Name)
-			break
+			blockers = append(blockers, noPodsInPool(pool.Name))
 		}
 	}
+	// They come first, since they say why the rollback is blocked.
+	requirements := append(blockers, stages[0].Requirements()...)
+	stages[0].Requires, stages[0].AlsoRequires = "", nil
+	stages[0] = stages[0].Requiring(requirements...)
 	return stages
 }
 
@@ -98,12 +102,12 @@ func restore(current, healthy manifest.Set, facts *Facts) manifest.Set {
 	for _, o := range current.OfKind(manifest.IPPool) {
 		pool, _ := has.pool(o.ID.Name)
 		_, exists := findPool(live, o.ID.Name)
-		if target.Has(o.ID) || !exists || isLender(o) || pool.ExemptsFromNAT() && (facts == nil || !facts.holdsPods(pool.Name)) {
+		if target.Has(o.ID) || !exists || isTemporaryPool(o) || pool.ExemptsFromNAT() && (facts == nil || !facts.holdsPods(pool.Name)) {
 			continue
 		}
 		target = target.With(o)
 		if left.servesFamilyOf(pool) || !had.servesFamilyOf(pool) {
-			target = withSpec(target, o.ID, map[string]any{"disabled": true})
+			target = withSpec(target, o.ID, poolPatch{Disabled: true})
 		}
 	}
 	return target

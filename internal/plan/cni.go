@@ -11,7 +11,7 @@ import (
 
 // readCNI reads the network configuration that install-cni writes on each node.
 func (v *view) readCNI() {
-	env := v.agent.env(v.agent.container("install-cni"), v.config)
+	env := v.agent.env(v.agent.container(cniContainer), v.config)
 	content := strings.ReplaceAll(env["CNI_NETWORK_CONFIG"], "__CNI_MTU__", cmp.Or(env["CNI_MTU"], "1500"))
 	var list struct {
 		Name    string

@@ -164,7 +164,7 @@ func (c *comparison) objectDifferences() []*difference {
 		}
 	}
 	for _, before := range c.old.set {
-		if !c.new.set.Has(before.ID) && !c.live[before.ID] && !before.ID.Is(manifest.CRD) && !isLender(before) {
+		if !c.new.set.Has(before.ID) && !c.live[before.ID] && !before.ID.Is(manifest.CRD) && !isTemporaryPool(before) {
 			add(before.ID, before, manifest.Object{})
 		}
 	}

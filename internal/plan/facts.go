@@ -29,6 +29,9 @@ type Facts struct {
 	AdminPolicies int
 	// TunnelsOff lists those of TunnelSwitches that are false in the live FelixConfiguration.
 	TunnelsOff []string
+	// AgentRolling says that some node does not yet run the node agent's template in force. An undo then
+	// finishes or repairs that roll first. Without it, the planner goes by what the objects show.
+	AgentRolling bool
 }
 
 // Node is one of the cluster's nodes.

@@ -13,8 +13,48 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
 
+// felixSettings are those of Felix's effective settings on which stages and advice depend.
+type felixSettings struct {
+	nftablesMode             string
+	wireGuardV4, wireGuardV6 bool
+	// tunnelsOn lists the IPv4 tunnels that Felix is told to run, whatever the pools say.
+	tunnelsOn []v1alpha1.Encapsulation
+	// routeRefreshInterval is spelt as felixValue does.
+	routeRefreshInterval string
+	vxlanPort            string
+	cleansUpKubeProxy    bool
+}
+
+func (f felixSettings) forcesOn(tunnel v1alpha1.Encapsulation) bool {
+	return slices.Contains(f.tunnelsOn, tunnel)
+}
+
+// felixFieldValues holds Felix's settings by field, spelt as felixValue does.
+type felixFieldValues map[string]string
+
+func (f felixFieldValues) isTrue(field string) bool { return f[field] == "true" }
+
+// tunnelsSetTo lists the tunnels whose switch is set, and has that value.
+func (f felixFieldValues) tunnelsSetTo(value bool) []v1alpha1.Encapsulation {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(TunnelSwitches)), func(tunnel v1alpha1.Encapsulation) bool {
+		return f[TunnelSwitches[tunnel]] != strconv.FormatBool(value)
+	})
+}
+
+func (f felixFieldValues) settings() felixSettings {
+	return felixSettings{
+		nftablesMode:         f["nftablesMode"],
+		wireGuardV4:          f.isTrue("wireguardEnabled"),
+		wireGuardV6:          f.isTrue("wireguardEnabledV6"),
+		tunnelsOn:            f.tunnelsSetTo(true),
+		routeRefreshInterval: f["routeRefreshInterval"],
+		vxlanPort:            f["vxlanPort"],
+		cleansUpKubeProxy:    f.isTrue("bpfKubeProxyIptablesCleanupEnabled"),
+	}
+}
+
 // felixDefaults lets a setting that one installer spells out equal one that another leaves out.
-var felixDefaults = map[string]string{
+var felixDefaults = felixFieldValues{
 	"bpfConnectTimeLoadBalancing": "TCP", "bpfEnabled": "false", "bpfExternalServiceMode": "Tunnel",
 	"bpfHostNetworkedNATWithoutCTLB": "Enabled", "bpfKubeProxyHealthzPort": "10256", "bpfKubeProxyIptablesCleanupEnabled": "true",
 	"bpfLogLevel": "Off", "chainInsertMode": "Insert", "defaultEndpointToHostAction": "Drop", "floatingIPs": "Disabled",
@@ -77,19 +117,18 @@ func (v *view) readFelix(env map[string]string) {
 	if felix["nftablesMode"] == "Enabled" {
 		v.Dataplane = v1alpha1.DataplaneNftables
 	}
-	if take(felix, "bpfEnabled") == "true" {
+	if felix.isTrue("bpfEnabled") {
 		v.Dataplane = v1alpha1.DataplaneEBPF
 	}
+	delete(felix, "bpfEnabled")
 	if felix["nftablesMode"] == "" {
 		felix["nftablesMode"] = "Disabled"
 		if step, _ := minorStep("v3.31", imageVersion(v.agent.container(nodeContainer).Image)); step > 0 {
 			felix["nftablesMode"] = "Auto"
 		}
 	}
-	v.tunnelsOff = slices.DeleteFunc(slices.Sorted(maps.Keys(TunnelSwitches)), func(tunnel v1alpha1.Encapsulation) bool {
-		return felix[TunnelSwitches[tunnel]] != "false"
-	})
-	v.WireGuard = felix["wireguardEnabled"] == "true" || felix["wireguardEnabledV6"] == "true"
+	v.felix, v.tunnelsOff = felix.settings(), felix.tunnelsSetTo(false)
+	v.WireGuard = v.felix.wireGuardV4 || v.felix.wireGuardV6
 	v.settings["dataplane"], v.settings["wireguard"] = string(v.Dataplane), onOff(v.WireGuard)
 	for field, value := range felix {
 		v.settings[subjectOf("felix", field)] = value
@@ -98,7 +137,7 @@ func (v *view) readFelix(env map[string]string) {
 
 func (v *view) readTypha(env map[string]string) {
 	service := cmp.Or(take(env, "FELIX_TYPHAK8SSERVICENAME"), none)
-	v.Typha = service != none
+	v.Typha, v.typhaService = service != none, service
 	v.settings["typha"], v.settings["typhaService"] = onOff(v.Typha), service
 	var tls []string
 	for _, name := range []string{"FELIX_TYPHACN", "FELIX_TYPHACAFILE", "FELIX_TYPHACERTFILE", "FELIX_TYPHAKEYFILE"} {
@@ -114,5 +153,6 @@ func (v *view) readTypha(env map[string]string) {
 			tls = append(tls, volume.Secret.SecretName)
 		}
 	}
-	v.settings["typhaTLS"] = digest(tls)
+	v.typhaTLS = digest(tls)
+	v.settings["typhaTLS"] = v.typhaTLS
 }

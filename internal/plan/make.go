@@ -29,7 +29,7 @@ func Make(in Input) Plan {
 	}
 	slices.SortStableFunc(p.Changes, func(a, b Change) int { return b.Risk.Compare(a.Risk) })
 	if !in.Old.Equal(in.New) && p.Risk() != Forbidden {
-		p.Stages = c.stages()
+		p.Stages, p.Undo = c.stages()
 		c.assignStages(p)
 	}
 	return p

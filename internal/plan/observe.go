@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -58,7 +60,12 @@ type view struct {
 	config *configMaps
 	// agent is nil if the set has no calico-node.
 	agent *workload
-	// settings maps each subject to its effective value. An absent one is none.
+	felix felixSettings
+	// typhaService is the Service through which Felix finds typha. typhaTLS identifies its certificates, if it has any.
+	typhaService, typhaTLS string
+	// temporaryPools are those that stages have added. They are not among Pools.
+	temporaryPools []Pool
+	// settings maps each subject to its effective value, for the rules and the IDs. An absent one is none.
 	settings map[string]string
 }
 
@@ -70,9 +77,11 @@ var (
 
 func observe(set manifest.Set) *view {
 	v := &view{set: set, config: configMapsOf(set), settings: map[string]string{}}
-	for _, o := range set.OfKind(manifest.IPPool) {
-		if !isLender(o) {
+	for _, o := range pick(set, isPool) {
+		if !isTemporaryPool(o) {
 			v.readPool(o)
+		} else if pool, err := PoolOf(o); err == nil {
+			v.temporaryPools = append(v.temporaryPools, pool)
 		}
 	}
 	if o, ok := set.NodeAgent(); ok {
@@ -119,7 +128,7 @@ func (v *view) readBGP() {
 func (v *view) readComponents() {
 	v.Images = map[string]string{}
 	v.noteImage(v.agent.container(nodeContainer).Image, "node")
-	v.noteImage(v.agent.container("install-cni").Image, "cni")
+	v.noteImage(v.agent.container(cniContainer).Image, "cni")
 	served := false
 	var controllers struct {
 		Spec struct {
@@ -147,7 +156,7 @@ func (v *view) readComponents() {
 		}
 	}
 	v.settings["autoHostEndpoints"] = onOff(strings.EqualFold(autoCreate, "enabled"))
-	service := manifest.ID{Kind: "Service", Namespace: v.agent.ID.Namespace, Name: v.settings["typhaService"]}
+	service := manifest.ID{Kind: "Service", Namespace: v.agent.ID.Namespace, Name: v.typhaService}
 	if v.Typha && (!served || !v.set.Has(service)) {
 		v.settings["typhaMissing"] = "missing"
 	}
@@ -232,4 +241,10 @@ func specOf(o manifest.Object) map[string]any {
 	var content struct{ Spec map[string]any }
 	decode(o, &content)
 	return content.Spec
+}
+
+func metadataOf(o manifest.Object) metav1.ObjectMeta {
+	var content struct{ Metadata metav1.ObjectMeta }
+	decode(o, &content)
+	return content.Metadata
 }

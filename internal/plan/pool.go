@@ -84,6 +84,15 @@ func (p Pool) ExemptsFromNAT() bool { return p.Disabled && p.DisableBGPExport }
 
 func (p Pool) isIPv4() bool { return p.CIDR.Addr().Is4() }
 
+func (p Pool) usesVXLAN() bool { return p.tunnel() == v1alpha1.EncapsulationVXLAN }
+
+func (p Pool) givesTunnelAddresses() bool {
+	encapsulates := p.tunnel() != v1alpha1.EncapsulationNone
+	return encapsulates && !p.Disabled && strings.Contains(p.AllowedUses, string(v1alpha1.UseTunnel))
+}
+
+func (p Pool) givesVXLANAddresses() bool { return p.usesVXLAN() && p.givesTunnelAddresses() }
+
 // tunnel returns IPIP, VXLAN or None.
 func (p Pool) tunnel() v1alpha1.Encapsulation { return tunnelOf(string(p.Encapsulation)) }
 

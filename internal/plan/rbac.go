@@ -15,7 +15,7 @@ var essential = []string{"calico-node", "calico-cni-plugin", "canal", "canal-cal
 // cutsCalicoOff holds when the node agent loses a permission, or the way to typha changes.
 func cutsCalicoOff(d *difference) bool {
 	if d.id.Kind == "Service" {
-		return d.id.Name == d.new.settings["typhaService"] && modified(d)
+		return d.id.Name == d.new.typhaService && modified(d)
 	}
 	if d.from == none || !slices.Contains(essential, d.id.Name) {
 		return false

@@ -2,88 +2,204 @@ package plan
 
 import (
 	"cmp"
-	"time"
+	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-const applyAll = "Applies every object."
+// applyAll is the one stage of a change that needs no order.
+func applyAll(set manifest.Set) Stage {
+	return Stage{Name: "apply", Summary: "Applies every object.", Objects: set}
+}
 
-// No probe shows when Felix has restarted in place, or when routes have moved.
+// stages returns the shortest safe way to New, and whether it is an undo.
+func (c *comparison) stages() (stages []Stage, undo bool) {
+	single := applyAll(c.New)
+	if c.installs() || c.new.agent == nil {
+		return []Stage{single}, false
+	}
+	m := newMigration(c)
+	s := m.schedule()
+	if !s.needsStages() {
+		return []Stage{single.Requiring(slices.Concat(s.prepare.requires, s.switchTraffic.requires, s.lastRoll.requires)...)}, m.undoes()
+	}
+	stages = newComposer(m, s).stages()
+	if len(stages) == 1 {
+		stages[0].Name, stages[0].Summary = single.Name, single.Summary
+	}
+	return stages, m.undoes()
+}
+
+// composer turns a schedule into stages. It knows no concern.
+type composer struct {
+	*migration
+	schedule *schedule
+	restart  restartTiming
+}
+
+// restartTiming says whether there is a first roll, and whether the switch waits for it.
+type restartTiming int
+
 const (
-	felixSettle = 10 * time.Second
-	bgpSettle   = 30 * time.Second
+	restartAfterSwitch restartTiming = iota
+	restartWithSwitch
+	restartBeforeSwitch
 )
+
+func newComposer(m *migration, s *schedule) *composer {
+	c := &composer{migration: m, schedule: s}
+	c.restart = c.restartTiming()
+	return c
+}
+
+func (c *composer) restartTiming() restartTiming {
+	s := c.schedule
+	// What an adopted agent can carry is not known.
+	unable := s.switchNeedsRestart || c.live[c.old.agent.ID]
+	switch {
+	case s.needsFirstRoll, s.switches && unable:
+		return restartBeforeSwitch
+	case c.revertsSwitch:
+		return c.restartTimingOfUndo()
+	case c.agentChanged && (s.switches || s.waitsOnAgent):
+		// The agent may be broken, and a stage that waits for it would block its repair.
+		return restartBeforeSwitch
+	}
+	return restartAfterSwitch
+}
+
+func (c *composer) rollsFirst() bool { return c.restart != restartAfterSwitch }
 
 // step is a stage that may turn out not to be needed.
 type step struct {
 	Stage
-	// gate says that the step must be healthy before the next starts. One without is merged into the next.
 	gate bool
 }
 
-// stages returns the shortest safe way to New.
-func (c *comparison) stages() []Stage {
-	single := []Stage{{Name: "apply", Summary: applyAll, Objects: c.New}}
-	if c.installs() || c.new.agent == nil {
-		return single
+func (c *composer) stages() []Stage {
+	s := c.schedule
+	var steps []step
+	set := c.old.set
+	run := func(phases ...phase) {
+		for _, p := range phases {
+			stage := Stage{Name: p.name, Summary: p.summary, Objects: c.objectsOf(p, set), Settle: p.settle}
+			steps = append(steps, step{stage.Requiring(p.requires...), p.gate})
+			if !p.transient {
+				set = stage.Objects
+			}
+		}
 	}
-	m := newMigration(c)
-	if !m.staged() {
-		single[0].Requires = m.routes()
-		return single
+	run(c.prepare())
+	if c.rollsFirst() {
+		run(c.firstRoll())
 	}
-	stages := c.merge(m.steps())
-	if len(stages) == 1 {
-		stages[0].Name, stages[0].Summary = single[0].Name, single[0].Summary
+	run(s.beforeSwitch...)
+	run(c.switchTraffic())
+	run(s.afterSwitch...)
+	run(c.lastRoll(set))
+	run(s.afterLastRoll...)
+	finish := Stage{Name: "finish", Summary: "Applies the rest, and removes what is no longer needed.", Objects: c.New}
+	return c.merge(append(steps, step{Stage: finish}))
+}
+
+func (c *composer) objectsOf(p phase, set manifest.Set) manifest.Set {
+	set = p.apply(set, c.New)
+	for _, edit := range p.edits {
+		set = edit(set)
 	}
-	return stages
+	return set
+}
+
+func (c *composer) prepare() phase {
+	p := c.schedule.prepare
+	p.drops = append(slices.Clip(p.drops), func(o manifest.Object) bool {
+		// A broken workload would keep every stage from becoming healthy.
+		mayBeBroken := c.changedSinceStart(o.ID) && !o.ID.IsNodeAgent()
+		return c.live[o.ID] || mayBeBroken && !c.schedule.stillNeeded.match(o)
+	})
+	// With a broken agent, the wait comes with its repair.
+	p.gate = p.gate && !c.agentMayBeBroken()
+	return p
+}
+
+// roll returns a phase that first gives the nodes New's agent.
+func (c *composer) roll(p phase) phase {
+	withAgent := func(set manifest.Set) manifest.Set { return c.schedule.withAgent.apply(set, c.New) }
+	p.edits = slices.Concat([]setEdit{withAgent}, p.edits)
+	return p
+}
+
+func (c *composer) firstRoll() phase {
+	s, p := c.schedule, c.schedule.firstRoll
+	if s.switches {
+		p.edits = slices.Concat(s.untilSwitch, p.edits)
+	} else {
+		p.label = s.firstRollAlone
+	}
+	sharesStageWithSwitch := c.restart == restartWithSwitch && s.switches
+	p.gate = !sharesStageWithSwitch || s.prepare.settle > 0
+	if earlier, ok := c.earlierAgentForUndo(); ok {
+		p.edits = slices.Insert(slices.Clone(p.edits), 0, func(set manifest.Set) manifest.Set { return overlay(set, earlier) })
+		return p
+	}
+	return c.roll(p)
+}
+
+func (c *composer) switchTraffic() phase {
+	p := c.schedule.switchTraffic
+	if c.schedule.switches {
+		p.gate, p.settle = true, cmp.Or(p.settle, felixSettle)
+	}
+	return p
+}
+
+func (c *composer) lastRoll(before manifest.Set) phase {
+	p := c.roll(c.schedule.lastRoll)
+	after := c.objectsOf(p, before)
+	agentBefore, _ := before.NodeAgent()
+	agentAfter, _ := after.NodeAgent()
+	restartsNodes := restarts(agentBefore, agentAfter) || c.new.agent.reads(before) != c.new.agent.reads(after)
+	// Where nothing restarts, a wait is only for a roll that an earlier commit began.
+	awaitsEarlierRoll := p.gate && !c.rollsFirst()
+	if !restartsNodes && !awaitsEarlierRoll {
+		return phase{selection: p.selection, edits: p.edits}
+	}
+	return p
 }
 
 // merge joins each step that needs no wait with the next, and drops those that change nothing.
-func (c *comparison) merge(steps []step) []Stage {
+func (c *composer) merge(steps []step) []Stage {
 	var stages []Stage
 	var next Stage
 	inForce, previous := c.old.set, c.old.set
 	for i, s := range steps {
 		last := i == len(steps)-1
 		if !last {
-			s.Objects = restamp(s.Objects, c.old.set)
+			s.Objects = withConfigHashes(s.Objects, c.old.set)
 		}
 		// A stage is named for its last step that does something, and for the closing one only if there is no other.
-		if s.Name != "" && !s.Objects.Equal(previous) && (!last || next.Name == "") {
+		acts := s.Name != "" && !s.Objects.Equal(previous)
+		if acts && (!last || next.Name == "") {
 			next.Name, next.Summary = s.Name, s.Summary
 		}
-		next.Objects, previous = s.Objects, s.Objects
-		next.Requires, next.Settle = cmp.Or(next.Requires, s.Requires), max(next.Settle, s.Settle)
+		next = next.Requiring(s.Requirements()...)
+		next.Objects, next.Settle, previous = s.Objects, max(next.Settle, s.Settle), s.Objects
 		if !s.gate && !last {
 			continue
 		}
-		// In mid-migration the stage in force may not be healthy yet, so it is waited for.
-		if waits := len(stages) == 0 && (last || c.origin != nil && !c.abandonsStage()); next.Objects.Equal(inForce) && !waits {
-			next = Stage{Requires: next.Requires}
+		keptAnyway := len(stages) == 0 && (last || c.waitsForStageInForce())
+		if next.Objects.Equal(inForce) && !keptAnyway {
+			next = Stage{}.Requiring(next.Requirements()...)
 			continue
 		}
 		next.Name, next.Summary = cmp.Or(next.Name, s.Name), cmp.Or(next.Summary, s.Summary)
 		stages = append(stages, next)
-		if inForce, next = next.Objects, (Stage{}); inForce.Equal(c.New) {
+		inForce, next = next.Objects, Stage{}
+		if inForce.Equal(c.New) {
 			break
 		}
 	}
 	// Equal sets can differ in what is not written, such as the fields left to autoscalers.
 	stages[len(stages)-1].Objects = c.New
 	return stages
-}
-
-// abandonsStage holds on the way back, where the stage in force may never be healthy. The
-// exception is a roll that is starting BIRD: it differs from New only in its update strategy.
-func (c *comparison) abandonsStage() bool {
-	before, _ := c.old.set.NodeAgent()
-	after, _ := c.New.NodeAgent()
-	return c.origin != nil && c.Origin.Equal(c.New) && (before.Hash == after.Hash || restarts(before, after))
-}
-
-// advance returns set with New's version of the objects that pick accepts.
-func (c *comparison) advance(set manifest.Set, pick func(manifest.Object) bool) manifest.Set {
-	return set.With(c.new.set.Filter(pick)...)
 }

@@ -55,6 +55,9 @@ type Plan struct {
 	// Stages is empty if Old equals New or a change is forbidden. Otherwise the
 	// last one holds exactly New.
 	Stages []Stage
+	// Undo says that the stages go back to where an unfinished migration began, or take back its switch
+	// of traffic. Workloads that are unhealthy already may then stay so until the last stage.
+	Undo bool
 	// Restarts lists the workloads whose pods are replaced.
 	Restarts []manifest.ID
 	// Warnings stop nothing.

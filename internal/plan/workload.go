@@ -5,7 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -13,6 +15,7 @@ import (
 
 const (
 	nodeContainer = "calico-node"
+	cniContainer  = "install-cni"
 	typhaName     = "calico-typha"
 	ebpfBootstrap = "ebpf-bootstrap"
 	bpfFS         = "/sys/fs/bpf"
@@ -26,9 +29,7 @@ type workload struct {
 	Spec struct {
 		Replicas       *int32
 		Template       corev1.PodTemplateSpec
-		UpdateStrategy struct {
-			RollingUpdate *struct{ MaxUnavailable *intstr.IntOrString }
-		}
+		UpdateStrategy appsv1.DaemonSetUpdateStrategy
 	}
 }
 
@@ -43,6 +44,14 @@ func workloadOf(o manifest.Object) *workload {
 func (w *workload) pod() *corev1.PodSpec { return &w.Spec.Template.Spec }
 
 func (w *workload) hash() string { return w.Spec.Template.Annotations[manifest.ConfigHashAnnotation] }
+
+// maxUnavailable is that of a DaemonSet.
+func (w *workload) maxUnavailable() intstr.IntOrString {
+	if update := w.Spec.UpdateStrategy.RollingUpdate; update != nil && update.MaxUnavailable != nil {
+		return *update.MaxUnavailable
+	}
+	return intstr.FromInt32(1)
+}
 
 func (w *workload) containers() []corev1.Container {
 	return slices.Concat(w.pod().InitContainers, w.pod().Containers)
@@ -103,12 +112,16 @@ type configMaps struct {
 	decoded map[manifest.ID]map[string]string
 }
 
+func configMapID(namespace, name string) manifest.ID {
+	return manifest.ID{Kind: manifest.ConfigMap.Kind, Namespace: namespace, Name: name}
+}
+
 func configMapsOf(set manifest.Set) *configMaps {
 	return &configMaps{set: set, decoded: map[manifest.ID]map[string]string{}}
 }
 
 func (c *configMaps) data(namespace, name string) map[string]string {
-	id := manifest.ID{Kind: manifest.ConfigMap.Kind, Namespace: namespace, Name: name}
+	id := configMapID(namespace, name)
 	if _, done := c.decoded[id]; !done {
 		var content struct{ Data map[string]string }
 		if o, ok := c.set.Get(id); ok {
@@ -121,7 +134,14 @@ func (c *configMaps) data(namespace, name string) map[string]string {
 
 // isTypha goes by the selector, because the Deployment's name is a setting.
 func isTypha(o manifest.Object) bool {
-	return o.ID.Is(manifest.Deployment) && bytes.Contains(o.JSON, []byte(`"matchLabels":{"k8s-app":"`+typhaName+`"`))
+	if !o.ID.Is(manifest.Deployment) {
+		return false
+	}
+	var deployment struct {
+		Spec struct{ Selector metav1.LabelSelector }
+	}
+	decode(o, &deployment)
+	return deployment.Spec.Selector.MatchLabels["k8s-app"] == typhaName
 }
 
 // restarts reports whether going from before to after replaces pods.

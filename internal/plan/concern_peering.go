@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// bgpSettle is long enough for new sessions to be established, which no probe shows.
+const bgpSettle = 30 * time.Second
+
+// peeringConcern establishes new BGP sessions, of the mesh or with peers, before the old ones end.
+type peeringConcern struct{ *migration }
+
+func (p peeringConcern) direction() direction {
+	switch {
+	case !p.replacesSessions():
+		return noSwitch
+	case hasSessionsBeyond(p.new, p.start):
+		return forward
+	}
+	return backward
+}
+
+func (p peeringConcern) order(s *schedule) {
+	// While BIRD is on its way out, it keeps the sessions that it has.
+	if !p.new.runsBIRD() {
+		return
+	}
+	s.prepare.takes.add(func(o manifest.Object) bool { return strings.HasPrefix(o.ID.Kind, "BGP") })
+	s.switchTraffic.takes.add(hasID(bgpID))
+	if p.replacesSessions() {
+		s.prepare.summary = "Establishes the new BGP sessions beside the old ones."
+		s.prepare.edit(patchSpec(bgpID, bgpPatch{NodeToNodeMeshEnabled: p.old.Mesh || p.new.Mesh}))
+		s.prepare.waitFor(bgpSettle)
+		s.waitsOnAgent = true
+	}
+}
+
+func (p peeringConcern) replacesSessions() bool {
+	keepsBIRD := p.old.runsBIRD() && p.new.runsBIRD()
+	loses := hasSessionsBeyond(p.old, p.new)
+	// Those that an earlier stage has started may not be established yet.
+	gains := hasSessionsBeyond(p.new, p.old) || hasSessionsBeyond(p.new, p.start)
+	return keepsBIRD && loses && gains
+}
+
+// hasSessionsBeyond reports whether v has a mesh or a peer that other lacks.
+func hasSessionsBeyond(v, other *view) bool {
+	return v.Mesh && !other.Mesh || slices.ContainsFunc(v.set, func(o manifest.Object) bool {
+		return o.ID.Is(manifest.BGPPeer) && !other.set.Has(o.ID)
+	})
+}
