@@ -86,13 +86,6 @@ func (c *comparison) shrinkPods() string {
 	return fmt.Sprintf("%s takes %d bytes of each packet. %s To lose no long packets, lower spec.mtu and recreate them first.", tunnel, overhead, needNewPods)
 }
 
-// dropsAdminPolicies reports whether the upgrade crosses v3.32, which no longer enforces them.
-func (c *comparison) dropsAdminPolicies() bool {
-	before, known := minorStep("v3.31", c.old.Version)
-	after, _ := minorStep("v3.31", c.new.Version)
-	return known && before <= 0 && after > 0
-}
-
 func (d *difference) verb() string {
 	switch {
 	case d.from == none:

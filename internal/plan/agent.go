@@ -48,16 +48,6 @@ func (v *view) readAgent(env map[string]string) {
 	}
 }
 
-func (n Network) families() string {
-	switch {
-	case n.ipv4 && n.ipv6:
-		return "IPv4+IPv6"
-	case n.ipv6:
-		return "IPv6"
-	}
-	return "IPv4"
-}
-
 func (v *view) readFlannel() {
 	var conf map[string]any
 	content := v.config.data(v.agent.ID.Namespace, "canal-config")["net-conf.json"]
@@ -109,12 +99,13 @@ func (v *view) containerDigest(c corev1.Container, hostPaths map[string]string) 
 		env = nil
 	case cniContainer:
 		maps.DeleteFunc(env, func(name, _ string) bool {
-			return name == "CNI_NETWORK_CONFIG" || name == "CNI_MTU" || name == "ETCD_ENDPOINTS" || strings.HasPrefix(name, "KUBERNETES_SERVICE_")
+			readElsewhere := slices.Contains([]string{"CNI_NETWORK_CONFIG", "CNI_MTU", "ETCD_ENDPOINTS"}, name)
+			return readElsewhere || strings.HasPrefix(name, "KUBERNETES_SERVICE_")
 		})
 	}
 	// The ranges to masquerade follow the pools, which are judged themselves.
 	delete(env, "POD_CIDRS")
-	mounts := map[string]any{}
+	mounts := map[string][]any{}
 	for _, mount := range c.VolumeMounts {
 		if path, ok := hostPaths[mount.Name]; ok {
 			mounts[mount.MountPath] = []any{path, mount.ReadOnly, mount.SubPath, mount.MountPropagation}

@@ -25,20 +25,20 @@ func Irreversible(from, to manifest.Set) string {
 		restored.Pools = after.Pools
 	}
 	for _, pool := range after.Pools {
-		if why := whyOpen(pool, before, restored); why != "" && restored.cutsOff(after.Network, pool) {
+		if why := whyPoolStaysOpen(pool, before, restored); why != "" && restored.cutsOff(after.Network, pool) {
 			return fmt.Sprintf("the last healthy Calico cannot carry pool %s, and %s", pool.Name, why)
 		}
 	}
 	return ""
 }
 
-// whyOpen says why a rollback could not keep new pods out of a pool, or returns "".
-func whyOpen(pool Pool, healthy *view, restored Network) string {
+// whyPoolStaysOpen says why a rollback could not keep new pods out of a pool, or returns "".
+func whyPoolStaysOpen(pool Pool, healthy *view, restored Network) string {
 	kept, _ := restored.pool(pool.Name)
 	switch {
 	case healthy.Datastore == v1alpha1.DatastoreEtcd:
 		return "a pool in etcd is out of the controller's reach"
-	case healthy.holds(pool), pool.ExemptsFromNAT():
+	case healthy.hasPool(pool), pool.ExemptsFromNAT():
 		return ""
 	case healthy.hostLocal():
 		return "host-local hands out its addresses even when it is disabled"
@@ -46,12 +46,6 @@ func whyOpen(pool Pool, healthy *view, restored Network) string {
 		return "no other is left for new pods"
 	}
 	return ""
-}
-
-// holds reports whether the view has this very pool, and not another of its name.
-func (v *view) holds(pool Pool) bool {
-	own, ok := v.pool(pool.Name)
-	return ok && own.CIDR == pool.CIDR && own.BlockSize == pool.BlockSize
 }
 
 // Back returns the stages from current to the last healthy set. If they would cut off
@@ -66,12 +60,12 @@ func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 	if facts == nil {
 		return stages
 	}
-	had := observe(healthy)
+	had := Observe(healthy)
 	var blockers []Requirement
 	// Pools that are not in Git have pods too.
 	for _, pool := range facts.Pools {
 		// Healthy has proved itself only for the pools from which it had pods.
-		proven := had.holds(pool) && (had.formOf(pool).ServesPods() || !pool.ServesPods())
+		proven := had.hasPool(pool) && (had.formOf(pool).ServesPods() || !pool.ServesPods())
 		if !proven && facts.holdsPods(pool.Name) && c.new.cutsOff(c.old.Network, pool) {
 			blockers = append(blockers, noPodsInPool(pool.Name))
 		}
@@ -87,26 +81,32 @@ func Back(current, healthy manifest.Set, facts *Facts) []Stage {
 // that are gone. A pool that healthy lacks is disabled, unless it is all that is left: only
 // then can the commit be reverted. One that only exempts from NAT is restored like any object.
 func restore(current, healthy manifest.Set, facts *Facts) manifest.Set {
-	had, has := observe(healthy), observe(current)
+	had, has := Observe(healthy), Observe(current)
 	live := has.Pools
 	if facts != nil {
 		live = facts.Pools
 	}
-	target := healthy.Filter(func(o manifest.Object) bool {
-		pool, _ := had.pool(o.ID.Name)
-		found, exists := findPool(slices.Concat(has.Pools, live), o.ID.Name)
+	restorable := func(name string) bool {
+		pool, _ := had.pool(name)
+		if found, exists := findPool(slices.Concat(has.Pools, live), name); exists {
+			return had.hasPool(found)
+		}
 		rangeIsFree := !slices.ContainsFunc(live, func(p Pool) bool { return p.CIDR.Overlaps(pool.CIDR) })
-		return !o.ID.Is(manifest.IPPool) || exists && had.holds(found) || pool.ExemptsFromNAT() && !exists && rangeIsFree
-	}).With(current.OfKind(manifest.CRD)...)
-	left := Observe(target)
-	for _, o := range current.OfKind(manifest.IPPool) {
+		return pool.ExemptsFromNAT() && rangeIsFree
+	}
+	target := healthy.Filter(func(o manifest.Object) bool { return !isPool(o) || restorable(o.ID.Name) })
+	target = overlay(target, pick(current, isCRD))
+	restored := Observe(target)
+	for _, o := range pick(current, isPool) {
 		pool, _ := has.pool(o.ID.Name)
 		_, exists := findPool(live, o.ID.Name)
-		if target.Has(o.ID) || !exists || isTemporaryPool(o) || pool.ExemptsFromNAT() && (facts == nil || !facts.holdsPods(pool.Name)) {
+		holdsPods := facts != nil && facts.holdsPods(pool.Name)
+		disposable := isTemporaryPool(o) || pool.ExemptsFromNAT() && !holdsPods
+		if target.Has(o.ID) || !exists || disposable {
 			continue
 		}
-		target = target.With(o)
-		if left.servesFamilyOf(pool) || !had.servesFamilyOf(pool) {
+		target = withObject(target, o)
+		if restored.servesFamilyOf(pool) || !had.servesFamilyOf(pool) {
 			target = withSpec(target, o.ID, poolPatch{Disabled: true})
 		}
 	}

@@ -21,6 +21,8 @@ type comparison struct {
 	origin *view
 	// live marks the objects of old that carry the server's defaults.
 	live map[manifest.ID]bool
+	// readConfigMaps is filled on first use, by isReadByWorkload.
+	readConfigMaps map[manifest.ID]bool
 }
 
 // difference is one subject whose value changes, before a rule has judged it.
@@ -142,12 +144,20 @@ func (c *comparison) returnsToOrigin() bool {
 // standsAlone leaves out the fields of a pool that comes or goes, and what a
 // live pod has only because the server filled it in.
 func (d *difference) standsAlone() bool {
-	if _, ofPool := poolFields[d.topic]; ofPool {
-		_, before := d.old.pool(d.name)
-		_, after := d.new.pool(d.name)
-		return (before && after) != (d.topic == "pool") && (after || d.old.set.Has(manifest.PoolID(d.name)) || !d.Adopting)
+	if d.topic == "pod" || d.topic == "container" {
+		return !d.live[d.old.agent.ID]
 	}
-	return d.topic != "pod" && d.topic != "container" || !d.live[d.old.agent.ID]
+	if _, ofPool := poolFields[d.topic]; !ofPool {
+		return true
+	}
+	_, before := d.old.pool(d.name)
+	_, after := d.new.pool(d.name)
+	if d.topic != "pool" {
+		return before && after
+	}
+	// Another installer's variables only say which pool to create if there is none.
+	onlyInVariables := d.Adopting && !after && !d.old.set.Has(manifest.PoolID(d.name))
+	return (!before || !after) && !onlyInVariables
 }
 
 func (c *comparison) objectDifferences() []*difference {
@@ -164,30 +174,13 @@ func (c *comparison) objectDifferences() []*difference {
 		}
 	}
 	for _, before := range c.old.set {
-		if !c.new.set.Has(before.ID) && !c.live[before.ID] && !before.ID.Is(manifest.CRD) && !isTemporaryPool(before) {
+		// CRDs are never deleted, and the other two were never in Git.
+		ignored := isCRD(before) || c.live[before.ID] || isTemporaryPool(before)
+		if !ignored && !c.new.set.Has(before.ID) {
 			add(before.ID, before, manifest.Object{})
 		}
 	}
 	return found
-}
-
-// crdsValue stands for all the CRDs, which are too large to read and change together.
-func crdsValue(set manifest.Set) string { return digest(set.OfKind(manifest.CRD).Digest()) }
-
-// objectValue identifies an object's content. Labels and annotations are left
-// out, so that editing them does not outdate an approval.
-func objectValue(o manifest.Object) string {
-	if o.JSON == nil {
-		return none
-	}
-	u := o.Unstructured()
-	labels := u.GetLabels()
-	delete(u.Object, "metadata")
-	// Policies select these by their labels.
-	if o.ID.Kind == "GlobalNetworkSet" || o.ID.Kind == "HostEndpoint" {
-		return digest([]any{u.Object, labels})
-	}
-	return digest(u.Object)
 }
 
 // explainedBy reports whether changes of these topics and names say all that the object's would.
@@ -221,25 +214,4 @@ func (d *difference) mattersOnAdoption(risk Risk) bool {
 		return risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
 	}
 	return risk.Compare(Disruptive) >= 0
-}
-
-// value returns the effective value of any subject, as an ID spells it.
-func (v *view) value(subject string) string {
-	subject = strings.TrimPrefix(subject, "prune/")
-	if value, ok := v.settings[subject]; ok {
-		return token(cmp.Or(value, none))
-	}
-	switch subject {
-	case "adoption":
-		return "managed"
-	case "crds":
-		return crdsValue(v.set)
-	}
-	topic, _, _ := strings.Cut(subject, "/")
-	for _, o := range v.set {
-		if strings.Contains(topic, o.ID.Kind) && objectSubject(o.ID) == subject {
-			return objectValue(o)
-		}
-	}
-	return none
 }

@@ -17,6 +17,7 @@ func (t typhaConcern) order(s *schedule) {
 	rollsWithNodes := t.old.Typha && t.old.typhaTLS != t.new.typhaTLS
 	if rollsWithNodes {
 		s.prepare.holds.add(isTypha)
+		s.stillNeeded.add(isTypha)
 	}
 	if t.new.Typha {
 		// A typha of another name goes as this one comes, since the two would compete for one host port.

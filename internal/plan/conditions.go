@@ -38,7 +38,10 @@ func matches(name string, patterns []string) bool {
 	name = strings.ToLower(name)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		prefix, suffix, wild := strings.Cut(strings.ToLower(pattern), "*")
-		return name == prefix || wild && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix)
+		if !wild {
+			return name == prefix
+		}
+		return name == prefix || strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix)
 	})
 }
 
@@ -142,12 +145,28 @@ func own(d *difference) bool { return d.after.Own }
 func samePods(d *difference) bool { return modified(d) && !restarts(d.before, d.after) }
 
 // readForMeaning holds for the objects of which every field is a setting.
-func readForMeaning(d *difference) bool {
-	return d.id == felixID || d.id == bgpID || d.id.Is(manifest.IPPool)
+func readForMeaning(d *difference) bool { return isAllSettings(d.id) }
+
+func isAllSettings(id manifest.ID) bool {
+	return id == felixID || id == bgpID || id.Is(manifest.IPPool)
 }
 
 func readByWorkload(d *difference) bool {
-	return d.id.Is(manifest.ConfigMap) && slices.ContainsFunc(d.new.set, func(o manifest.Object) bool {
-		return o.ID.IsWorkload() && d.old.set.Has(o.ID) && workloadOf(o).uses(d.id)
-	})
+	return d.id.Is(manifest.ConfigMap) && d.isReadByWorkload(d.id)
+}
+
+// isReadByWorkload reports whether a workload that runs already refers to the ConfigMap in New.
+func (c *comparison) isReadByWorkload(id manifest.ID) bool {
+	if c.readConfigMaps == nil {
+		c.readConfigMaps = map[manifest.ID]bool{}
+		for _, o := range pick(c.new.set, isWorkload) {
+			if !c.old.set.Has(o.ID) {
+				continue
+			}
+			for _, ref := range manifest.ConfigRefs(workloadOf(o).pod()) {
+				c.readConfigMaps[configMapID(o.ID.Namespace, ref.Name)] = true
+			}
+		}
+	}
+	return c.readConfigMaps[id]
 }

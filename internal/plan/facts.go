@@ -94,3 +94,9 @@ type Pool struct {
 	// are disabled or being removed.
 	Pods int
 }
+
+// holdsPods reports whether a pod has an address in the live pool of that name. A tunnel's does not count.
+func (f *Facts) holdsPods(name string) bool {
+	live, _ := findPool(f.Pools, name)
+	return live.Pods > 0 || live.mayHoldPods() && live.Allocations > f.TunnelAddresses[name]
+}

@@ -3,7 +3,6 @@ package plan
 import (
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -63,20 +62,6 @@ func objectSubject(id manifest.ID) string {
 func digest(value any) string {
 	sum := sha256.Sum256(encode(value))
 	return hex.EncodeToString(sum[:6])
-}
-
-// encode marshals what was decoded from JSON, which cannot fail.
-func encode(value any) []byte {
-	data, _ := json.Marshal(value)
-	return data
-}
-
-// text spells a JSON value as a variable would hold it.
-func text(value any) string {
-	if s, ok := value.(string); ok {
-		return s
-	}
-	return string(encode(value))
 }
 
 func onOff(on bool) string {

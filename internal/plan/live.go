@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
@@ -12,11 +11,8 @@ import (
 
 // isLive reports whether the object was read from a cluster.
 func isLive(o manifest.Object) bool {
-	if !bytes.Contains(o.JSON, []byte(`"resourceVersion":"`)) && !bytes.Contains(o.JSON, []byte(`"uid":"`)) {
-		return false
-	}
-	u := o.Unstructured()
-	return u.GetUID() != "" || u.GetResourceVersion() != ""
+	metadata := metadataOf(o)
+	return metadata.UID != "" || metadata.ResourceVersion != ""
 }
 
 // Comparable returns Old without what the server and others added to live objects.
@@ -49,67 +45,79 @@ func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 	return old, live
 }
 
-// switches are the fields whose absence from New is a change, whoever set them.
-var switches = []string{"bpfEnabled", "wireguardEnabled", "wireguardEnabledV6", "nodeToNodeMeshEnabled"}
+// trafficFields are the fields whose absence from New is a change, whoever set them.
+var trafficFields = []string{"bpfEnabled", "wireguardEnabled", "wireguardEnabledV6", "nodeToNodeMeshEnabled"}
+
+// installerAnnotations say nothing about what an object is meant to be.
+var installerAnnotations = []string{
+	"kubectl.kubernetes.io/last-applied-configuration", "deprecated.daemonset.template.generation",
+	"deployment.kubernetes.io/revision", "projectcalico.org/metadata",
+}
 
 // declared returns want if the live object already holds all of it, and
 // otherwise the live object in a form that can be applied.
 func declared(live, want manifest.Object) manifest.Object {
-	live.Own, live.Yields = want.Own, want.Yields
-	stripped := edit(live, func(u *unstructured.Unstructured) {
-		metadata, _ := u.Object["metadata"].(map[string]any)
-		maps.DeleteFunc(metadata, func(field string, _ any) bool {
-			return !slices.Contains([]string{"name", "namespace", "labels", "annotations"}, field)
-		})
-		delete(u.Object, "status")
-		for _, key := range []string{
-			"kubectl.kubernetes.io/last-applied-configuration", "deprecated.daemonset.template.generation",
-			"deployment.kubernetes.io/revision", "projectcalico.org/metadata",
-		} {
-			unstructured.RemoveNestedField(metadata, "annotations", key)
-		}
-		if spec, ok := u.Object["spec"].(map[string]any); ok && (live.ID == felixID || live.ID == bgpID) {
-			wanted := specOf(want)
-			maps.DeleteFunc(spec, func(field string, _ any) bool { return wanted[field] == nil && !slices.Contains(switches, field) })
-		}
-	})
-	if want.JSON == nil || live.ID == felixID || live.ID == bgpID || live.ID.Is(manifest.IPPool) {
-		if want.JSON != nil && holds(specOf(want), specOf(stripped)) && holds(specOf(stripped), specOf(want)) {
-			return want
-		}
-		return stripped
+	stripped := withoutServerFields(live, want)
+	var same bool
+	switch {
+	case want.JSON == nil:
+	case isAllSettings(live.ID):
+		has, wanted := specOf(stripped), specOf(want)
+		same = containsFields(has, wanted) && containsFields(wanted, has)
+	default:
+		same = containsFields(stripped.Unstructured().Object, want.Unstructured().Object)
 	}
-	if holds(stripped.Unstructured().Object, want.Unstructured().Object) {
+	if same {
 		return want
 	}
 	return stripped
 }
 
+func withoutServerFields(live, want manifest.Object) manifest.Object {
+	live.Own, live.Yields = want.Own, want.Yields
+	return edit(live, func(u *unstructured.Unstructured) {
+		metadata, _ := u.Object["metadata"].(map[string]any)
+		maps.DeleteFunc(metadata, func(field string, _ any) bool {
+			return !slices.Contains([]string{"name", "namespace", "labels", "annotations"}, field)
+		})
+		delete(u.Object, "status")
+		for _, key := range installerAnnotations {
+			unstructured.RemoveNestedField(metadata, "annotations", key)
+		}
+		calicoWritesToIt := live.ID == felixID || live.ID == bgpID
+		if spec, ok := u.Object["spec"].(map[string]any); ok && calicoWritesToIt {
+			wanted := specOf(want)
+			maps.DeleteFunc(spec, func(field string, _ any) bool { return wanted[field] == nil && !slices.Contains(trafficFields, field) })
+		}
+	})
+}
+
 // withTemplateIfSame keeps the server's defaults from looking like a restart.
 func withTemplateIfSame(live, want manifest.Object) manifest.Object {
 	template := specOf(want)["template"]
-	if template == nil || !holds(specOf(live)["template"], template) {
+	if template == nil || !containsFields(specOf(live)["template"], template) {
 		return live
 	}
 	return edit(live, func(u *unstructured.Unstructured) { setField(u, template, "spec", "template") })
 }
 
-// holds reports whether live has every field of want. The server drops empty values.
-func holds(live, want any) bool {
+// containsFields reports whether live has every field of want. The server drops empty values.
+func containsFields(live, want any) bool {
 	switch want := want.(type) {
 	case map[string]any:
 		fields, _ := live.(map[string]any)
 		for field, value := range want {
-			if !holds(fields[field], value) {
+			if !containsFields(fields[field], value) {
 				return false
 			}
 		}
 		return true
 	case []any:
 		items, _ := live.([]any)
-		return slices.EqualFunc(items, want, holds)
+		return slices.EqualFunc(items, want, containsFields)
 	}
-	return live == want || live == nil && (want == "" || want == false)
+	isEmpty := want == "" || want == false
+	return live == want || live == nil && isEmpty
 }
 
 // learnPools makes the view say what the cluster says of the pools that target

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -35,57 +34,9 @@ func Make(in Input) Plan {
 	return p
 }
 
-// approve marks the disruptive changes that may go ahead.
-func (c *comparison) approve(changes []Change) {
-	for i, change := range changes {
-		changes[i].Approved = change.Risk == Disruptive && slices.Contains(c.Approvals, change.ID)
-	}
-	if c.origin == nil || c.origin.agent == nil || !slices.ContainsFunc(changes, Change.Held) {
-		return
-	}
-	// What is left of a migration is judged as the whole of it was, so a revert,
-	// and taking down what only the stages put up, are no change at all.
-	foreign := c.origin.agent.hash() == "" && c.new.agent != nil && c.new.agent.hash() != ""
-	whole := compare(Input{Old: c.Origin, New: c.New, Cluster: c.Cluster, Facts: c.Facts, Live: true, Adopting: foreign}).changes()
-	for i, change := range changes {
-		if change.Risk != Disruptive || change.Approved || change.ID == AdoptionID {
-			continue
-		}
-		j := slices.IndexFunc(whole, func(w Change) bool { return w.Subject == change.Subject && w.Held() })
-		switch {
-		case j < 0:
-			changes[i].Approved = true
-		case whole[j].Risk == Disruptive && slices.Contains(c.Approvals, whole[j].ID):
-			changes[i] = whole[j]
-			changes[i].Approved = true
-		}
-	}
-}
-
-// outdated returns a change for each approval whose to-value does not hold in New.
-func (c *comparison) outdated() []Change {
-	var changes []Change
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(c.Approvals))) {
-		subject, from, to, ok := parseID(id)
-		summary := "This approval is not the ID of a change."
-		if ok {
-			now := c.new.value(subject)
-			if now == to {
-				continue
-			}
-			summary = fmt.Sprintf("This approval is outdated: %s is %s, so it could let a later mistake through.", subject, now)
-		}
-		changes = append(changes, Change{
-			ID: id, Risk: Disruptive, Outdated: true, Subject: subject, From: from, To: to,
-			Summary: diag.OneLine(summary) + " Remove it from spec.approvals, or run calico-gitops plan with --approve.",
-		})
-	}
-	return changes
-}
-
 func (c *comparison) restarted() []manifest.ID {
 	var ids []manifest.ID
-	for _, after := range c.new.set {
+	for _, after := range pick(c.new.set, isWorkload) {
 		if before, _ := c.old.set.Get(after.ID); restarts(before, after) {
 			ids = append(ids, after.ID)
 		}
@@ -97,7 +48,8 @@ func (c *comparison) restarted() []manifest.ID {
 func (c *comparison) warnings() diag.List {
 	var kept []string
 	for _, o := range c.old.set {
-		if (o.ID.Is(manifest.CRD) || o.ID.Is(manifest.Namespace)) && !c.new.set.Has(o.ID) {
+		neverDeleted := isCRD(o) || o.ID.Is(manifest.Namespace)
+		if neverDeleted && !c.new.set.Has(o.ID) {
 			kept = append(kept, o.ID.String())
 		}
 	}
@@ -107,13 +59,14 @@ func (c *comparison) warnings() diag.List {
 	return diag.List{{Message: diag.Enumerate(kept, 3) + " will stay in the cluster, because CRDs and Namespaces are never deleted"}}
 }
 
-// migrations are the topics whose stages exist for their sake.
-var migrations = []string{"version", "encapsulation", "backend", "ipam", "dataplane", "wireguard", "typha", "bgpMesh", "adoption"}
+// stagedTopics are those whose changes every stage serves.
+var stagedTopics = []string{"version", "encapsulation", "backend", "ipam", "dataplane", "wireguard", "typha", "bgpMesh", "adoption"}
 
 // assignStages names, for each change, the stages that carry it.
 func (c *comparison) assignStages(p Plan) {
+	last := len(p.Stages) - 1
 	views := []*view{c.old}
-	for _, stage := range p.Stages[:len(p.Stages)-1] {
+	for _, stage := range p.Stages[:last] {
 		views = append(views, observe(stage.Objects))
 	}
 	views = append(views, c.new)
@@ -122,9 +75,10 @@ func (c *comparison) assignStages(p Plan) {
 			continue
 		}
 		topic, _, _ := strings.Cut(change.Subject, "/")
+		everyStage := slices.Contains(stagedTopics, topic)
 		for j, stage := range p.Stages {
-			last := j == len(p.Stages)-1 && len(p.Changes[i].Stages) == 0
-			if last || slices.Contains(migrations, topic) || views[j].value(change.Subject) != views[j+1].value(change.Subject) {
+			noOtherStage := j == last && len(p.Changes[i].Stages) == 0
+			if everyStage || noOtherStage || !sameValue(views[j], views[j+1], change.Subject) {
 				p.Changes[i].Stages = append(p.Changes[i].Stages, stage.Name)
 			}
 		}

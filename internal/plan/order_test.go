@@ -79,7 +79,7 @@ var _ = Describe("the order of stages", func() {
 		Entry("to WireGuard", "mtu: 1450", "mtu: 1440, wireguard: {enabled: true}"),
 	)
 
-	It("does wait, on the way back, for nodes that may still lack BIRD", func() {
+	It("does wait, in an undo, for nodes that may still lack BIRD", func() {
 		current := plan.Back(objects(""), objects(ipip), nil)[0].Objects
 		Expect(plan.Observe(plan.Back(current, objects(ipip), nil)[0].Objects).Pools).To(HaveEach(HaveField("Encapsulation", BeEquivalentTo("VXLAN"))))
 	})

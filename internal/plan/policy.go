@@ -22,7 +22,8 @@ func isBroad(o manifest.Object) bool {
 	decode(o, &policy)
 	s := policy.Spec
 	narrowed := narrows(s.Selector) || narrows(s.NamespaceSelector) || narrows(s.ServiceAccountSelector)
-	return o.JSON != nil && (!narrowed || s.PreDNAT || s.DoNotTrack || s.ApplyOnForward)
+	actsOnNodes := s.PreDNAT || s.DoNotTrack || s.ApplyOnForward
+	return o.JSON != nil && (!narrowed || actsOnNodes)
 }
 
 var (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -48,25 +47,10 @@ func (s poolSpec) pool(name string) (Pool, error) {
 
 // InUse reports whether an allocation, a pod or, under host-local, a node's range lies in the pool.
 func (p Pool) InUse(nodes []Node, hostLocal bool) bool {
-	return p.Allocations > 0 || p.Pods > 0 || hostLocal && slices.ContainsFunc(nodes, func(n Node) bool {
-		return slices.ContainsFunc(n.PodCIDRs, p.CIDR.Overlaps)
-	})
-}
-
-// Capacity counts the pool's blocks, up to the largest int64.
-func (p Pool) Capacity() int64 { return powerOfTwo(p.BlockSize - p.CIDR.Bits()) }
-
-// Addresses counts the pool's addresses, up to the largest int64.
-func (p Pool) Addresses() int64 { return powerOfTwo(p.CIDR.Addr().BitLen() - p.CIDR.Bits()) }
-
-func powerOfTwo(bits int) int64 {
-	switch {
-	case bits < 0:
-		return 0
-	case bits >= 63:
-		return math.MaxInt64
+	if p.Allocations > 0 || p.Pods > 0 {
+		return true
 	}
-	return 1 << bits
+	return hostLocal && slices.ContainsFunc(nodes, func(n Node) bool { return slices.ContainsFunc(n.PodCIDRs, p.CIDR.Overlaps) })
 }
 
 // ServesPods reports whether new pods may get their addresses from the pool.
@@ -136,7 +120,8 @@ func (v *view) readPool(o manifest.Object) {
 		both := unknown["ipipMode"] != nil && unknown["ipipMode"] != "Never" && pool.tunnel() == v1alpha1.EncapsulationVXLAN
 		maps.DeleteFunc(unknown, func(field string, _ any) bool {
 			_, known := poolFields[field]
-			return known || !both && (field == "ipipMode" || field == "vxlanMode")
+			isMode := field == "ipipMode" || field == "vxlanMode"
+			return known || isMode && !both
 		})
 	}
 	if len(unknown) > 0 {

@@ -84,7 +84,10 @@ func checkTunnel(set manifest.Set, pool Pool, facts *Facts) diag.List {
 	field := TunnelSwitches[pool.tunnel()]
 	felix, managed := set.Get(felixID)
 	live, exists := findPool(facts.Pools, pool.Name)
-	if !slices.Contains(facts.TunnelsOff, field) || !pool.CIDR.Addr().Is4() || exists && live.tunnel() != pool.tunnel() || !managed || specOf(felix)[field] != nil {
+	tunnelIsOff := pool.isIPv4() && slices.Contains(facts.TunnelsOff, field)
+	migrates := exists && live.tunnel() != pool.tunnel()
+	staysAsItIs := managed && specOf(felix)[field] == nil
+	if !tunnelIsOff || migrates || !staysAsItIs {
 		return nil
 	}
 	return diag.List{{
@@ -100,11 +103,11 @@ func (n Network) checkRoutes(pool Pool, facts *Facts) diag.List {
 	switch {
 	case !facts.holdsPods(pool.Name):
 		return nil
-	case pool.tunnel() == v1alpha1.EncapsulationVXLAN && !n.givesVXLANAddresses(pool):
+	case pool.usesVXLAN() && !n.givesVXLANAddresses(pool):
 		problem.Message = "its pods need VXLAN, but no enabled VXLAN pool of its family gives the nodes a tunnel address"
 		problem.Fix = "to drain it, leave it enabled with allowedUses: [Tunnel]"
 	// An unencapsulated IPv6 pool may be the cloud's to route.
-	case n.Backend == v1alpha1.BackendVXLAN && pool.CIDR.Addr().Is4() && n.leavesToUnderlay(pool):
+	case n.Backend == v1alpha1.BackendVXLAN && pool.isIPv4() && n.leavesToUnderlay(pool):
 		problem.Message = "its pods need BIRD's routes, which the backend vxlan lacks"
 		problem.Fix = "keep the backend bird until they have been recreated"
 	default:
@@ -148,7 +151,7 @@ func uncovered(pools []Pool, nodes []Node) []string {
 	var names []string
 	for _, node := range nodes {
 		for _, cidr := range node.PodCIDRs {
-			family := slices.ContainsFunc(pools, func(p Pool) bool { return p.CIDR.Addr().Is4() == cidr.Addr().Is4() })
+			family := slices.ContainsFunc(pools, func(p Pool) bool { return p.isIPv4() == cidr.Addr().Is4() })
 			if family && !slices.ContainsFunc(pools, func(p Pool) bool { return covers(p.CIDR, cidr) }) {
 				names = append(names, fmt.Sprintf("%s (%s)", node.Name, cidr))
 			}
@@ -219,32 +222,4 @@ func checkKubernetes(version, kubernetes string) diag.List {
 		Field:   "spec.version",
 		Message: fmt.Sprintf("Calico %s is tested on Kubernetes %s to %s, and the cluster runs %s", version, release.MinKubernetes, release.MaxKubernetes, kubernetes),
 	}}
-}
-
-// Room is the size of the pools that serve the pods of one family.
-type Room struct {
-	Family string `json:"family"`
-	// Under calico-ipam each node needs a block, so Blocks is the most nodes.
-	Blocks     int64 `json:"blocks"`
-	BlocksUsed int64 `json:"blocksUsed,omitempty"`
-	// Addresses is the most pods.
-	Addresses int64 `json:"addresses"`
-}
-
-// Rooms sums up the pools by family, IPv4 first. Sums stop at the largest int64.
-func Rooms(pools []Pool) []Room {
-	rooms := []Room{{Family: "IPv4"}, {Family: "IPv6"}}
-	add := func(sum *int64, n int64) { *sum += min(n, powerOfTwo(63)-*sum) }
-	for _, pool := range pools {
-		room := &rooms[0]
-		if pool.CIDR.Addr().Is6() {
-			room = &rooms[1]
-		}
-		if pool.ServesPods() {
-			add(&room.Blocks, pool.Capacity())
-			add(&room.BlocksUsed, int64(pool.Blocks))
-			add(&room.Addresses, pool.Addresses())
-		}
-	}
-	return slices.DeleteFunc(rooms, func(r Room) bool { return r.Addresses == 0 })
 }

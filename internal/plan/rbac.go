@@ -12,8 +12,8 @@ import (
 // essential names the accounts, roles and bindings without which no node works.
 var essential = []string{"calico-node", "calico-cni-plugin", "canal", "canal-calico", "canal-flannel", "flannel"}
 
-// cutsCalicoOff holds when the node agent loses a permission, or the way to typha changes.
-func cutsCalicoOff(d *difference) bool {
+// takesAccessFromCalico holds when the node agent loses a permission, or the way to typha changes.
+func takesAccessFromCalico(d *difference) bool {
 	if d.id.Kind == "Service" {
 		return d.id.Name == d.new.typhaService && modified(d)
 	}
@@ -32,11 +32,6 @@ func cutsCalicoOff(d *difference) bool {
 		return d.removed() || !d.upgrading() && len(lostRules(d.before, d.after)) > 0
 	}
 	return false
-}
-
-// upgrading reports whether the minor version changes, or is still changing.
-func (c *comparison) upgrading() bool {
-	return changesMinor(c.old.Version, c.new.Version) || c.origin != nil && changesMinor(c.origin.Version, c.old.Version)
 }
 
 // access is the content of a role or a binding.
@@ -75,7 +70,8 @@ func grants(r rbacv1.PolicyRule, group, resource, verb string, names []string) b
 	}
 	hasNames := len(r.ResourceNames) == 0 ||
 		len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(r.ResourceNames, name) })
-	return has(r.APIGroups, group) && has(r.Resources, resource) && has(r.Verbs, verb) && hasNames
+	hasResource := has(r.APIGroups, group) && has(r.Resources, resource)
+	return hasResource && has(r.Verbs, verb) && hasNames
 }
 
 // union returns the role or binding after, still granting all that before does.

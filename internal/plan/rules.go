@@ -128,7 +128,7 @@ var rules = []rule{
 	{"object", readForMeaning, Safe, "{verb} {name}, with no effect of its own."},
 	{"object", all(kind("ConfigMap"), named("*/kube-system/kube-proxy", "*/kube-system/coredns")), Disruptive, "{verb} {name}, on which Services depend."},
 	{"object", readByWorkload, Rolling, "{verb} {name}, which running pods read."},
-	{"object", cutsCalicoOff, Disruptive, "{verb} {name} so that Calico loses a permission or an address that it may need."},
+	{"object", takesAccessFromCalico, Disruptive, "{verb} {name} so that Calico loses a permission or an address that it may need."},
 	{"object", kind("ConfigMap", "Service", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget",
 		"PriorityClass", "ResourceQuota", "LimitRange", "ServiceMonitor", "PodMonitor", "PrometheusRule", "NetworkAttachmentDefinition",
 		"IPReservation", "CalicoNodeStatus"), Safe, "{verb} {name}."},

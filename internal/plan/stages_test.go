@@ -16,8 +16,8 @@ func story(from manifest.Set, stages []plan.Stage) []string {
 	var lines []string
 	for _, stage := range stages {
 		line := stage.Name + ":"
-		if stage.Requires != "" {
-			line += " after " + string(stage.Requires)
+		for _, requirement := range stage.Requirements() {
+			line += " after " + string(requirement)
 		}
 		before, after := outline(from), outline(stage.Objects)
 		for i := range after {
@@ -144,7 +144,7 @@ var _ = Describe("stages", func() {
 			Expect(replan("", ipip, 1, ipip)).To(Equal([]string{"prepare-nodes:", "switch-traffic: pools=IPIP", "reload-routes:", "finish:"}))
 		})
 
-		It("mends a broken calico-node in the first stage", func() {
+		It("repairs a broken calico-node in the first stage", func() {
 			Expect(replan("", ipip+imageTag("node", "v3.31.99"), 1, ipip)[0]).To(Equal("prepare-nodes: node=v3.31.7 (rolls)"))
 		})
 	})

@@ -38,6 +38,8 @@ const (
 	v332      = "version: v3.32.1"
 	noTypha   = "typha: {enabled: false}"
 	ebpf      = "dataplane: ebpf"
+	wireGuard = "wireguard: {enabled: true}"
+	nodeEnv   = "node: {env: {GOGC: '50'}}"
 	etcd      = "datastore: {type: etcd, endpoints: ['https://10.0.0.1:2379']}"
 	canal     = "provider: canal"
 	peer      = "peers: [{name: tor, peerIP: 192.0.2.1, asNumber: 65001}]"

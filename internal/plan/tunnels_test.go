@@ -14,8 +14,8 @@ import (
 
 var temporaryPoolID = manifest.PoolID("calico-gitops-tunnels-ipv4")
 
-// lending gives, for each stage, the range and selector of the temporary pool.
-func lending(stages []plan.Stage) (pools []string) {
+// temporaryPoolByStage gives, for each stage, the range and selector of the temporary pool.
+func temporaryPoolByStage(stages []plan.Stage) (pools []string) {
 	for _, stage := range stages {
 		line := stage.Name
 		if o, ok := stage.Objects.Get(temporaryPoolID); ok {
@@ -36,10 +36,10 @@ func felixHas(stage plan.Stage, text string) bool {
 
 var _ = Describe("a move to VXLAN", func() {
 	withLivePools := func(pools ...plan.Pool) []string {
-		return lending(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: &plan.Facts{Pools: pools}}).Stages)
+		return temporaryPoolByStage(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: &plan.Facts{Pools: pools}}).Stages)
 	}
 
-	It("lends the nodes their tunnel addresses from before the switch until just after it", func() {
+	It("gives the nodes temporary tunnel addresses from before the switch until just after it", func() {
 		Expect(withLivePools()).To(Equal([]string{
 			"prepare", "assign-tunnels 198.19.224.0/19 all()", "switch-traffic 198.19.224.0/19 all()", "release-tunnels 198.19.224.0/19 !all()",
 			"settle-tunnels", "roll-nodes",
@@ -53,17 +53,17 @@ var _ = Describe("a move to VXLAN", func() {
 
 	It("avoids a range in which another pool has left blocks", func() {
 		facts := &plan.Facts{StrayBlocks: []plan.Block{{CIDR: netip.MustParsePrefix("198.19.224.0/26")}}}
-		Expect(lending(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: facts}).Stages)).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
+		Expect(temporaryPoolByStage(plan.Make(plan.Input{Old: objects(ipip), New: objects(""), Facts: facts}).Stages)).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
 	})
 
 	It("keeps the range of a temporary pool that an earlier move left", func() {
 		Expect(withLivePools(livePool(temporaryPoolID.Name, "198.18.96.0/19", nil))).To(ContainElement("assign-tunnels 198.18.96.0/19 all()"))
 	})
 
-	It("needs no loan where another pool already gives the addresses", func() {
+	It("needs no temporary pool where another pool already gives the addresses", func() {
 		const other = "{name: x, cidr: 10.245.0.0/16}"
 		stages := between("ipPools: [{name: pods, encapsulation: IPIP}, "+other+"]", "ipPools: ["+other+"]").Stages
-		Expect(lending(stages)).To(Equal([]string{"prepare", "switch-traffic", "roll-nodes"}))
+		Expect(temporaryPoolByStage(stages)).To(Equal([]string{"prepare", "switch-traffic", "roll-nodes"}))
 	})
 
 	It("waits until every living node has given its address back", func() {
@@ -79,26 +79,26 @@ var _ = Describe("a move to VXLAN", func() {
 	It("keeps both tunnels on until the addresses have settled, though another commit comes after the switch", func() {
 		switched := between(ipip, "").Stages[2].Objects
 		stages := plan.Make(plan.Input{Old: switched, Origin: objects(ipip), New: objects("felix: {logSeverityScreen: Warning}")}).Stages
-		var pinned []string
+		var overridden []string
 		for _, stage := range stages {
 			if felixHas(stage, `"ipipEnabled":true`) {
-				pinned = append(pinned, stage.Name)
+				overridden = append(overridden, stage.Name)
 			}
 		}
-		Expect(pinned).To(Equal([]string{"prepare", "release-tunnels", "settle-tunnels"}))
+		Expect(overridden).To(Equal([]string{"prepare", "release-tunnels", "settle-tunnels"}))
 	})
 
 	It("takes the addresses back in a rollback", func() {
 		current := between(ipip, "").Stages[1].Objects
 		facts := &plan.Facts{Pools: []plan.Pool{livePool(temporaryPoolID.Name, "198.19.224.0/19", nil)}}
-		Expect(lending(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "settle-tunnels", "finish"}))
+		Expect(temporaryPoolByStage(plan.Back(current, objects(ipip), facts))).To(Equal([]string{"release-tunnels 198.19.224.0/19 !all()", "settle-tunnels", "finish"}))
 	})
 })
 
 var _ = Describe("a move from VXLAN", func() {
 	It("changes the list of pools just after the switch, so that BIRD writes its routes again", func() {
 		stages := between("", plain).Stages
-		Expect(lending(stages)).To(Equal([]string{"prepare", "prepare-nodes", "switch-traffic", "reload-routes 198.19.224.0/19 !all()", "finish"}))
+		Expect(temporaryPoolByStage(stages)).To(Equal([]string{"prepare", "prepare-nodes", "switch-traffic", "reload-routes 198.19.224.0/19 !all()", "finish"}))
 		Expect(stages[2].Settle).To(BeNumerically("<", time.Second))
 		Expect(stages[3].Settle).To(BeNumerically(">", time.Second))
 	})

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"bytes"
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -146,6 +147,15 @@ func isTypha(o manifest.Object) bool {
 
 // restarts reports whether going from before to after replaces pods.
 func restarts(before, after manifest.Object) bool {
-	return before.ID.IsWorkload() && before.ID == after.ID && before.Hash != after.Hash &&
-		!bytes.Equal(encode(specOf(before)["template"]), encode(specOf(after)["template"]))
+	sameWorkload := before.ID.IsWorkload() && before.ID == after.ID
+	return sameWorkload && before.Hash != after.Hash && !bytes.Equal(templateOf(before), templateOf(after))
+}
+
+// templateOf returns a workload's pod template, which is as canonical as the object's JSON.
+func templateOf(o manifest.Object) json.RawMessage {
+	var content struct {
+		Spec struct{ Template json.RawMessage }
+	}
+	decode(o, &content)
+	return content.Spec.Template
 }

@@ -9,9 +9,9 @@ import (
 // routes reports whether Calico itself takes packets between nodes to the pods of a pool.
 func (n Network) routes(p Pool) bool {
 	switch {
-	case !n.hasFamilyOf(p), p.CIDR.Addr().Is4() && slices.Contains(n.tunnelsOff, p.tunnel()):
+	case !n.hasFamilyOf(p), p.isIPv4() && slices.Contains(n.tunnelsOff, p.tunnel()):
 		return false
-	case p.tunnel() == v1alpha1.EncapsulationVXLAN:
+	case p.usesVXLAN():
 		return n.Backend != v1alpha1.BackendNone && n.givesVXLANAddresses(p)
 	}
 	return n.Backend == v1alpha1.BackendBIRD
@@ -26,7 +26,9 @@ func (n Network) leavesToUnderlay(p Pool) bool {
 // before to n. Nothing says that the underlay can take Calico's place.
 func (n Network) cutsOff(before Network, p Pool) bool {
 	was, now := before.formOf(p), n.formOf(p)
-	return p.mayHoldPods() && !n.routes(now) && (before.routes(was) || before.leavesToUnderlay(was) && !n.leavesToUnderlay(now))
+	losesUnderlay := before.leavesToUnderlay(was) && !n.leavesToUnderlay(now)
+	needsCalicoRoutes := before.routes(was) || losesUnderlay
+	return p.mayHoldPods() && needsCalicoRoutes && !n.routes(now)
 }
 
 // formOf returns the network's own pool of that name, if it has one.
@@ -38,7 +40,7 @@ func (n Network) formOf(p Pool) Pool {
 }
 
 func (n Network) hasFamilyOf(p Pool) bool {
-	if p.CIDR.Addr().Is4() {
+	if p.isIPv4() {
 		return n.ipv4
 	}
 	return n.ipv6
@@ -48,12 +50,6 @@ func (n Network) hasFamilyOf(p Pool) bool {
 // it up once no enabled VXLAN pool offers one, and Felix routes nothing to a node without.
 func (n Network) givesVXLANAddresses(family Pool) bool {
 	return slices.ContainsFunc(n.Pools, func(p Pool) bool {
-		return p.givesVXLANAddresses() && p.CIDR.Addr().Is4() == family.CIDR.Addr().Is4()
+		return p.givesVXLANAddresses() && p.isIPv4() == family.isIPv4()
 	})
-}
-
-// holdsPods reports whether a pod has an address in the live pool of that name. A tunnel's does not count.
-func (f *Facts) holdsPods(name string) bool {
-	live, _ := findPool(f.Pools, name)
-	return live.Pods > 0 || live.mayHoldPods() && live.Allocations > f.TunnelAddresses[name]
 }

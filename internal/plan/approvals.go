@@ -1,0 +1,74 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+)
+
+// approve marks the disruptive changes that may go ahead.
+func (c *comparison) approve(changes []Change) {
+	approved := make(map[string]bool, len(c.Approvals))
+	for _, id := range c.Approvals {
+		approved[id] = true
+	}
+	for i, change := range changes {
+		changes[i].Approved = change.Risk == Disruptive && approved[change.ID]
+	}
+	inMigration := c.origin != nil && c.origin.agent != nil
+	if !inMigration || !slices.ContainsFunc(changes, Change.Held) {
+		return
+	}
+	// What is left of a migration is judged as the whole of it was, so a revert,
+	// and taking down what only the stages put up, are no change at all.
+	sinceOrigin := c.heldSinceOrigin()
+	for i, change := range changes {
+		if change.Risk != Disruptive || change.Approved || change.ID == AdoptionID {
+			continue
+		}
+		switch whole, held := sinceOrigin[change.Subject]; {
+		case !held:
+			changes[i].Approved = true
+		case whole.Risk == Disruptive && approved[whole.ID]:
+			changes[i] = whole
+			changes[i].Approved = true
+		}
+	}
+}
+
+// heldSinceOrigin returns, by subject, the changes from Origin to New that need an approval or are forbidden.
+func (c *comparison) heldSinceOrigin() map[string]Change {
+	// Only our own renders have a config hash.
+	newIsOurs := c.new.agent != nil && c.new.agent.hash() != ""
+	adopting := c.origin.agent.hash() == "" && newIsOurs
+	whole := compare(Input{Old: c.Origin, New: c.New, Cluster: c.Cluster, Facts: c.Facts, Live: true, Adopting: adopting})
+	held := map[string]Change{}
+	for _, change := range slices.Backward(whole.changes()) {
+		if change.Held() {
+			held[change.Subject] = change
+		}
+	}
+	return held
+}
+
+// outdated returns a change for each approval whose to-value does not hold in New.
+func (c *comparison) outdated() []Change {
+	var changes []Change
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(c.Approvals))) {
+		subject, from, to, ok := parseID(id)
+		summary := "This approval is not the ID of a change."
+		if ok {
+			now := c.new.value(subject)
+			if now == to {
+				continue
+			}
+			summary = fmt.Sprintf("This approval is outdated: %s is %s, so it could let a later mistake through.", subject, now)
+		}
+		changes = append(changes, Change{
+			ID: id, Risk: Disruptive, Outdated: true, Subject: subject, From: from, To: to,
+			Summary: diag.OneLine(summary) + " Remove it from spec.approvals, or run calico-gitops plan with --approve.",
+		})
+	}
+	return changes
+}

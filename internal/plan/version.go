@@ -1,0 +1,51 @@
+package plan
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+var versionPattern = regexp.MustCompile(`^v?(\d{1,4})\.(\d{1,4})(\.\d+)?`)
+
+// imageVersion returns the release that an image's tag starts with, or "".
+func imageVersion(image string) string {
+	if version := versionPattern.FindString(manifest.ParseImage(image).Tag); version != "" {
+		return "v" + strings.TrimPrefix(version, "v")
+	}
+	return ""
+}
+
+// minorStep counts the minor versions from one version up to another. A major one counts as many.
+func minorStep(from, to string) (step int, known bool) {
+	a, b := versionPattern.FindStringSubmatch(from), versionPattern.FindStringSubmatch(to)
+	if a == nil || b == nil {
+		return 0, false
+	}
+	return (number(b[1])-number(a[1]))*10000 + number(b[2]) - number(a[2]), true
+}
+
+func changesMinor(from, to string) bool {
+	step, _ := minorStep(from, to)
+	return step != 0
+}
+
+// number returns 0 for what is not one.
+func number(s string) int {
+	n, _ := strconv.Atoi(s)
+	return n
+}
+
+// upgrading reports whether the minor version changes, or is still changing.
+func (c *comparison) upgrading() bool {
+	return changesMinor(c.old.Version, c.new.Version) || c.origin != nil && changesMinor(c.origin.Version, c.old.Version)
+}
+
+// dropsAdminPolicies reports whether the upgrade crosses v3.32, which no longer enforces them.
+func (c *comparison) dropsAdminPolicies() bool {
+	before, known := minorStep("v3.31", c.old.Version)
+	after, _ := minorStep("v3.31", c.new.Version)
+	return known && before <= 0 && after > 0
+}
