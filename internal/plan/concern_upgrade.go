@@ -46,7 +46,3 @@ func (u upgradeConcern) replaceAdminPolicies(s *schedule) {
 }
 
 func isAdminPolicy(o manifest.Object) bool { return strings.HasSuffix(o.ID.Kind, "AdminNetworkPolicy") }
-
-func isPolicy(o manifest.Object) bool {
-	return matches(o.ID.Kind, []string{"*NetworkPolicy", "*NetworkSet", "Tier"})
-}

@@ -35,13 +35,12 @@ func kind(patterns ...string) condition {
 
 // matches ignores case, and reads one "*" in a pattern as any text.
 func matches(name string, patterns []string) bool {
-	name = strings.ToLower(name)
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		prefix, suffix, wild := strings.Cut(strings.ToLower(pattern), "*")
-		if !wild {
-			return name == prefix
+		prefix, suffix, wild := strings.Cut(pattern, "*")
+		if !wild || len(name) < len(prefix)+len(suffix) {
+			return strings.EqualFold(name, prefix)
 		}
-		return name == prefix || strings.HasPrefix(name, prefix) && strings.HasSuffix(name, suffix)
+		return strings.EqualFold(name[:len(prefix)], prefix) && strings.EqualFold(name[len(name)-len(suffix):], suffix)
 	})
 }
 

@@ -15,6 +15,8 @@ var observed = memo.New(64<<10, func(n Network) int { return 1024 + 256*len(n.Po
 
 // Observe reads the meaning of rendered or live objects.
 func Observe(set manifest.Set) Network {
+	// Policies say nothing about it, and can be tens of thousands.
+	set = pick(set, func(o manifest.Object) bool { return !isPolicy(o) })
 	network, _ := observed.Do(set.Digest(), func() (Network, error) { return observe(set).Network, nil })
 	network.Images, network.Pools = maps.Clone(network.Images), slices.Clone(network.Pools)
 	return network

@@ -15,7 +15,7 @@ type rule struct {
 	// when is nil for a rule that always applies.
 	when condition
 	risk Risk
-	// says is the summary; {name}, {from}, {to}, {verb} and {restarts} are filled in.
+	// says is the summary, with the placeholders that textFor knows.
 	says string
 }
 
@@ -155,23 +155,49 @@ func ruleFor(d *difference) rule {
 }
 
 func (r rule) change(d *difference) Change {
-	const longestValue = 80
-	words := []string{
-		"{subject}", d.subject, "{name}", d.name, "{verb}", d.verb(),
-		"{from}", diag.Truncate(d.from, longestValue), "{to}", diag.Truncate(d.to, longestValue),
-	}
-	if strings.Contains(r.says, "{restarts}") {
-		words = append(words, "{restarts}", d.restartSentence())
-	}
-	if strings.Contains(r.says, "{detail}") {
-		words = append(words, "{detail}", d.templateDetail())
-	}
 	change := Change{
 		ID: changeID(d.subject, d.from, d.to), Risk: r.risk, Subject: d.subject, From: token(d.from), To: token(d.to),
-		Summary: diag.OneLine(strings.NewReplacer(words...).Replace(r.says)),
+		Summary: diag.OneLine(d.fillIn(r.says)),
 	}
 	if r.risk != Forbidden {
 		change.Prerequisites = d.prerequisites()
 	}
 	return change
+}
+
+// fillIn replaces the placeholders in a rule's summary.
+func (d *difference) fillIn(summary string) string {
+	var filled strings.Builder
+	for summary != "" {
+		plain, rest, found := strings.Cut(summary, "{")
+		filled.WriteString(plain)
+		if !found {
+			break
+		}
+		var placeholder string
+		placeholder, summary, _ = strings.Cut(rest, "}")
+		filled.WriteString(d.textFor(placeholder))
+	}
+	return filled.String()
+}
+
+func (d *difference) textFor(placeholder string) string {
+	const longestValue = 80
+	switch placeholder {
+	case "subject":
+		return d.subject
+	case "name":
+		return d.name
+	case "verb":
+		return d.verb()
+	case "from":
+		return diag.Truncate(d.from, longestValue)
+	case "to":
+		return diag.Truncate(d.to, longestValue)
+	case "restarts":
+		return d.restartSentence()
+	case "detail":
+		return d.templateDetail()
+	}
+	return "{" + placeholder + "}"
 }

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+import (
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
 
 // pick is Set.Filter for a few objects of a large set: it copies only those.
 func pick(set manifest.Set, accept func(manifest.Object) bool) manifest.Set {
@@ -47,3 +51,9 @@ func isCRD(o manifest.Object) bool { return o.ID.Is(manifest.CRD) }
 func isRBAC(o manifest.Object) bool { return o.ID.Group == "rbac.authorization.k8s.io" }
 
 func isWorkload(o manifest.Object) bool { return o.ID.IsWorkload() }
+
+// isPolicy also holds for what policies refer to.
+func isPolicy(o manifest.Object) bool {
+	kind := o.ID.Kind
+	return strings.HasSuffix(kind, "NetworkPolicy") || strings.HasSuffix(kind, "NetworkSet") || kind == "Tier"
+}

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -54,12 +55,13 @@ func objectValue(o manifest.Object) string {
 	if o.JSON == nil {
 		return none
 	}
-	u := o.Unstructured()
-	labels := u.GetLabels()
-	delete(u.Object, "metadata")
+	// The fields are canonical as they stand, so they need not be decoded.
+	var fields map[string]json.RawMessage
+	decode(o, &fields)
+	delete(fields, "metadata")
 	// Policies select these by their labels.
 	if o.ID.Kind == "GlobalNetworkSet" || o.ID.Kind == "HostEndpoint" {
-		return digest([]any{u.Object, labels})
+		return digest([]any{fields, o.Unstructured().GetLabels()})
 	}
-	return digest(u.Object)
+	return digest(fields)
 }
