@@ -53,7 +53,7 @@ func (d *difference) prerequisites() []string {
 		need(!d.old.runsBIRD(), "New pods get addresses outside their node's podCIDR, which cloud routes do not reach.")
 	case "dataplane":
 		need(d.to == "ebpf", "Nodes need Linux 5.10 or later; on an older one Felix stays on iptables.", d.openTunnel(v1alpha1.EncapsulationVXLAN))
-		need(d.to == "ebpf" && d.new.setting("felix/bpfKubeProxyIptablesCleanupEnabled") == "true", "Remove kube-proxy only once eBPF is on.")
+		need(d.to == "ebpf" && d.new.felix.cleansUpKubeProxy, "Remove kube-proxy only once eBPF is on.")
 		need(d.to == "ebpf" && d.Cluster.KubeProxy == v1alpha1.KubeProxyIPVS, "Take kube-proxy out of IPVS mode first.")
 		need(d.from == "ebpf", "kube-proxy must run on every node first.")
 		need(d.to == "nftables", "kube-proxy must run in nftables mode.")
@@ -72,7 +72,7 @@ func (c *comparison) openTunnel(tunnel v1alpha1.Encapsulation) string {
 	if tunnel == v1alpha1.EncapsulationIPIP {
 		return "Allow IP protocol 4 (IPIP) between nodes."
 	}
-	return "Allow UDP " + cmp.Or(c.new.settings["felix/vxlanPort"], "4789") + " (VXLAN) between nodes."
+	return "Allow UDP " + cmp.Or(c.new.felix.vxlanPort, "4789") + " (VXLAN) between nodes."
 }
 
 func (c *comparison) overheadGrows() bool {
@@ -84,13 +84,6 @@ func (c *comparison) overheadGrows() bool {
 func (c *comparison) shrinkPods() string {
 	overhead, tunnel := c.new.Overhead()
 	return fmt.Sprintf("%s takes %d bytes of each packet. %s To lose no long packets, lower spec.mtu and recreate them first.", tunnel, overhead, needNewPods)
-}
-
-// dropsAdminPolicies reports whether the upgrade crosses v3.32, which no longer enforces them.
-func (c *comparison) dropsAdminPolicies() bool {
-	before, known := minorStep("v3.31", c.old.Version)
-	after, _ := minorStep("v3.31", c.new.Version)
-	return known && before <= 0 && after > 0
 }
 
 func (d *difference) verb() string {

@@ -2,6 +2,9 @@ package plan
 
 import (
 	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
@@ -26,11 +29,17 @@ type Facts struct {
 	AdminPolicies int
 	// TunnelsOff lists those of TunnelSwitches that are false in the live FelixConfiguration.
 	TunnelsOff []string
+	// AgentRolling says that some node does not yet run the node agent's template in force. An undo then
+	// finishes or repairs that roll first. Without it, the planner goes by what the objects show.
+	AgentRolling bool
 }
 
 // Node is one of the cluster's nodes.
 type Node struct {
-	Name      string
+	Name string
+	// Labels and Taints decide whether calico-node is meant to run on it. See DaemonSetTaints.
+	Labels    map[string]string
+	Taints    []corev1.Taint
 	Addresses []netip.Addr
 	PodCIDRs  []netip.Prefix
 	// Dead means that its kubelet has stopped reporting.
@@ -40,6 +49,21 @@ type Node struct {
 	NetworkReason      string
 	// VXLANTunnel and VXLANTunnelV6 mean that Calico has given the node a VXLAN address of that family.
 	VXLANTunnel, VXLANTunnelV6 bool
+	// VXLANAddresses are those addresses.
+	VXLANAddresses []netip.Addr
+}
+
+func (n Node) hasVXLANAddress() bool { return n.VXLANTunnel || n.VXLANTunnelV6 }
+
+func (n Node) hasVXLANAddressOf(ipv4 bool) bool {
+	if ipv4 {
+		return n.VXLANTunnel
+	}
+	return n.VXLANTunnelV6
+}
+
+func (n Node) hasVXLANAddressIn(pool Pool) bool {
+	return slices.ContainsFunc(n.VXLANAddresses, pool.CIDR.Contains)
 }
 
 // Block is one IPAM block.
@@ -69,4 +93,10 @@ type Pool struct {
 	// Pods counts the pods with an address inside it. It is known for pools that
 	// are disabled or being removed.
 	Pods int
+}
+
+// holdsPods reports whether a pod has an address in the live pool of that name. A tunnel's does not count.
+func (f *Facts) holdsPods(name string) bool {
+	live, _ := findPool(f.Pools, name)
+	return live.Pods > 0 || live.mayHoldPods() && live.Allocations > f.TunnelAddresses[name]
 }

@@ -2,50 +2,21 @@ package plan
 
 import (
 	"cmp"
-	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 )
-
-// Network is what a set of objects means, however it was written.
-type Network struct {
-	// Version is that of calico-node's image, or empty if its tag does not say.
-	Version string
-	// Images gives the same for each of Calico's components: node, cni, typha, kube-controllers and apiserver.
-	Images    map[string]string
-	Provider  v1alpha1.Provider
-	Datastore v1alpha1.DatastoreType
-	IPAM      v1alpha1.IPAM
-	Backend   v1alpha1.Backend
-	Dataplane v1alpha1.Dataplane
-	// MTU is that of new pods; 0 detects it.
-	MTU       int
-	WireGuard bool
-	// Typha says whether Felix connects to typha.
-	Typha bool
-	// Mesh says whether BIRD, if it runs, peers every node with every other.
-	Mesh  bool
-	Pools []Pool
-
-	// ipv4 and ipv6 are the families of which the nodes have addresses.
-	ipv4, ipv6 bool
-	// tunnelsOff lists the IPv4 tunnels that Felix is told not to run.
-	tunnelsOff []v1alpha1.Encapsulation
-}
 
 // observed holds meanings by digest: each of the controller's passes asks about the same set.
 var observed = memo.New(64<<10, func(n Network) int { return 1024 + 256*len(n.Pools) })
 
 // Observe reads the meaning of rendered or live objects.
 func Observe(set manifest.Set) Network {
+	// Policies say nothing about it, and can be tens of thousands.
+	set = pick(set, func(o manifest.Object) bool { return !isPolicy(o) })
 	network, _ := observed.Do(set.Digest(), func() (Network, error) { return observe(set).Network, nil })
 	network.Images, network.Pools = maps.Clone(network.Images), slices.Clone(network.Pools)
 	return network
@@ -58,8 +29,15 @@ type view struct {
 	config *configMaps
 	// agent is nil if the set has no calico-node.
 	agent *workload
-	// settings maps each subject to its effective value. An absent one is none.
+	felix felixSettings
+	// typhaService is the Service through which Felix finds typha. typhaTLS identifies its certificates, if it has any.
+	typhaService, typhaTLS string
+	// temporaryPools are those that stages have added. They are not among Pools.
+	temporaryPools []Pool
+	// settings maps each subject to its effective value, for the rules and the IDs. An absent one is none.
 	settings map[string]string
+	// positions finds an object in set by its subject. It is filled on first use, by objectOf.
+	positions map[string]int
 }
 
 var (
@@ -70,9 +48,11 @@ var (
 
 func observe(set manifest.Set) *view {
 	v := &view{set: set, config: configMapsOf(set), settings: map[string]string{}}
-	for _, o := range set.OfKind(manifest.IPPool) {
-		if !isLender(o) {
+	for _, o := range pick(set, isPool) {
+		if !isTemporaryPool(o) {
 			v.readPool(o)
+		} else if pool, err := PoolOf(o); err == nil {
+			v.temporaryPools = append(v.temporaryPools, pool)
 		}
 	}
 	if o, ok := set.NodeAgent(); ok {
@@ -89,12 +69,6 @@ func observe(set manifest.Set) *view {
 }
 
 func (v *view) setting(subject string) string { return cmp.Or(v.settings[subject], none) }
-
-func (v *view) hostLocal() bool { return v.IPAM == v1alpha1.IPAMHostLocal }
-
-func (v *view) runsBIRD() bool { return v.Backend == v1alpha1.BackendBIRD }
-
-func (v *view) runsEBPF() bool { return v.Dataplane == v1alpha1.DataplaneEBPF }
 
 // spec returns the spec of an object, or nothing if the set lacks it.
 func (v *view) spec(id manifest.ID) map[string]any {
@@ -119,7 +93,7 @@ func (v *view) readBGP() {
 func (v *view) readComponents() {
 	v.Images = map[string]string{}
 	v.noteImage(v.agent.container(nodeContainer).Image, "node")
-	v.noteImage(v.agent.container("install-cni").Image, "cni")
+	v.noteImage(v.agent.container(cniContainer).Image, "cni")
 	served := false
 	var controllers struct {
 		Spec struct {
@@ -132,7 +106,7 @@ func (v *view) readComponents() {
 		decode(o, &controllers)
 	}
 	autoCreate := controllers.Spec.Controllers.Node.HostEndpoint.AutoCreate
-	for _, o := range v.set.OfKind(manifest.Deployment) {
+	for _, o := range pick(v.set, func(o manifest.Object) bool { return o.ID.Is(manifest.Deployment) }) {
 		switch {
 		case isTypha(o):
 			w := workloadOf(o)
@@ -147,7 +121,7 @@ func (v *view) readComponents() {
 		}
 	}
 	v.settings["autoHostEndpoints"] = onOff(strings.EqualFold(autoCreate, "enabled"))
-	service := manifest.ID{Kind: "Service", Namespace: v.agent.ID.Namespace, Name: v.settings["typhaService"]}
+	service := manifest.ID{Kind: "Service", Namespace: v.agent.ID.Namespace, Name: v.typhaService}
 	if v.Typha && (!served || !v.set.Has(service)) {
 		v.settings["typhaMissing"] = "missing"
 	}
@@ -162,74 +136,4 @@ func (v *view) noteImage(image, component string) {
 	if changesMinor(v.Version, v.Images[component]) {
 		v.settings["skew/"+component] = v.Images[component]
 	}
-}
-
-var versionPattern = regexp.MustCompile(`^v?(\d{1,4})\.(\d{1,4})(\.\d+)?`)
-
-// imageVersion returns the release that an image's tag starts with, or "".
-func imageVersion(image string) string {
-	if version := versionPattern.FindString(manifest.ParseImage(image).Tag); version != "" {
-		return "v" + strings.TrimPrefix(version, "v")
-	}
-	return ""
-}
-
-// minorStep counts the minor versions from one version up to another. A major one counts as many.
-func minorStep(from, to string) (step int, known bool) {
-	a, b := versionPattern.FindStringSubmatch(from), versionPattern.FindStringSubmatch(to)
-	if a == nil || b == nil {
-		return 0, false
-	}
-	return (number(b[1])-number(a[1]))*10000 + number(b[2]) - number(a[2]), true
-}
-
-func changesMinor(from, to string) bool {
-	step, _ := minorStep(from, to)
-	return step != 0
-}
-
-// number returns 0 for what is not one.
-func number(s string) int {
-	n, _ := strconv.Atoi(s)
-	return n
-}
-
-// Overhead returns the bytes that the largest tunnel header takes, and that tunnel's name.
-func (n Network) Overhead() (bytes int, tunnel string) {
-	consider := func(size int32, name string) {
-		if int(size) > bytes {
-			bytes, tunnel = int(size), name
-		}
-	}
-	if n.Provider == v1alpha1.ProviderCanal {
-		consider(calico.Overhead(v1alpha1.EncapsulationVXLAN, false), "flannel's VXLAN")
-	}
-	for _, pool := range n.Pools {
-		consider(calico.Overhead(pool.Encapsulation, pool.CIDR.Addr().Is6()), string(pool.tunnel()))
-		if n.WireGuard {
-			consider(calico.WireGuardOverhead(pool.CIDR.Addr().Is6()), "WireGuard")
-		}
-	}
-	return bytes, tunnel
-}
-
-func (n Network) pool(name string) (Pool, bool) { return findPool(n.Pools, name) }
-
-// servesFamilyOf reports whether new pods can get an address of a pool's family.
-func (n Network) servesFamilyOf(pool Pool) bool {
-	return slices.ContainsFunc(n.Pools, func(p Pool) bool { return p.ServesPods() && p.CIDR.Addr().Is4() == pool.CIDR.Addr().Is4() })
-}
-
-// tunnels reports whether an IPv4 pool uses the tunnel.
-func (n Network) tunnels(tunnel v1alpha1.Encapsulation) bool {
-	return slices.ContainsFunc(n.Pools, func(p Pool) bool { return p.tunnel() == tunnel && p.CIDR.Addr().Is4() })
-}
-
-// decode fills what it can. What it cannot read shows in the object's own change.
-func decode(o manifest.Object, into any) { _ = json.Unmarshal(o.JSON, into) }
-
-func specOf(o manifest.Object) map[string]any {
-	var content struct{ Spec map[string]any }
-	decode(o, &content)
-	return content.Spec
 }
