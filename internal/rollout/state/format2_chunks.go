@@ -161,13 +161,20 @@ func (g group) members(set manifest.Set) []manifest.Object {
 	return objects
 }
 
-// layout is how each group of a set is cut. It holds no objects, so that remembering it costs little.
-type layout [groupCount][]chunk
+// layout is how each group of a set is stored.
+type layout [groupCount]struct {
+	chunks []chunk
+	// small holds the objects of a group that may stay in the head. A large group's are not kept, to save memory.
+	small []manifest.Object
+}
 
 func layoutOf(set manifest.Set) layout {
 	var l layout
 	for g := range groupCount {
-		l[g] = cut(g.members(set))
+		members := g.members(set)
+		if l[g].chunks = cut(members); totalBytes(l[g].chunks) <= maxInlineList {
+			l[g].small = members
+		}
 	}
 	return l
 }

@@ -137,16 +137,13 @@ func (e *encoder) render(r Render) storedRender {
 // set returns the set's position.
 func (e *encoder) set(set manifest.Set) int {
 	var list storedList[int]
-	for i, chunks := range e.layout(set) {
-		var members []manifest.Object
-		if totalBytes(chunks) <= maxInlineList {
-			members = group(i).members(set)
-			if positions, ok := e.inline(members); ok {
-				list.Inline = append(list.Inline, positions...)
-				continue
-			}
+	for i, laidOut := range e.layout(set) {
+		members := laidOut.small
+		if positions := e.inline(members); positions != nil {
+			list.Inline = append(list.Inline, positions...)
+			continue
 		}
-		for _, c := range chunks {
+		for _, c := range laidOut.chunks {
 			if !e.reuse(c.key) {
 				if members == nil {
 					members = group(i).members(set)
@@ -179,8 +176,8 @@ func (e *encoder) layout(set manifest.Set) layout {
 	return l
 }
 
-// inline puts objects in the head, if it has room for all of them.
-func (e *encoder) inline(objects []manifest.Object) (positions []int, ok bool) {
+// inline puts objects in the head and returns their positions, or nil if it has no room for all of them.
+func (e *encoder) inline(objects []manifest.Object) (positions []int) {
 	added := 0
 	for i := range objects {
 		if _, known := e.objectPositions[keyOf(objects[i])]; !known {
@@ -189,7 +186,7 @@ func (e *encoder) inline(objects []manifest.Object) (positions []int, ok bool) {
 		}
 	}
 	if e.inlineBytes+added > maxInlineObjects {
-		return nil, false
+		return nil
 	}
 	e.inlineBytes += added
 	for _, o := range objects {
@@ -200,7 +197,7 @@ func (e *encoder) inline(objects []manifest.Object) (positions []int, ok bool) {
 		}
 		positions = append(positions, e.objectPositions[key])
 	}
-	return positions, true
+	return positions
 }
 
 func encodeList[T Item | Suspect](e *encoder, entries []T) storedList[T] {

@@ -70,7 +70,8 @@ func (p objectPool) restore(stored []storedObject) ([]manifest.Object, error) {
 
 // sortedSet orders objects in place. The order of kinds may differ between releases.
 func sortedSet(objects []manifest.Object) (manifest.Set, error) {
-	slices.SortFunc(objects, func(a, b manifest.Object) int { return manifest.Compare(a.ID, b.ID) })
+	// The stable sort merges, and so is quick on runs that are in order.
+	slices.SortStableFunc(objects, func(a, b manifest.Object) int { return manifest.Compare(a.ID, b.ID) })
 	for i := 1; i < len(objects); i++ {
 		if objects[i-1].ID == objects[i].ID {
 			return nil, fmt.Errorf("holds %s twice in one render", objects[i].ID)

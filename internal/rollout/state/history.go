@@ -44,12 +44,13 @@ func sharedWith(history []Render, objects manifest.Set) manifest.Set {
 func withinBudget(history []Render) []Render {
 	counted, added := map[chunkKey]bool{}, 0
 	for i, render := range history {
-		chunks := layoutOf(render.Objects)
-		for _, c := range slices.Concat(chunks[:]...) {
-			if i > 0 && !counted[c.key] {
-				added += c.bytes
+		for _, laidOut := range layoutOf(render.Objects) {
+			for _, c := range laidOut.chunks {
+				if i > 0 && !counted[c.key] {
+					added += c.bytes
+				}
+				counted[c.key] = true
 			}
-			counted[c.key] = true
 		}
 		if added > maxHistoryBytes {
 			return history[:i]
