@@ -124,6 +124,8 @@ func (s *Store) acceptOlder(found reading) Loaded {
 	s.forgetStored()
 	if found.damage == nil {
 		s.current.state = s.current.state.WithInventoryOf(found.snapshot.state)
+	} else {
+		s.damaged = found.secret.Data
 	}
 	return Loaded{Replaced: true, Damage: fmt.Sprintf(
 		"Secret %s was replaced by an older one (serial %d, after %d); it is written again from memory",
