@@ -8,7 +8,9 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/cli/review"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/parallel"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -25,12 +27,14 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		cluster := clusters[i]
 		rendered, err := render.Cluster(cluster.Tree, cluster.Name)
 		var advice diag.List
+		found := diag.From(err)
 		if err == nil {
+			found = cluster.checkSize(rendered.Objects)
 			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		warnings, problems = append(warnings, cluster.Followable(advice)...), append(problems, cluster.Followable(diag.From(err))...)
+		warnings, problems = append(warnings, cluster.Followable(advice)...), append(problems, cluster.Followable(found)...)
 		if err == nil {
 			settings[cluster.Root][cluster.Name] = rendered.Settings
 		}
@@ -40,4 +44,12 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		problems = append(problems, place.Followable(review.Overlaps(place.Tree, settings[root]))...)
 	}
 	return warnings, problems, err
+}
+
+// checkSize reports a render that the controller would refuse to store.
+func (p Place) checkSize(objects manifest.Set) diag.List {
+	if err := state.CheckSize(objects); err != nil {
+		return diag.List{{Position: diag.Position{File: p.Name}, Message: err.Error()}}
+	}
+	return nil
 }
