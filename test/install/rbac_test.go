@@ -92,6 +92,10 @@ var _ = Describe("the controller's rights", Ordered, ContinueOnFailure, func() {
 		Expect(lacking).To(BeEmpty())
 	})
 
+	It("let it delete the parts of its state", func() {
+		Expect(may("delete", "secrets", namespace, "")).To(BeTrue())
+	})
+
 	DescribeTable("do not let it",
 		func(verb, resource, namespace, name string) {
 			Expect(may(verb, resource, namespace, name)).To(BeFalse())
@@ -104,6 +108,7 @@ var _ = Describe("the controller's rights", Ordered, ContinueOnFailure, func() {
 		Entry("delete a block affinity", "delete", "blockaffinities.crd.projectcalico.org", "", ""),
 		Entry("delete all pools at once", "deletecollection", "ippools.crd.projectcalico.org", "", ""),
 		Entry("read Secrets of kube-system", "get", "secrets", "kube-system", ""),
+		Entry("delete Secrets of kube-system", "delete", "secrets", "kube-system", ""),
 		Entry("list all Secrets", "list", "secrets", "", ""),
 		Entry("read users' ConfigMaps", "get", "configmaps", "default", ""),
 		Entry("delete users' pods", "delete", "pods", "default", ""),
