@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -85,25 +86,30 @@ func suggestKind(name string) string {
 	return diag.Suggest(name, names, "remove it")
 }
 
-// verdict is what strict decoding says of an object.
-type verdict struct {
+// decodeResult is what strict decoding says of an object.
+type decodeResult struct {
 	problems []string
-	// unwanted lists the paths of the fields that only the API server writes.
-	unwanted [][]string
+	// serverPaths lists the paths of the fields that only the API server writes.
+	serverPaths [][]string
 }
 
-var verdicts = memo.New(1<<20, func(v verdict) int { return 100 * (len(v.problems) + len(v.unwanted)) })
+var decodeResults = memo.New(1<<20, func(v decodeResult) int { return 100 * (len(v.problems) + len(v.serverPaths)) })
 
 func (f *finisher) checkFields(object manifest.Object) {
-	v, ok := verdicts.Get(object.Hash)
+	v, ok := decodeResults.Get(object.Hash)
 	if !ok {
-		v = verdict{problems: decodeStrictly(object), unwanted: serverFields(object)}
-		verdicts.Put(object.Hash, v)
+		v = decodeResult{problems: decodeStrictly(object), serverPaths: serverFields(object)}
+		decodeResults.Put(object.Hash, v)
 	}
-	for _, problem := range v.problems {
-		f.fail(object.ID, "correct the file or the patch that sets it", "%s", problem)
+	item := f.items[object.ID]
+	for _, message := range v.problems {
+		problem := f.problem(object.ID, "correct the file or the patch that sets it", "%s", message)
+		if strings.HasPrefix(message, "metadata.labels") || strings.HasPrefix(message, "metadata.annotations") {
+			problem.Position = cmp.Or(item.Patched, item.Labeled, problem.Position)
+		}
+		f.problems = append(f.problems, problem)
 	}
-	for _, path := range v.unwanted {
+	for _, path := range v.serverPaths {
 		f.patch("server-fields", object.ID).at(path...).remove()
 	}
 }
@@ -114,7 +120,7 @@ type anyObject struct {
 	Metadata        metav1.ObjectMeta `json:"metadata"`
 }
 
-// calicoObject is an object of Calico's, whose spec only its own schema can judge.
+// calicoObject is an object of Calico's, whose spec only its own schema can validate.
 type calicoObject struct {
 	anyObject `json:",inline"`
 	Spec      map[string]json.RawMessage `json:"spec"`
@@ -206,7 +212,8 @@ func (f *finisher) ownScopes() map[schema.GroupKind]bool {
 			} `json:"spec"`
 		}
 		if object.Decode(&crd) == nil {
-			scopes[schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}] = crd.Spec.Scope == string(apiextensionsv1.NamespaceScoped)
+			kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+			scopes[kind] = crd.Spec.Scope == string(apiextensionsv1.NamespaceScoped)
 		}
 	}
 	return scopes

@@ -112,16 +112,18 @@ func (f *finisher) checkReferences(id manifest.ID, w *workload, refs []manifest.
 	for _, ref := range refs {
 		configMap := manifest.ID{Kind: "ConfigMap", Namespace: id.Namespace, Name: ref.Name}
 		object, rendered := f.objects.Get(configMap)
+		readsKey := rendered && ref.Key != ""
 		switch {
 		case ref.Optional:
 		case !rendered && f.ours.Has(configMap):
 			f.fail(configMap, fixDeleted, "is no longer rendered, but %s reads it", id)
-		case rendered && ref.Key != "" && (f.touched(object) || f.touched(f.items[id].Object)):
+		case readsKey && (f.touched(object) || f.touched(f.items[id].Object)):
 			if data[ref.Name] == nil {
 				data[ref.Name], _ = f.objects.ConfigMapData(id.Namespace, ref.Name)
 			}
 			if _, ok := data[ref.Name][ref.Key]; !ok {
-				problem := f.problem(id, "add the key, or stop reading it", "reads the key %s, which %s lacks", diag.Quote(ref.Key), configMap)
+				problem := f.problem(id, "add the key, or stop reading it",
+					"reads the key %s, which %s lacks", diag.Quote(ref.Key), configMap)
 				problem.Position = cmp.Or(f.items[configMap].Patched, problem.Position)
 				f.problems = append(f.problems, problem)
 			}
@@ -134,7 +136,8 @@ func (f *finisher) checkSelector(id manifest.ID, w *workload) {
 		f.fail(id, "leave spec.selector alone; label the pod template only", "has a changed selector, which is immutable")
 		return
 	}
-	if selector, err := metav1.LabelSelectorAsSelector(w.Spec.Selector); err != nil || !selector.Matches(labels.Set(w.Spec.Template.Labels)) {
+	selector, err := metav1.LabelSelectorAsSelector(w.Spec.Selector)
+	if err != nil || !selector.Matches(labels.Set(w.Spec.Template.Labels)) {
 		f.fail(id, "keep the labels that spec.selector names", "does not select its own pods")
 	}
 }
@@ -147,12 +150,14 @@ func (f *finisher) checkContainers(id manifest.ID, w *workload) {
 		}
 		for name, limit := range c.Resources.Limits {
 			if request := c.Resources.Requests[name]; request.Cmp(limit) > 0 {
-				f.fail(id, "lower the request or raise the limit", "the container %s requests %s of %s, above its limit of %s", c.Name, &request, name, &limit)
+				f.fail(id, "lower the request or raise the limit",
+					"the container %s requests %s of %s, above its limit of %s", c.Name, &request, name, &limit)
 			}
 		}
 		for _, variable := range c.Env {
 			if variable.Value != "" && variable.ValueFrom != nil {
-				f.fail(id, "use the setting for it, or set the other to null in the patch", "the variable %s of %s has both value and valueFrom", variable.Name, c.Name)
+				f.fail(id, "use the setting for it, or set the other to null in the patch",
+					"the variable %s of %s has both value and valueFrom", variable.Name, c.Name)
 			}
 		}
 		for _, mount := range c.VolumeMounts {
@@ -195,7 +200,8 @@ func (f *finisher) yields(id manifest.ID, w *workload) []manifest.Yield {
 		for _, resource := range sortedKeys(config[name]["requests"]) {
 			yields = append(yields, manifest.Yield{Container: name, Field: resource})
 			if _, declared := container.Resources.Requests[corev1.ResourceName(resource)]; declared {
-				f.fail(id, "use spec.autoScaling.resources, with mode static for a fixed amount", "sets the %s request of %s, which an autoscaler writes", resource, name)
+				f.fail(id, "use spec.autoScaling.resources, with mode static for a fixed amount",
+					"sets the %s request of %s, which an autoscaler writes", resource, name)
 			}
 		}
 	}

@@ -52,7 +52,8 @@ func newImportKubesprayCommand() *cobra.Command {
 	}, func(_ *cobra.Command, args []string) (*importer.Result, error) {
 		return kubespray.Import(args[0], extraVars)
 	})
-	cmd.Flags().StringArrayVarP(&extraVars, "extra-vars", "e", nil, "variables that win over the inventory's, as for ansible-playbook: name=value, JSON or @file")
+	cmd.Flags().StringArrayVarP(&extraVars, "extra-vars", "e", nil,
+		"variables that win over the inventory's, as for ansible-playbook: name=value, JSON or @file")
 	return cmd
 }
 
@@ -86,11 +87,17 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file that is in that directory")
 	files.register(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if ext := strings.ToLower(filepath.Ext(out)); (ext == ".yaml" || ext == ".yml") && !localfile.Exists(out+string(filepath.Separator)) {
+		ext := strings.ToLower(filepath.Ext(out))
+		looksLikeFile := ext == ".yaml" || ext == ".yml"
+		if looksLikeFile && !localfile.Exists(out+string(filepath.Separator)) {
 			return fmt.Errorf("--out: %s names a file; give the cluster's directory, or omit the flag and redirect the output", diag.Quote(out))
 		}
 		if file, exists := scaffold.ClusterFile(out); out != "" && exists && !force {
-			return diag.Problem{Position: diag.Position{File: file}, Message: "exists", Fix: "pass --force to replace it, or choose another --out"}
+			return diag.Problem{
+				Position: diag.Position{File: file},
+				Message:  "exists",
+				Fix:      "pass --force to replace it, or choose another --out",
+			}
 		}
 		if out == "" && files.crdsFrom != "" {
 			return errors.New("--crds-from needs --out")

@@ -57,7 +57,11 @@ func (w Writer) Init(ctx context.Context, r Repository) error {
 	file, exists := ClusterFile(dir)
 	switch asked := len(r.PodCIDRs) > 0 || r.Version != ""; {
 	case exists:
-		w.say("kept", file, map[bool]string{true: "--pod-cidr and --version apply only to a new cluster"}[asked])
+		hint := ""
+		if asked {
+			hint = "--pod-cidr and --version apply only to a new cluster"
+		}
+		w.printAction("kept", file, hint)
 		err = w.write(r.Dir, SchemaFile, netconfig.JSONSchema())
 	case r.Cluster == "" && hasClusters(r.Dir):
 		if asked {
@@ -91,8 +95,9 @@ func (r Repository) checkDir() error {
 	if err != nil {
 		return err
 	}
-	return diag.Problem{Position: diag.Position{File: r.Dir}, Message: "is among the clusters, and init writes beside " + localfile.Overlays + "/",
-		Fix: "name that directory: calico-gitops init " + top}
+	return diag.Problem{Position: diag.Position{File: r.Dir},
+		Message: "is among the clusters, and init writes beside " + localfile.Overlays + "/",
+		Fix:     "name that directory: calico-gitops init " + top}
 }
 
 func hasClusters(dir string) bool {

@@ -33,25 +33,28 @@ var formats = map[string]func(text string) (string, error){
 	"duration":      canonicalDuration,
 	"portRange":     canonicalPortRange,
 	"certificates":  canonicalCertificates,
-	"name":          accepted(validation.IsDNS1123Subdomain, "is not an object's name", "use up to 253 lower-case letters, digits, - and ."),
-	"label":         accepted(validation.IsDNS1123Label, "is not a workload's name", "use up to 63 lower-case letters, digits and -"),
-	"secretKey":     accepted(validation.IsConfigMapKey, "is not a Secret's key", "use letters, digits, -, _ and ."),
+	"name": accepted(validation.IsDNS1123Subdomain, "is not an object's name",
+		"use up to 253 lower-case letters, digits, - and ."),
+	"label":     accepted(validation.IsDNS1123Label, "is not a workload's name", "use up to 63 lower-case letters, digits and -"),
+	"secretKey": accepted(validation.IsConfigMapKey, "is not a Secret's key", "use letters, digits, -, _ and ."),
 
 	"kubernetesVersion": matching(`v?1\.\d{1,3}([.+-][\w.+-]*)?`, "is not a Kubernetes version", `write it as "1.34"`),
 	"network":           matching(`[a-zA-Z0-9][\w.-]*`, "is not a CNI network's name", "use letters, digits, -, _ and ."),
 	"hostPath":          matching(`/[\w./@+-]+`, "is not an absolute path", "start it with /, and use no spaces"),
 	"word":              matching(`[\w.:@-]+`, "is not an interface's name", "write one name, such as eth1"),
 	"budget":            matching(`[1-9]\d{0,5}|([1-9]\d?|100)%`, "is not a number of nodes", "write 1 or more, or 1% to 100%"),
-	"image":             matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`, "is not an image's name", "write it as registry.example.com/path, without a scheme"),
-	"digest":            matching(`sha256:[0-9a-f]{64}`, "is not a digest", "write sha256: and 64 hex digits"),
-	"overrides":         matching(`(\w+=(true|false|),)*\w+=(true|false|)`, "is not a list of overrides", "write Name=true,Other=false without spaces"),
+	"image": matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`,
+		"is not an image's name", "write it as registry.example.com/path, without a scheme"),
+	"digest": matching(`sha256:[0-9a-f]{64}`, "is not a digest", "write sha256: and 64 hex digits"),
+	"overrides": matching(`(\w+=(true|false|),)*\w+=(true|false|)`,
+		"is not a list of overrides", "write Name=true,Other=false without spaces"),
 }
 
 func matching(pattern, what, fix string) func(string) (string, error) {
 	whole := regexp.MustCompile(`^(?:` + pattern + `)$`)
 	return func(text string) (string, error) {
 		if !whole.MatchString(text) {
-			return "", wrong(text, what, fix)
+			return "", invalidValue(text, what, fix)
 		}
 		return text, nil
 	}
@@ -60,7 +63,7 @@ func matching(pattern, what, fix string) func(string) (string, error) {
 func accepted(check func(string) []string, what, fix string) func(string) (string, error) {
 	return func(text string) (string, error) {
 		if len(check(text)) > 0 {
-			return "", wrong(text, what, fix)
+			return "", invalidValue(text, what, fix)
 		}
 		return text, nil
 	}
@@ -71,7 +74,7 @@ func supportedVersions() string { return strings.Join(calico.Versions(), ", ") }
 func canonicalVersion(text string) (string, error) {
 	version := "v" + strings.TrimPrefix(strings.ToLower(text), "v")
 	if _, ok := calico.Lookup(version); !ok {
-		return "", wrong(text, "is not a supported Calico version", "use one of "+supportedVersions())
+		return "", invalidValue(text, "is not a supported Calico version", "use one of "+supportedVersions())
 	}
 	return version, nil
 }
@@ -87,7 +90,7 @@ func canonicalHost(text string) (string, error) {
 	}
 	name := strings.ToLower(text)
 	if len(validation.IsDNS1123Subdomain(strings.TrimSuffix(name, "."))) > 0 || strings.Trim(name, "0123456789.") == "" {
-		return "", wrong(text, "is not an IP address or a DNS name", "write it without a scheme or a port")
+		return "", invalidValue(text, "is not an IP address or a DNS name", "write it without a scheme or a port")
 	}
 	return name, nil
 }
@@ -99,14 +102,15 @@ func canonicalPeer(text string) (string, error) {
 	if peer, err := netip.ParseAddrPort(text); err == nil && peer.Port() != 0 && peer.Addr().Zone() == "" {
 		return peer.String(), nil
 	}
-	return "", wrong(text, "is not an IP address", "write 192.0.2.1, 192.0.2.1:179 or [2001:db8::1]:179")
+	return "", invalidValue(text, "is not an IP address", "write 192.0.2.1, 192.0.2.1:179 or [2001:db8::1]:179")
 }
 
 // checkURL does not repeat the text, which may hold a password.
 func checkURL(text string) (string, error) {
 	u, err := url.Parse(text)
+	isHTTP := err == nil && (u.Scheme == "http" || u.Scheme == "https")
 	switch {
-	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || strings.ContainsAny(text, `," \`):
+	case !isHTTP || u.Hostname() == "" || strings.ContainsAny(text, `," \`):
 		return "", diag.Problem{Message: "is not one http or https URL", Fix: "write it as https://10.0.0.1:2379"}
 	case u.User != nil:
 		return "", diag.Problem{Message: "holds credentials", Fix: "use client certificates, through spec.datastore.secretName"}
@@ -124,8 +128,9 @@ func canonicalAutodetection(text string) (string, error) {
 		return method, nil
 	}
 	parts := strings.Split(argument, ",")
-	if check == nil || argument == "" || method == "can-reach" && len(parts) > 1 {
-		return "", wrong(text, "is not a detection method",
+	tooManyHosts := method == "can-reach" && len(parts) > 1
+	if check == nil || argument == "" || tooManyHosts {
+		return "", invalidValue(text, "is not a detection method",
 			"use first-found, kubernetes-internal-ip, can-reach=HOST, interface=REGEXP, skip-interface=REGEXP or cidr=CIDR")
 	}
 	for i, part := range parts {
@@ -149,7 +154,7 @@ func checkSelector(text string) (string, error) { return text, calico.CheckSelec
 
 func checkRegexp(text string) (string, error) {
 	if _, err := regexp.Compile(text); err != nil || text == "" {
-		return "", wrong(text, "is not a regular expression", "use Go's syntax, such as ^(eth|bond).*")
+		return "", invalidValue(text, "is not a regular expression", "use Go's syntax, such as ^(eth|bond).*")
 	}
 	return text, nil
 }
@@ -158,7 +163,7 @@ func checkRegexp(text string) (string, error) {
 func canonicalDuration(text string) (string, error) {
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration < 0 || duration%time.Millisecond != 0 {
-		return "", wrong(text, "is not a duration in whole milliseconds", "write a number and a unit, such as 90s")
+		return "", invalidValue(text, "is not a duration in whole milliseconds", "write a number and a unit, such as 90s")
 	}
 	// Calico's CRDs refuse a decimal point.
 	if duration%time.Second != 0 {
@@ -177,15 +182,16 @@ func checkQuantity(text, of string) (string, error) {
 			return text, nil
 		}
 	}
-	return "", wrong(text, "is not a quantity above zero", "write it as "+map[string]string{"cpu": "250m", "memory": "200Mi"}[of])
+	return "", invalidValue(text, "is not a quantity above zero", "write it as "+map[string]string{"cpu": "250m", "memory": "200Mi"}[of])
 }
 
 func canonicalPortRange(text string) (string, error) {
 	first, last, _ := strings.Cut(text, ":")
 	low, errLow := strconv.ParseUint(first, 10, 16)
 	high, errHigh := strconv.ParseUint(last, 10, 16)
-	if errLow != nil || errHigh != nil || low == 0 || low >= high {
-		return "", wrong(text, "is not a range of ports", "write it as 32768:65535")
+	bothPorts := errLow == nil && errHigh == nil && low > 0
+	if !bothPorts || low >= high {
+		return "", invalidValue(text, "is not a range of ports", "write it as 32768:65535")
 	}
 	return strconv.FormatUint(low, 10) + ":" + strconv.FormatUint(high, 10), nil
 }
@@ -200,7 +206,10 @@ func canonicalCertificates(text string) (string, error) {
 	var bundle bytes.Buffer
 	for block, rest := pem.Decode(rest); block != nil; block, rest = pem.Decode(rest) {
 		if _, err := x509.ParseCertificate(block.Bytes); err != nil {
-			return "", diag.Problem{Message: "holds a PEM block that is not a certificate", Fix: "give only the CA's certificate, never a key"}
+			return "", diag.Problem{
+				Message: "holds a PEM block that is not a certificate",
+				Fix:     "give only the CA's certificate, never a key",
+			}
 		}
 		bundle.Write(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: block.Bytes}))
 	}

@@ -74,7 +74,7 @@ func (g *gardener) on(path string) bool { return g.config.below(path).is("true")
 // derive makes a value that from decided. With a nil from, it is one of Gardener's own defaults.
 func (g *gardener) derive(key string, from *value) *value {
 	from = cmp.Or(from, g.config, g.network)
-	return &value{key: key, at: from.at, field: from.field, foreign: true}
+	return &value{key: key, at: from.at, field: from.field, fromGardener: true}
 }
 
 // set sets a native field, such as "typha.enabled", and returns it.
@@ -97,7 +97,7 @@ func (g *gardener) copy(path string, from *value) {
 	}
 }
 
-// ignored warns about a field that is set, but that Gardener does not heed.
+// ignored warns about a field that is set, but that Gardener ignores.
 func (g *gardener) ignored(v *value, why, fix string) {
 	if v != nil {
 		g.warn(v, "is ignored "+why+", as in Gardener", fix)
@@ -107,7 +107,10 @@ func (g *gardener) ignored(v *value, why, fix string) {
 func (g *gardener) readFamilies() {
 	families := g.network.get("ipFamilies").entries()
 	has := func(family string) bool {
-		return len(families) == 0 && family == "IPv4" || slices.ContainsFunc(families, func(v *value) bool { return v.is(family) || v.invalid })
+		if len(families) == 0 {
+			return family == "IPv4"
+		}
+		return slices.ContainsFunc(families, func(v *value) bool { return v.is(family) || v.invalid })
 	}
 	for field, family := range map[string]string{"ipv4": "IPv4", "ipip": "IPv4", "ipv6": "IPv6"} {
 		if v := g.config.below(field); v != nil && !has(family) {
@@ -116,7 +119,8 @@ func (g *gardener) readFamilies() {
 	}
 	for _, constraint := range g.shoot.below("status.constraints").entries() {
 		if len(families) > 1 && constraint.get("type").is("DualStackNodesMigrationReady") && !constraint.get("status").is("True") {
-			g.ignored(families[1], "until the constraint DualStackNodesMigrationReady is True", "finish the migration of the nodes, then save the Shoot again")
+			g.ignored(families[1], "until the constraint DualStackNodesMigrationReady is True",
+				"finish the migration of the nodes, then save the Shoot again")
 			families = families[:1]
 		}
 	}
@@ -150,7 +154,8 @@ func (g *gardener) addRanges() {
 	case pods.invalid || calico.IsIPv6(pods.text) && g.ipv6:
 		pods6 = cmp.Or(pods6, pods)
 	default:
-		g.reject(pods, pods.text+" is not of a family in "+joinField(g.network.field, "ipFamilies"), "list its family there; the default is IPv4")
+		g.reject(pods, pods.text+" is not of a family in "+joinField(g.network.field, "ipFamilies"),
+			"list its family there; the default is IPv4")
 		pods4, pods6 = pods, pods
 	}
 	if g.ipv4 {
@@ -163,9 +168,9 @@ func (g *gardener) addRanges() {
 	}
 	services := cmp.Or(g.network.below("serviceCIDR"), g.network.below("services"))
 	for _, cidr := range append([]*value{services}, g.shoot.below("status.networking.services").entries()...) {
-		g.addFact("cluster.serviceCIDRs", cidr, pods6)
+		g.addReservedRange("cluster.serviceCIDRs", cidr, pods6)
 	}
-	g.addFact("cluster.nodeCIDRs", g.network.below("nodes"), pods6)
+	g.addReservedRange("cluster.nodeCIDRs", g.network.below("nodes"), pods6)
 }
 
 // addPool leaves the range out if the file has none, for a native file to give.
@@ -176,12 +181,13 @@ func (g *gardener) addPool(name string, cidr *value) {
 	}
 }
 
-// addFact adds a range that pools must stay out of.
-func (g *gardener) addFact(path string, cidr, pods6 *value) {
+// addReservedRange adds a range that pools must stay out of.
+func (g *gardener) addReservedRange(path string, cidr, pods6 *value) {
 	switch {
 	case cidr == nil || cidr.invalid:
 	case g.ipv6 && pods6 != nil && parsePrefix(cidr.text).Overlaps(parsePrefix(pods6.text)):
-		g.warn(cidr, "overlaps "+pods6.field+", which Gardener allows for IPv6, so it is left out of the checks", "make sure that the provider keeps the two apart")
+		g.warn(cidr, "overlaps "+pods6.field+", which Gardener allows for IPv6, so it is left out of the checks",
+			"make sure that the provider keeps the two apart")
 	default:
 		if list := g.set(path, "", cidr); list.get(cidr.text) == nil {
 			entry := g.derive(cidr.text, cidr)
@@ -193,8 +199,9 @@ func (g *gardener) addFact(path string, cidr, pods6 *value) {
 
 func (g *gardener) addAutodetection() {
 	nodes, known := g.network.below("nodes"), g.shoot.below("status.networking.nodes")
+	inUse := map[string]bool{"ipv4": g.ipv4, "ipv6": g.ipv6}
 	for _, family := range []string{"ipv4", "ipv6"} {
-		if family == "ipv4" && !g.ipv4 || family == "ipv6" && !g.ipv6 {
+		if !inUse[family] {
 			continue
 		}
 		own := g.config.below(family + ".autoDetectionMethod")
@@ -209,7 +216,8 @@ func (g *gardener) addAutodetection() {
 		method := detectionByRange(ranges, family == "ipv6")
 		g.set("ipAutodetection."+family, method, from)
 		if !own.is(method) {
-			g.ignored(own, "since "+from.field+" makes it "+diag.Quote(method), "remove it, or set spec.ipAutodetection in a NetworkConfig that extends this file")
+			g.ignored(own, "since "+from.field+" makes it "+diag.Quote(method),
+				"remove it, or set spec.ipAutodetection in a NetworkConfig that extends this file")
 		}
 	}
 	g.ignored(g.config.below("ipAutodetectionMethod"), "since it is deprecated", "use ipv4.autoDetectionMethod")
@@ -280,7 +288,8 @@ func (g *gardener) addWorkloads() {
 	}
 	g.copy("multus.enabled", g.config.below("multus.enabled"))
 	if plugins := g.config.below("multus.installCNIPlugins"); plugins.is("true") {
-		g.warn(plugins, "installs nothing by itself, since only Gardener builds that image", "set spec.multus.cniPluginsImage in a NetworkConfig that extends this file")
+		g.warn(plugins, "installs nothing by itself, since only Gardener builds that image",
+			"set spec.multus.cniPluginsImage in a NetworkConfig that extends this file")
 	}
 }
 
@@ -294,7 +303,8 @@ func (g *gardener) addScaling() {
 	case mode.is("cluster-proportional"):
 		g.ignored(resources, "under the mode cluster-proportional", "remove it, or use the mode static or vpa")
 	case mode.is("vpa") && g.shoot != nil && !g.shoot.below("spec.kubernetes.verticalPodAutoscaler.enabled").is("true"):
-		g.ignored(mode, "without spec.kubernetes.verticalPodAutoscaler.enabled, so the mode is cluster-proportional", "turn that on, or remove autoScaling")
+		g.ignored(mode, "without spec.kubernetes.verticalPodAutoscaler.enabled, so the mode is cluster-proportional",
+			"turn that on, or remove autoScaling")
 	case !mode.invalid:
 		g.copy("autoScaling.mode", mode)
 		if mode.is("vpa") {

@@ -37,7 +37,8 @@ func (g *gardener) addRouting() {
 
 // routingByFields resolves a file without an overlay block.
 func (g *gardener) routingByFields() (backend, encapsulation decision) {
-	given, pool, mode, vxlan := g.config.below("backend"), g.config.below("ipv4.pool"), g.config.below("ipv4.mode"), g.config.below("vxlan.enabled")
+	given, vxlan := g.config.below("backend"), g.config.below("vxlan.enabled")
+	pool, mode := g.config.below("ipv4.pool"), g.config.below("ipv4.mode")
 	backend = decision{"bird", nil}
 	if g.ipv6 {
 		backend = decision{"none", g.network.get("ipFamilies")}
@@ -49,11 +50,12 @@ func (g *gardener) routingByFields() (backend, encapsulation decision) {
 		encapsulation = decision{"VXLAN", cmp.Or(pool, vxlan)}
 	}
 	none := backend.text == "none"
+	tunnelRequested := mode != nil || vxlan.is("true")
 	switch {
 	case !g.ipv4 || mode.is("Never") || mode.is("Off"):
 		return backend, decision{"None", mode}
 	// Under the backend none, Gardener turns Felix's IPIP off, whatever the pool says.
-	case none && (encapsulation.text == "IPIP" || mode == nil && !vxlan.is("true")):
+	case none && (encapsulation.text == "IPIP" || !tunnelRequested):
 		return backend, decision{"None", backend.from}
 	// Felix programs VXLAN whatever the backend, and here that has a backend of its own.
 	case none:
@@ -95,7 +97,9 @@ func (g *gardener) warnOverridden(backend, encapsulation decision) {
 		return encapsulation.text == "None" || strings.HasPrefix(encapsulation.text, strings.ToUpper(text))
 	}, "encapsulation", encapsulation)
 	overridden("ipv4.mode", func(mode string) bool {
-		return plain(mode) == (encapsulation.text == "None") && (mode == "CrossSubnet") == strings.HasSuffix(encapsulation.text, "CrossSubnet")
+		sameTunnel := plain(mode) == (encapsulation.text == "None")
+		sameCrossSubnet := (mode == "CrossSubnet") == strings.HasSuffix(encapsulation.text, "CrossSubnet")
+		return sameTunnel && sameCrossSubnet
 	}, "encapsulation", encapsulation)
 	if mode := g.config.below("ipv6.mode"); mode != nil && !plain(mode.text) {
 		g.ignored(mode, "since the IPv6 pool is never encapsulated", fix)
@@ -135,7 +139,8 @@ func (g *gardener) addIPAM() {
 			g.ignored(given, "since "+vxlan.field+" makes the IPAM calico-ipam", "set it to calico-ipam")
 		}
 		if g.config.below("overlay") != nil && !g.on("overlay.enabled") {
-			g.warn(vxlan, "makes no tunnel with the overlay off, but changes the IPAM to calico-ipam, as in Gardener", "remove it, or set ipam.type to calico-ipam")
+			g.warn(vxlan, "makes no tunnel with the overlay off, but changes the IPAM to calico-ipam, as in Gardener",
+				"remove it, or set ipam.type to calico-ipam")
 		}
 	}
 	g.set("ipam", ipam.text, ipam.from)
@@ -143,7 +148,8 @@ func (g *gardener) addIPAM() {
 		g.set("kubeControllers.enabled", "false", ipam.from)
 	}
 	if cidr := g.config.below("ipam.cidr"); cidr != nil && !cidr.is(usePodCIDR) {
-		g.warn(cidr, "is ignored: one fixed range would give the pods of all nodes the same addresses, so each node uses its own", "set it to "+usePodCIDR)
+		g.warn(cidr, "is ignored: one fixed range would give the pods of all nodes the same addresses, so each node uses its own",
+			"set it to "+usePodCIDR)
 	}
 }
 
@@ -154,7 +160,7 @@ func canonicalIPAMCIDR(text string) (string, error) {
 		return usePodCIDR, nil
 	}
 	if _, err := checkLooseCIDR(text); err != nil {
-		return "", wrong(text, "is not allowed", "write "+usePodCIDR)
+		return "", invalidValue(text, "is not allowed", "write "+usePodCIDR)
 	}
 	return text, nil
 }

@@ -29,7 +29,8 @@ func (c *checker) checkWorkloads() {
 	}
 	for key, label := range c.Node.NodeSelector {
 		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(label)) > 0 {
-			c.fail("spec.node.nodeSelector."+key, "is not a valid label", "use up to 63 letters, digits, -, _ and . in the name and in the value")
+			c.fail("spec.node.nodeSelector."+key, "is not a valid label",
+				"use up to 63 letters, digits, -, _ and . in the name and in the value")
 		} else if key == "kubernetes.io/os" && label != "linux" {
 			c.fail("spec.node.nodeSelector."+key, "selects nodes that calico-node cannot run on", "remove it")
 		}
@@ -40,7 +41,8 @@ func (c *checker) checkWorkloads() {
 		}
 	}
 	if c.APIServer.Enabled && c.APIServer.CABundle == "" {
-		c.fail("spec.apiServer.caBundle", "is required with spec.apiServer.enabled", "paste the certificate of the CA that issued the server's")
+		c.fail("spec.apiServer.caBundle", "is required with spec.apiServer.enabled",
+			"paste the certificate of the CA that issued the server's")
 	}
 	c.checkTypha()
 	c.checkKubeControllers()
@@ -49,7 +51,7 @@ func (c *checker) checkWorkloads() {
 func (c *checker) checkTypha() {
 	if !c.Typha.Enabled {
 		if c.Metrics.Typha.Enabled {
-			c.warn("spec.metrics.typha.enabled", "has no effect with "+c.mention("spec.typha.enabled"), "turn it off")
+			c.warn("spec.metrics.typha.enabled", "has no effect with "+c.describeField("spec.typha.enabled"), "turn it off")
 		}
 		return
 	}
@@ -65,7 +67,7 @@ func (c *checker) checkKubeControllers() {
 	switch needs := needsKubeControllers(c.NetworkConfigSpec); {
 	case c.KubeControllers.Enabled || needs == "":
 	case needs == "spec.ipam":
-		c.warn(field, "is false, so the addresses of removed nodes are never freed under "+c.mention(needs), "set it to true")
+		c.warn(field, "is false, so the addresses of removed nodes are never freed under "+c.describeField(needs), "set it to true")
 	default:
 		c.conflict(true, field, needs, "calico-kube-controllers does that work", "set enabled to true")
 	}
@@ -74,17 +76,20 @@ func (c *checker) checkKubeControllers() {
 func (c *checker) checkResources() {
 	requests, limits := c.AutoScaling.Resources, c.AutoScaling.Limits
 	for name, pair := range map[string][2]v1alpha1.Resources{
-		"node": {requests.Node, limits.Node}, "typha": {requests.Typha, limits.Typha}, "kubeControllers": {requests.KubeControllers, limits.KubeControllers},
+		"node": {requests.Node, limits.Node}, "typha": {requests.Typha, limits.Typha},
+		"kubeControllers": {requests.KubeControllers, limits.KubeControllers},
 	} {
 		request, limit := "spec.autoScaling.resources."+name, "spec.autoScaling.limits."+name
 		c.conflict(below(pair[1].CPU, pair[0].CPU), limit+".cpu", request+".cpu", "a limit is at least the request", "raise the limit")
-		c.conflict(below(pair[1].Memory, pair[0].Memory), limit+".memory", request+".memory", "a limit is at least the request", "raise the limit")
+		c.conflict(below(pair[1].Memory, pair[0].Memory), limit+".memory", request+".memory",
+			"a limit is at least the request", "raise the limit")
 		if pair[1].CPU != "" {
 			c.warn(limit+".cpu", "a CPU limit can throttle Calico until its probes fail", "remove it")
 		}
 		for i, field := range []string{request, limit} {
 			if below(pair[i].Memory, "1M") {
-				c.fail(field+".memory", pair[i].Memory+" is less than a megabyte", "add a unit such as Mi; a small m means thousandths of a byte")
+				c.fail(field+".memory", pair[i].Memory+" is less than a megabyte",
+					"add a unit such as Mi; a small m means thousandths of a byte")
 			}
 			if below("1024", pair[i].CPU) {
 				c.fail(field+".cpu", pair[i].CPU+" is more than 1024 cores", "write millicores with a small m, such as 250m")
@@ -113,6 +118,7 @@ func (c *checker) checkPorts() {
 		bgp.port, bgp.field = c.BGP.ListenPort, "spec.bgp.listenPort"
 	}
 	metrics, kubeProxy := c.Metrics, c.Cluster.KubeProxy != v1alpha1.KubeProxyNone
+	controllersOnHost := c.KubeControllers.Enabled && c.KubeControllers.HostNetwork
 	c.checkListeners([]listener{
 		{true, 9099, "", "Felix's health check"},
 		{true, 10250, "", "the kubelet"},
@@ -123,7 +129,7 @@ func (c *checker) checkPorts() {
 		bgp,
 		{metrics.Felix.Enabled, metrics.Felix.Port, "spec.metrics.felix.port", ""},
 		{metrics.Typha.Enabled && c.Typha.Enabled, metrics.Typha.Port, "spec.metrics.typha.port", ""},
-		{metrics.KubeControllers.Enabled && c.KubeControllers.Enabled && c.KubeControllers.HostNetwork, metrics.KubeControllers.Port, "spec.metrics.kubeControllers.port", ""},
+		{metrics.KubeControllers.Enabled && controllersOnHost, metrics.KubeControllers.Port, "spec.metrics.kubeControllers.port", ""},
 		{metrics.BIRDExporter.Enabled, metrics.BIRDExporter.Port, "spec.metrics.birdExporter.port", ""},
 	})
 	c.checkListeners([]listener{

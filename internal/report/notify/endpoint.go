@@ -23,8 +23,8 @@ type endpoint struct {
 	header  http.Header
 	client  *http.Client
 	secrets []string
-	// harmless marks the text of an error that leaves nothing to do.
-	harmless string
+	// ignorableError marks the text of an error that leaves nothing to do.
+	ignorableError string
 }
 
 // temporaryError is a failure that is worth another try.
@@ -41,23 +41,25 @@ func newEndpoint(address string, secret map[string][]byte, secrets ...string) (*
 		return nil, err
 	}
 	stayOnHost := httpclient.Redirects(true)
+	checkRedirect := func(next *http.Request, via []*http.Request) error {
+		// A redirect that turns the POST into a GET would pass for a delivery.
+		if next.Method != http.MethodPost {
+			return http.ErrUseLastResponse
+		}
+		return stayOnHost(next, via)
+	}
 	return &endpoint{
 		address: address,
 		secrets: secrets,
 		header:  http.Header{"Content-Type": {"application/json"}, "User-Agent": {httpclient.UserAgent}},
-		client: &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-			// A redirect that turns the POST into a GET would pass for a delivery.
-			if next.Method != http.MethodPost {
-				return http.ErrUseLastResponse
-			}
-			return stayOnHost(next, via)
-		}},
+		client:  &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: checkRedirect},
 	}, nil
 }
 
 func parseAddress(text string) (*url.URL, bool) {
 	address, err := url.Parse(strings.TrimSpace(text))
-	return address, err == nil && address.Hostname() != "" && (address.Scheme == "https" || address.Scheme == "http")
+	isHTTP := err == nil && (address.Scheme == "https" || address.Scheme == "http")
+	return address, isHTTP && address.Hostname() != ""
 }
 
 // post returns errors that hold no secret.
@@ -80,10 +82,10 @@ func (e *endpoint) post(ctx context.Context, path string, body any) error {
 		return &temporaryError{message: text}
 	}
 	defer response.Body.Close()
-	return e.judge(response)
+	return e.checkResponse(response)
 }
 
-func (e *endpoint) judge(response *http.Response) error {
+func (e *endpoint) checkResponse(response *http.Response) error {
 	status := response.StatusCode
 	if status < http.StatusMultipleChoices {
 		_, _ = io.CopyN(io.Discard, response.Body, 64<<10)
@@ -92,7 +94,7 @@ func (e *endpoint) judge(response *http.Response) error {
 	text := "the server answered " + httpclient.Describe(response, e.secrets)
 	wait := httpclient.RetryAfter(response.Header)
 	switch {
-	case e.harmless != "" && strings.Contains(text, e.harmless):
+	case e.ignorableError != "" && strings.Contains(text, e.ignorableError):
 		return nil
 	// GitLab answers 409 while another update of the commit's statuses is under way.
 	case wait > 0, status >= http.StatusInternalServerError, status == http.StatusTooManyRequests,

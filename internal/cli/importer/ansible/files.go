@@ -123,7 +123,10 @@ func (inv *Inventory) readVarsDir(name, kind string, exists func(owner string) b
 	}
 	byOwner, taken, paths := map[string]Vars{}, map[string]bool{}, list(dir)
 	skip := func(path, why string) {
-		inv.Warnings = append(inv.Warnings, diag.Problem{Position: diag.Position{File: path}, Message: "Ansible does not read this, as " + why})
+		inv.Warnings = append(inv.Warnings, diag.Problem{
+			Position: diag.Position{File: path},
+			Message:  "Ansible does not read this, as " + why,
+		})
 	}
 	for _, ext := range varsExtensions {
 		for _, path := range paths {
@@ -154,7 +157,7 @@ func (inv *Inventory) readVarsTree(path string, into Vars, parents []fs.FileInfo
 		return
 	}
 	if slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }) {
-		inv.fail(diag.Position{File: path}, "is a symbolic link that leads in a circle", "remove it")
+		inv.fail(diag.Position{File: path}, "is a symbolic link that forms a loop", "remove it")
 		return
 	}
 	if _, err := os.ReadDir(path); err != nil {

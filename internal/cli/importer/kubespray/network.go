@@ -64,7 +64,12 @@ func (c *cluster) pool(f family) {
 	if cidr.unknown {
 		c.Fail(cidr.Origin, "cannot be read, and a pod range is never guessed", "give it as --extra-vars "+cidr.Name+"=CIDR")
 	}
-	pool := v1alpha1.IPPool{Name: name.text(), CIDR: cidr.cidr(), BlockSize: size.smallNumber(), NATOutgoing: c.of(f, "nat_outgoing").bool()}
+	pool := v1alpha1.IPPool{
+		Name:        name.text(),
+		CIDR:        cidr.cidr(),
+		BlockSize:   size.smallNumber(),
+		NATOutgoing: c.of(f, "nat_outgoing").bool(),
+	}
 	if pool.Name == "" {
 		c.Fail(name.Origin, "is empty", "name the pool, or remove the variable")
 	}
@@ -86,9 +91,9 @@ func (c *cluster) pool(f family) {
 		mode = ipip
 	}
 	field := c.Append("ipPools", pool, cidr.Origin)
-	c.Cite(field+".name", name.Origin)
-	c.Cite(field+".blockSize", size.Origin)
-	c.Cite(field+".encapsulation", mode.Origin)
+	c.SetOrigin(field+".name", name.Origin)
+	c.SetOrigin(field+".blockSize", size.Origin)
+	c.SetOrigin(field+".encapsulation", mode.Origin)
 }
 
 func (c *cluster) autodetection(f family) {
@@ -151,7 +156,7 @@ func (c *cluster) kubeProxy() {
 		c.Note(removed.Origin, "is true while calico_bpf_enabled is not", "spec.cluster.kubeProxy is left at its default")
 	default:
 		mode := c.get("kube_proxy_mode")
-		c.Offer("cluster.kubeProxy", mode.oneOf("ipvs", "iptables", "nftables"), mode.Origin)
+		c.SetOptional("cluster.kubeProxy", mode.oneOf("ipvs", "iptables", "nftables"), mode.Origin)
 	}
 }
 
@@ -164,7 +169,8 @@ func (c *cluster) apiEndpoint() {
 		if address, port = cmp.Or(domain.text(), fields["address"].text()), fields["port"]; !port.defined() {
 			port = c.get("kube_apiserver_port")
 		}
-		if _, set := c.vars["loadbalancer_apiserver_localhost"]; set && !domain.defined() && c.get("loadbalancer_apiserver_localhost").bool() {
+		_, localhostSet := c.vars["loadbalancer_apiserver_localhost"]
+		if localhostSet && !domain.defined() && c.get("loadbalancer_apiserver_localhost").bool() {
 			address = "localhost"
 		}
 	} else if !c.get("loadbalancer_apiserver_localhost").bool() {
@@ -203,7 +209,8 @@ func (c *cluster) etcd() {
 		for _, name := range servers {
 			address := c.on(name).address()
 			if address == "" {
-				c.Fail(datastore.Origin, "is etcd, but the inventory does not give the address of every etcd host", "pass --extra-vars etcd_access_addresses=URL,URL")
+				c.Fail(datastore.Origin, "is etcd, but the inventory does not give the address of every etcd host",
+					"pass --extra-vars etcd_access_addresses=URL,URL")
 			}
 			endpoints = append(endpoints, "https://"+net.JoinHostPort(address, "2379"))
 		}

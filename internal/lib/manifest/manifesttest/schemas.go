@@ -49,7 +49,7 @@ func Parse(data []byte) manifest.Set {
 	return manifest.NewSet(objects...)
 }
 
-// Schemas judges custom objects with the API server's own code.
+// Schemas validates custom objects with the API server's own code.
 type Schemas struct {
 	crds     map[string]apiextensionsv1.CustomResourceDefinition
 	compiled map[string]*compiled
@@ -96,7 +96,8 @@ func (s *Schemas) check(object manifest.Object) ([]string, error) {
 	}
 	var violations []string
 	value := object.Unstructured().Object
-	for _, path := range pruning.PruneWithOptions(value, c.structural, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}) {
+	options := structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true}
+	for _, path := range pruning.PruneWithOptions(value, c.structural, true, options) {
 		violations = append(violations, "unknown field "+path)
 	}
 	defaulting.Default(value, c.structural)
@@ -116,7 +117,8 @@ func (s *Schemas) compile(kind string) (*compiled, error) {
 		return nil, fmt.Errorf("no CRD defines %s", kind)
 	}
 	var props apiextensions.JSONSchemaProps
-	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(crd.Spec.Versions[0].Schema.OpenAPIV3Schema, &props, nil)
+	v1Props := crd.Spec.Versions[0].Schema.OpenAPIV3Schema
+	err := apiextensionsv1.Convert_v1_JSONSchemaProps_To_apiextensions_JSONSchemaProps(v1Props, &props, nil)
 	if err != nil {
 		return nil, err
 	}
