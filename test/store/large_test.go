@@ -24,7 +24,7 @@ var _ = DescribeTable("A large render is stored, and a small change to it writes
 		Expect(l.takeRequests()).To(HaveExactElements("create part", "update head"))
 
 		By("changing one inventory item")
-		s = s.RecordMutated(changed.ID, []string{"spec.order"})
+		s = s.RecordMutated(map[manifest.ID][]string{changed.ID: {"spec.order"}})
 		l.save(s)
 		Expect(len(l.takeRequests())).To(BeNumerically("<=", 3))
 

@@ -88,7 +88,7 @@ func randomStep(random *rand.Rand, s State) State {
 		objects = objects.With(o, crd(strings.Repeat("x", random.IntN(1<<20))))
 	case 4:
 		item := s.Inventory[random.IntN(len(s.Inventory))]
-		return s.RecordMutated(item.ID, []string{fmt.Sprint(random.Int())})
+		return s.RecordMutated(map[manifest.ID][]string{item.ID: {fmt.Sprint(random.Int())}})
 	case 5:
 		s.Failed = &Failure{Suspects: suspects(nil, objects, nil)}
 		return s
