@@ -63,7 +63,7 @@ type Cluster struct {
 	core      corev1client.CoreV1Interface
 
 	etcd, apiServer, controllerManager *Process
-	apiPort                            string
+	apiPort, etcdPeerURL, etcdDir      string
 
 	simulator   *simulator
 	baseline    map[string]keyValue
@@ -103,15 +103,19 @@ func (c *Cluster) Stop() {
 	if c == nil {
 		return
 	}
+	c.stopProcesses()
+	if c.removeDir {
+		_ = os.RemoveAll(c.options.Dir) // only a temporary directory is at stake
+	}
+}
+
+func (c *Cluster) stopProcesses() {
 	if c.simulator != nil {
 		c.simulator.stop()
 	}
 	c.controllerManager.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()
-	if c.removeDir {
-		_ = os.RemoveAll(c.options.Dir) // only a temporary directory is at stake
-	}
 }
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.options.Dir, name) }

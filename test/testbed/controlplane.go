@@ -52,21 +52,26 @@ func (c *Cluster) writeFiles(context.Context) error {
 }
 
 func (c *Cluster) startEtcd(ctx context.Context) error {
-	return onFreePorts(c.options.Address, 2, func(ports []string) (err error) {
+	return onFreePorts(c.options.Address, 2, func(ports []string) error {
 		c.EtcdURL = "http://" + net.JoinHostPort(c.options.Address, ports[0])
-		peerURL := "http://" + net.JoinHostPort(c.options.Address, ports[1])
-		c.etcd, err = c.launch(ctx, c.programs.etcd, []string{
-			"--data-dir=" + c.path("etcd-"+ports[0]),
-			"--listen-client-urls=" + c.EtcdURL,
-			"--advertise-client-urls=" + c.EtcdURL,
-			"--listen-peer-urls=" + peerURL,
-			"--initial-advertise-peer-urls=" + peerURL,
-			"--initial-cluster=default=" + peerURL,
-			"--unsafe-no-fsync",
-			"--log-level=error",
-		}, func() error { return get(ctx, http.DefaultClient, c.EtcdURL+"/health") })
-		return err
+		c.etcdPeerURL = "http://" + net.JoinHostPort(c.options.Address, ports[1])
+		c.etcdDir = c.path("etcd-" + ports[0])
+		return c.launchEtcd(ctx)
 	})
+}
+
+func (c *Cluster) launchEtcd(ctx context.Context) (err error) {
+	c.etcd, err = c.launch(ctx, c.programs.etcd, []string{
+		"--data-dir=" + c.etcdDir,
+		"--listen-client-urls=" + c.EtcdURL,
+		"--advertise-client-urls=" + c.EtcdURL,
+		"--listen-peer-urls=" + c.etcdPeerURL,
+		"--initial-advertise-peer-urls=" + c.etcdPeerURL,
+		"--initial-cluster=default=" + c.etcdPeerURL,
+		"--unsafe-no-fsync",
+		"--log-level=error",
+	}, func() error { return get(ctx, http.DefaultClient, c.EtcdURL+"/health") })
+	return err
 }
 
 func (c *Cluster) startAPIServer(ctx context.Context) error {
