@@ -1,63 +1,16 @@
 package e2e_test
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"encoding/pem"
-	"fmt"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
-	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/test/harness"
-	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
-
-// judge answers for an admission webhook. It may panic with http.ErrAbortHandler, as if it were down.
-type judge func(*admissionv1.AdmissionRequest) (allowed bool)
-
-// admitWith puts a webhook before the controller's writes of Deployments, and returns once it is asked.
-func admitWith(e *harness.Env, decide judge) {
-	GinkgoHelper()
-	var asked atomic.Bool
-	server := httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var review admissionv1.AdmissionReview
-		if err := json.NewDecoder(r.Body).Decode(&review); err != nil {
-			http.Error(w, err.Error(), http.StatusBadRequest)
-			return
-		}
-		asked.Store(true)
-		allowed := review.Request.UserInfo.Username != testbed.ControllerUser || decide(review.Request)
-		review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: allowed, Result: &metav1.Status{Message: "frozen for the audit"}}
-		_ = json.NewEncoder(w).Encode(review)
-	}))
-	DeferCleanup(server.Close)
-	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	e.KubectlApply(fmt.Sprintf(`
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingWebhookConfiguration
-metadata: {name: audit}
-webhooks:
-  - name: audit.example.com
-    clientConfig: {url: %q, caBundle: %s}
-    rules: [{apiGroups: [apps], apiVersions: [v1], resources: [deployments], operations: [CREATE, UPDATE]}]
-    admissionReviewVersions: [v1]
-    sideEffects: None
-    timeoutSeconds: 30
-`, server.URL, base64.StdEncoding.EncodeToString(ca)))
-	DeferCleanup(func() { e.Kubectl("delete", "validatingwebhookconfiguration", "audit") })
-	Eventually(func() bool {
-		e.Kubectl("create", "deployment", "probe", "--image=pause", "--dry-run=server")
-		return asked.Load()
-	}).Should(BeTrue())
-}
 
 // bothCPUs changes calico-node and kube-controllers, which is written after it.
 const bothCPUs = "autoScaling: {mode: static, resources: {node: {cpu: 300m}, kubeControllers: {cpu: 21m}}}"
@@ -73,8 +26,8 @@ var _ = Describe("An admission webhook", func() {
 	It("that hangs in a commit's dry run holds up neither a repair nor the next commit", func() {
 		released := make(chan struct{})
 		var hanging, answered atomic.Int32
-		admitWith(e, func(request *admissionv1.AdmissionRequest) bool {
-			if strings.Contains(string(request.Object.Raw), `"21m"`) {
+		e.Validate("deployments", func(write harness.Write) bool {
+			if strings.Contains(write.Object, `"21m"`) {
 				hanging.Add(1)
 				<-released
 				answered.Add(1)
@@ -96,7 +49,7 @@ var _ = Describe("An admission webhook", func() {
 
 	It("that is slow in a dry run is waited for, and the commit goes ahead", func() {
 		released := make(chan struct{})
-		admitWith(e, func(*admissionv1.AdmissionRequest) bool {
+		e.Validate("deployments", func(harness.Write) bool {
 			<-released
 			return true
 		})
@@ -109,12 +62,12 @@ var _ = Describe("An admission webhook", func() {
 	})
 
 	DescribeTable("that passes the dry run has the half-written commit rolled back",
-		func(refuse judge, cause string) {
+		func(refuse func(harness.Write) bool, cause string) {
 			good := e.Head
 			var broken, mended atomic.Bool
-			admitWith(e, func(request *admissionv1.AdmissionRequest) bool {
-				broken.CompareAndSwap(false, !*request.DryRun)
-				return !broken.Load() || mended.Load() || refuse(request)
+			e.Validate("deployments", func(write harness.Write) bool {
+				broken.CompareAndSwap(false, !write.DryRun)
+				return !broken.Load() || mended.Load() || refuse(write)
 			})
 			e.Configure(bothCPUs)
 			Expect(e.Await(v1alpha1.ReasonApplyFailed)).To(ContainSubstring(cause))
@@ -130,18 +83,18 @@ var _ = Describe("An admission webhook", func() {
 			Expect(code).To(BeZero(), out)
 			Expect(e.Field(harness.KubeControllers, nodeCPU)).To(Equal("21m"))
 		},
-		Entry("if it denies the write", judge(func(*admissionv1.AdmissionRequest) bool { return false }), "frozen for the audit"),
-		Entry("if it goes down", judge(func(*admissionv1.AdmissionRequest) bool { panic(http.ErrAbortHandler) }), "failed calling webhook"),
+		Entry("if it denies the write", func(harness.Write) bool { return false }, harness.Denial),
+		Entry("if it goes down", func(harness.Write) bool { panic(http.ErrAbortHandler) }, "failed calling webhook"),
 	)
 
 	It("that denies a write halts the commit where told to, until it lets the write through", func() {
 		var mended atomic.Bool
-		admitWith(e, func(request *admissionv1.AdmissionRequest) bool { return *request.DryRun || mended.Load() })
+		e.Validate("deployments", func(write harness.Write) bool { return write.DryRun || mended.Load() })
 		e.SetSpec(`{"rollout":{"onFailure":"Halt"}}`)
 		e.Configure(bothCPUs)
 		e.Await(v1alpha1.ReasonApplyFailed)
 		cutDeadline(e)
-		Expect(e.Await(v1alpha1.ReasonHalted)).To(ContainSubstring("frozen for the audit"))
+		Expect(e.Await(v1alpha1.ReasonHalted)).To(ContainSubstring(harness.Denial))
 		mended.Store(true)
 		e.AwaitReady()
 	})

@@ -87,31 +87,38 @@ var _ = Describe("Drift", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("lets kubectl rollout restart stand", func() {
-		start := settle(e)
+		start := e.AwaitIdle()
 		e.Kubectl("-n", "kube-system", "rollout", "restart", "daemonset/calico-node")
 		e.Kubectl("-n", "kube-system", "rollout", "status", "daemonset/calico-node")
+		e.AwaitDryRun(harness.CalicoNode, start)
 		e.AwaitReady()
+		e.AwaitIdle()
 		Expect(e.WritesSince(start)).To(BeEmpty())
 		Expect(e.Field(harness.CalicoNode, ".spec.template.metadata.annotations")).To(ContainSubstring("restartedAt"))
 	})
 
 	It("takes nothing that Calico or an autoscaler writes for drift", func() {
-		start, records := settle(e), e.Status().Drift
+		start, records := e.AwaitIdle(), e.Status().Drift
 		e.Patch(harness.Felix, "calico-node", `{"metadata":{"annotations":{"projectcalico.org/metadata":"{}"}},"spec":{"floatingIPs":"Disabled","reportingInterval":"0m0s"}}`)
 		e.Patch(harness.Pool, "calicoctl", `{"spec":{"disabled":null,"disableBGPExport":null}}`)
 		e.Patch(harness.CalicoNode, "cpvpa", `{"spec":{"template":{"spec":{"containers":[{"name":"calico-node","resources":{"requests":{"memory":"104857600"}}}]}}}}`)
 		e.Kubectl("-n", "kube-system", "scale", "deployment/calico-typha", "--replicas=2")
+		for _, ref := range []harness.Ref{harness.Felix, harness.Pool, harness.CalicoNode, harness.Typha} {
+			e.AwaitDryRun(ref, start)
+		}
+		labelled := e.AwaitIdle()
 		e.Kubectl("-n", "kube-system", "label", "daemonset/calico-node", "team=network")
+		e.AwaitDryRun(harness.CalicoNode, labelled)
 		e.Kubectl("-n", "kube-system", "rollout", "status", "daemonset/calico-node")
 		e.AwaitReady()
-		settle(e)
+		e.AwaitIdle()
 		Expect(e.WritesSince(start)).To(BeEmpty())
 		Expect(e.Status().Drift).To(Equal(records))
 	})
 
 	It("only reports in Report mode, still applies commits, and repairs once told to", func() {
 		e.SetSpec(`{"drift":{"mode":"Report"}}`)
-		start := settle(e)
+		start := e.AwaitIdle()
 		e.Patch(harness.CalicoConfig, "kubectl-edit", `{"data":{"veth_mtu":"1200"}}`)
 		Eventually(e.Condition(v1alpha1.ConditionDrifted)).Should(HaveField("Message", ContainSubstring("calico-config")))
 		Expect(newest()).To(And(HaveField("Manager", "kubectl-edit"), HaveField("CorrectedAt", BeNil())))

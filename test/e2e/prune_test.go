@@ -51,8 +51,9 @@ var _ = Describe("Pruning", Ordered, ContinueOnFailure, func() {
 	It("goes by the inventory, not by labels, and records the deletion with its commit", func() {
 		e.Push(with(policies(1)))
 		e.AwaitReady()
-		start := settle(e)
+		start := e.AwaitIdle()
 		e.Patch(firstPolicy, "calicoctl", `{"metadata":{"labels":null,"annotations":{"projectcalico.org/metadata":"{\"labels\":{\"team\":\"a\"}}"}}}`)
+		e.AwaitDryRun(firstPolicy, start)
 		e.KubectlApply(strings.Replace(policies(1), "p0", "theirs", 1))
 		dropOwn()
 		e.AwaitReady()

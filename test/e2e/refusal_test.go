@@ -234,7 +234,8 @@ var _ = Describe("A source that fails", Ordered, ContinueOnFailure, func() {
 		Eventually(e.Git.Requests).Should(BeNumerically(">", polls))
 		e.Delete(harness.Pool)
 		Eventually(e.Exists).WithArguments(harness.Pool).Should(BeTrue())
-		start = settle(e)
+		Eventually(e.Status).Should(HaveField("Drift", ContainElement(HaveField("CorrectedAt", Not(BeNil())))))
+		start = time.Now()
 
 		e.SetSpec(`{"source":{"timeout":"1s"}}`)
 		fails(v1alpha1.ReasonGitUnavailable)

@@ -104,8 +104,10 @@ var _ = Describe("In a cluster with a past", func() {
 
 	It("a pool is refused whose tunnel another installer has turned off in Felix", func() {
 		e.Install("backend: bird")
+		start := e.AwaitIdle()
 		e.Patch(harness.Felix, "calicoctl", `{"spec":{"ipipEnabled":false,"vxlanEnabled":true}}`)
-		settle(e)
+		e.AwaitDryRun(harness.Felix, start)
+		e.AwaitIdle()
 		e.Configure("backend: bird", "ipPools: [{name: pods, cidr: 10.244.0.0/16}, {name: next, cidr: 10.245.0.0/16, encapsulation: IPIP}]")
 		Expect(e.Exists(harness.Calico("IPPool", "next"))).To(BeFalse())
 		Expect(e.Await(v1alpha1.ReasonPreflightFailed)).To(ContainSubstring("ipipEnabled"))

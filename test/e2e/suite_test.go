@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -102,13 +101,6 @@ func upstream(name string) string {
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	Expect(err).NotTo(HaveOccurred())
 	return string(data)
-}
-
-// settle waits until the controller has been quiet for a moment, and returns the time.
-func settle(e *harness.Env) time.Time {
-	GinkgoHelper()
-	Eventually(func() []testbed.Request { return e.RequestsSince(time.Now().Add(-700 * time.Millisecond)) }).Should(BeEmpty())
-	return time.Now()
 }
 
 func dryRun(r testbed.Request) bool { return strings.Contains(r.URI, "dryRun=All") }

@@ -54,31 +54,32 @@ var _ = Describe("Syncing", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("writes only the object that a commit changes, in a few requests", func() {
-		pods, start := e.PodNames("calico-node"), settle(e)
+		pods, start := e.PodNames("calico-node"), e.AwaitIdle()
 		e.Configure(pool("disableBGPExport: true"))
 		e.AwaitReady()
 		Expect(e.Field(harness.Pool, ".spec.disableBGPExport")).To(Equal("true"))
-		settle(e)
+		e.Trigger()
 		Expect(e.WritesSince(start)).To(ConsistOf("patch ippools/pods"))
-		Expect(len(e.RequestsSince(start))).To(BeNumerically("<=", 12))
+		Expect(len(e.RequestsSince(start))).To(BeNumerically("<=", 13))
 		Expect(e.PodNames("calico-node")).To(Equal(pods))
 	})
 
 	It("writes only status for commits that concern another cluster", func() {
-		start := settle(e)
+		start := e.AwaitIdle()
 		for _, note := range []string{"one", "two"} {
 			e.Commit(map[string]string{"overlays/other/networkconfig.yaml": note})
 		}
 		e.Push(map[string]string{"README.md": "three"})
 		e.AwaitReady()
-		settle(e)
-		Expect(e.RequestsSince(start)).To(HaveExactElements(HaveField("Subresource", "status")))
+		e.Trigger()
+		status := HaveField("Subresource", "status")
+		Eventually(e.RequestsSince).WithArguments(start).Should(HaveExactElements(status, status), "one for each request to sync")
 		Expect(e.Status().History[0].Revision).NotTo(ContainSubstring(e.Head))
 	})
 
 	It("sends no request while it polls and there is nothing to do", func() {
 		e.SetSpec(`{"source":{"interval":"1s"}}`)
-		start, polls := settle(e), e.Git.Requests()
+		start, polls := e.AwaitIdle(), e.Git.Requests()
 		e.Kubectl("-n", "kube-system", "patch", "daemonset", "calico-node", "--subresource=status", "--type=merge", "-p", `{"status":{"collisionCount":0}}`)
 		Eventually(e.Git.Requests).Should(BeNumerically(">=", polls+3))
 		Expect(e.RequestsSince(start)).To(BeEmpty())
@@ -98,9 +99,10 @@ var _ = Describe("Syncing", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("writes nothing when it restarts", func() {
-		start := settle(e)
+		start := e.AwaitIdle()
 		e.Restart()
-		e.Trigger()
+		e.AwaitDryRun(harness.CalicoNode, start)
+		e.AwaitIdle()
 		e.AwaitReady()
 		Expect(e.WritesSince(start)).To(BeEmpty())
 		Expect(e.Status().Drift).To(BeEmpty())

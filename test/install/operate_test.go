@@ -182,13 +182,15 @@ var _ = Describe("operating a running controller", Ordered, func() {
 	})
 
 	It("uninstalling leaves Calico running", func() {
-		calico := func() string {
-			return kubectl("-n", "kube-system", "get", "daemonset/calico-node", "clusterrole/calico-node", pool, "-o=jsonpath={.items[*].metadata.uid}")
+		calico := func(field string) string {
+			return kubectl("-n", "kube-system", "get", "daemonset/calico-node", "clusterrole/calico-node", pool, "-o=jsonpath={.items[*].metadata."+field+"}")
 		}
-		before := calico()
+		before := calico("uid")
 		kubectl("-n", namespace, "delete", "nsync", "calico")
-		kubectl("delete", "--wait=false", "-f", fileWith(exits(0, "install", "--export")))
-		Consistently(calico, "2s", "500ms").Should(Equal(before))
+		kubectl("delete", "--timeout=2m", "-f", fileWith(exits(0, "install", "--export")))
+		Expect(calico("uid")).To(Equal(before))
+		Expect(calico("ownerReferences")).To(BeEmpty(), "the garbage collector would come for them")
+		Expect(calico("deletionTimestamp")).To(BeEmpty())
 	})
 })
 

@@ -1,0 +1,64 @@
+package harness
+
+import (
+	"encoding/json"
+	"slices"
+	"sync"
+
+	. "github.com/onsi/ginkgo/v2" //nolint:staticcheck // The usual way to use Ginkgo.
+	. "github.com/onsi/gomega"    //nolint:staticcheck // The usual way to use Gomega.
+	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/calico-gitops/calico-gitops/test/testbed"
+)
+
+// Revoke takes verbs on a core resource out of the controller's Role in a namespace or, with "",
+// out of its ClusterRole. They come back with restore, or when the spec ends.
+func (e *Env) Revoke(namespace, resource string, verbs ...string) (restore func()) {
+	GinkgoHelper()
+	role := Ref{"rbac.authorization.k8s.io/v1", "Role", namespace, "calico-gitops"}
+	if namespace == "" {
+		role.Kind = "ClusterRole"
+	}
+	set := func(rules []rbacv1.PolicyRule, allowed bool) {
+		patch, err := json.Marshal(map[string]any{"rules": rules})
+		Expect(err).NotTo(HaveOccurred())
+		e.Patch(role, "kubectl-edit", string(patch))
+		Eventually(e.allowed).WithArguments(namespace, resource, verbs[0]).Should(Equal(allowed))
+	}
+	var rules []rbacv1.PolicyRule
+	Expect(json.Unmarshal([]byte(e.Field(role, ".rules")), &rules)).To(Succeed())
+	set(without(rules, resource, verbs), false)
+	restore = sync.OnceFunc(func() { set(rules, true) })
+	DeferCleanup(restore)
+	return restore
+}
+
+// without returns a rule for each resource, less those verbs on one of them.
+func without(rules []rbacv1.PolicyRule, resource string, verbs []string) []rbacv1.PolicyRule {
+	var left []rbacv1.PolicyRule
+	for _, rule := range rules {
+		for _, name := range rule.Resources {
+			single := *rule.DeepCopy()
+			single.Resources = []string{name}
+			if name == resource {
+				single.Verbs = slices.DeleteFunc(single.Verbs, func(verb string) bool { return slices.Contains(verbs, verb) })
+			}
+			if len(single.Verbs) > 0 {
+				left = append(left, single)
+			}
+		}
+	}
+	return left
+}
+
+func (e *Env) allowed(namespace, resource, verb string) bool {
+	GinkgoHelper()
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User:               testbed.ControllerUser,
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Resource: resource, Verb: verb},
+	}}
+	Expect(e.Cluster.Client.Create(e.Ctx, review)).To(Succeed())
+	return review.Status.Allowed
+}
