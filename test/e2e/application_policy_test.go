@@ -37,7 +37,6 @@ var _ = Describe("An application's policy", Ordered, ContinueOnFailure, func() {
 		obstruct(namespace)
 		Eventually(e.Status).Should(HaveField("Rollout.Problems", ContainElement(HaveField("Cause", ContainSubstring("ImagePullBackOff")))))
 		e.SetSpec(`{"rollout":{"progressDeadline":"2s"}}`)
-		defer patience(e)
 		Eventually(readyReason).WithArguments(e).ShouldNot(Equal(v1alpha1.ReasonProgressing))
 		patience(e)
 

@@ -40,7 +40,7 @@ var _ = Describe("The controller's watches", Ordered, ContinueOnFailure, func() 
 		const exempt = "underlay: {noSNATToNodes: true}"
 		start := e.AwaitIdle()
 		for _, ranges := range []string{"10.250.0.0/16", "10.250.0.0/16, 10.251.0.0/16"} {
-			e.Configure(exempt, "cluster: {nodeCIDRs: ["+ranges+"]}")
+			approve(e, exempt, "cluster: {nodeCIDRs: ["+ranges+"]}")
 			e.AwaitReady()
 		}
 		Eventually(e.Status).Should(HaveField("Pools", HaveLen(3)))

@@ -1,6 +1,8 @@
 package faults_test
 
 import (
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +15,7 @@ import (
 )
 
 var _ = Describe("A gate that cannot be read", Ordered, ContinueOnFailure, func() {
+	const ipip = "ipPools: [{name: pods, cidr: 10.244.0.0/16, encapsulation: IPIP}]"
 	var e *harness.Env
 	var between *proxy
 
@@ -20,15 +23,18 @@ var _ = Describe("A gate that cannot be read", Ordered, ContinueOnFailure, func(
 		e = harness.New(cluster, 1, gitserver.Options{})
 		between = newProxy(e.Kubeconfig, func(*call) {})
 		e.Kubeconfig = between.kubeconfig
-		e.Install()
+		e.Install(ipip)
 	})
 
 	restart := func() { e.Restart() }
 	cutWatches := func() { between.cutWatches() }
+	cannotRead := func(resource string) OmegaMatcher {
+		return HaveField("Message", And(ContainSubstring(resource), MatchRegexp("forbidden|cannot")))
+	}
 
 	DescribeTable("stays closed, and status says why", func(resource string, loseSight func()) {
 		cluster.SetPodBehaviour(nil)
-		e.Configure()
+		e.Configure(ipip)
 		e.AwaitReady()
 
 		By("stopping where typha waits for the nodes to leave it")
@@ -39,14 +45,13 @@ var _ = Describe("A gate that cannot be read", Ordered, ContinueOnFailure, func(
 			}
 			return testbed.Ready
 		})
-		e.Configure("typha: {enabled: false}")
+		e.Configure(ipip, "typha: {enabled: false}")
 		Eventually(e.PodNames).WithArguments("calico-node").Should(And(HaveLen(1), Not(Equal(old))))
 		start := e.AwaitIdle()
 
 		restore := e.Revoke("", resource, "list", "watch")
 		loseSight()
-		unreadable := HaveField("Message", And(ContainSubstring(resource), MatchRegexp("forbidden|cannot")))
-		Eventually(e.Condition(v1alpha1.ConditionReady)).Should(unreadable)
+		Eventually(e.Condition(v1alpha1.ConditionReady)).Should(cannotRead(resource))
 		cluster.SetPodBehaviour(nil)
 		e.Kubectl("-n", "kube-system", "rollout", "status", "daemonset/calico-node", "--timeout=90s")
 		e.Trigger()
@@ -54,7 +59,7 @@ var _ = Describe("A gate that cannot be read", Ordered, ContinueOnFailure, func(
 		Expect(e.WritesSince(start)).To(BeEmpty())
 		Expect(e.Exists(harness.Typha)).To(BeTrue())
 		Expect(e.Condition(v1alpha1.ConditionHealthy)().Status).NotTo(Equal(metav1.ConditionTrue))
-		Expect(e.Condition(v1alpha1.ConditionReady)()).To(unreadable)
+		Expect(e.Condition(v1alpha1.ConditionReady)()).To(cannotRead(resource))
 
 		restore()
 		e.AwaitReady()
@@ -63,6 +68,25 @@ var _ = Describe("A gate that cannot be read", Ordered, ContinueOnFailure, func(
 		Entry("for pods, after a restart", "pods", restart),
 		Entry("for pods, once the watches end", "pods", cutWatches),
 		Entry("for nodes, after a restart", "nodes", restart),
-		Entry("for nodes, once the watches end", "nodes", cutWatches),
 	)
+
+	It("is not judged by what was last seen, when that was healthy", func() {
+		e.Kubectl("patch", "node", "node-1", "--subresource=status", "-p",
+			`{"status":{"conditions":[{"type":"NetworkUnavailable","status":"False","reason":"CalicoIsUp"}]}}`)
+		e.Configure("typha: {enabled: false}")
+		e.Configure("typha: {enabled: false}", `approvals: ["`+strings.Join(e.Held(), `", "`)+`"]`)
+		Expect(e.Await(v1alpha1.ReasonWaitingForCondition)).To(ContainSubstring("tunnel address"))
+		Eventually(e.Condition(v1alpha1.ConditionHealthy)).Should(HaveField("Status", metav1.ConditionTrue))
+
+		restore := e.Revoke("", "nodes", "list", "watch")
+		cutWatches()
+		Eventually(e.Condition(v1alpha1.ConditionReady)).Should(cannotRead("nodes"))
+		e.Kubectl("annotate", "node", "node-1", "projectcalico.org/IPv4VXLANTunnelAddr=198.19.224.1")
+		e.Trigger()
+		Expect(e.Field(harness.Pool, ".spec.ipipMode")).To(Equal("Always"))
+		Expect(e.Condition(v1alpha1.ConditionHealthy)().Status).NotTo(Equal(metav1.ConditionTrue))
+
+		restore()
+		Eventually(e.Field).WithArguments(harness.Pool, ".spec.vxlanMode").Should(Equal("Always"))
+	})
 })
