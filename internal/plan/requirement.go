@@ -77,9 +77,6 @@ func (r Requirement) Check(facts *Facts, inForce manifest.Set) string {
 	return checks[r](in)
 }
 
-// Unmet is Check for every node, whether calico-node is meant for it or not.
-func (r Requirement) Unmet(facts *Facts) string { return r.Check(facts, nil) }
-
 func checkNoPodsInPool(facts *Facts, pool string) string {
 	if !facts.holdsPods(pool) {
 		return ""

@@ -138,7 +138,7 @@ func (t step) admitChange(s State, w work, commit *Commit) (state.State, Admissi
 	if direction == abandons {
 		from = s.Landed(w.rejected())
 	}
-	input := PlanInput(from, commit.Render, t.obs.Cluster.Facts, *baseline)
+	input := PlanInput(from, commit.Render, t.factsToPlanWith(s), *baseline)
 	p, err := t.plan(input)
 	if err != nil {
 		return s.State, refused(nil, err)
@@ -188,13 +188,13 @@ func (t step) plan(input plan.Input) (p plan.Plan, err error) {
 func (t step) changeOf(s State, commit *Commit, input plan.Input, p plan.Plan, direction direction) state.Change {
 	change := state.Change{
 		Target: state.Render{Revision: commit.Revision, Inputs: commit.Inputs, Objects: input.New},
-		Old:    input.Old, Plan: p, Undo: direction.undoes(), Conditions: t.conditions(s),
+		Old:    input.Old, Plan: p, Undo: direction.undoes() || p.Undo, Conditions: t.conditions(s),
 	}
 	if s.Phase != state.Empty {
 		// A rollback may write what was read from the cluster.
 		change.Old = input.Comparable()
 	}
-	change.SkipsApplications = change.Undo || standsApartFromApplications(change.Old, input.New)
+	change.SkipsApplications = direction.undoes() || standsApartFromApplications(change.Old, input.New)
 	return change
 }
 

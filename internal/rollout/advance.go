@@ -85,8 +85,9 @@ func (t step) fail(s State, w work, gate gateResult) State {
 	}
 	dead := t.deadNodes()
 	isUnexcused := func(node string) bool { return !slices.Contains(s.Rollout.Excused, node) }
+	returning := s.Phase.IsRollback() || s.Rollout.Undo && s.Rollout.Origin.Equal(s.Target.Objects)
 	switch {
-	case s.Rollout.Undo && slices.ContainsFunc(dead, isUnexcused):
+	case returning && slices.ContainsFunc(dead, isUnexcused):
 		// The render that an undo returns to has run, so it is not what has killed a node since.
 		s.State, s.clocks = s.Resume().Excuse(dead), clocks{}
 		s.Findings.gate = gateResult{}
@@ -99,7 +100,7 @@ func (t step) fail(s State, w work, gate gateResult) State {
 		return halt("there is no other healthy render to go back to")
 	}
 	landed := s.Landed(w.rejected())
-	stages, blocked := t.provider.Rollback(landed.InForce(), s.Healthy.Objects, t.obs.Cluster.Facts)
+	stages, blocked := t.provider.Rollback(landed.InForce(), s.Healthy.Objects, t.factsToPlanWith(s))
 	if blocked != "" {
 		return halt(blocked)
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
@@ -81,6 +82,15 @@ func (t step) deadNodes() []string {
 		}
 	}
 	return names
+}
+
+// factsToPlanWith adds whether the node agent is in mid-roll, which decides what an undo does first.
+func (t step) factsToPlanWith(s State) *plan.Facts {
+	facts := *t.obs.Cluster.Facts
+	if agent, ok := t.provider.NodeAgent(s.InForce()); ok && s.Findings.Health != nil {
+		facts.AgentRolling = slices.Contains(s.Findings.Health.Rolling, agent.ID)
+	}
+	return &facts
 }
 
 // conditions says what is already wrong, for a rollout that begins now.

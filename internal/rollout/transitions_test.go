@@ -18,7 +18,9 @@ import (
 func in(phase state.Phase) *controller {
 	GinkgoHelper()
 	if phase == state.Empty {
-		return newController(smallCNI{})
+		c := newController(smallCNI{})
+		c.run(0)
+		return c
 	}
 	c := running()
 	switch phase {

@@ -214,19 +214,19 @@ func remember[V any](answers map[string]V, key string, ask func() V) V {
 	return answers[key]
 }
 
-// poolsOf is all of the model's facts that a plan depends on.
-func poolsOf(facts *plan.Facts) string {
+// keyOf is all of the model's facts that a plan depends on.
+func keyOf(facts *plan.Facts) string {
 	if facts == nil {
 		return ""
 	}
-	return fmt.Sprint(facts.Pools)
+	return fmt.Sprint(facts.Pools, facts.AgentRolling)
 }
 
 func (c rememberingCalico) Plan(in plan.Input) plan.Plan {
-	key := fmt.Sprint(in.Old.Digest(), in.New.Digest(), in.Origin.Digest(), in.Approvals, in.Live, poolsOf(in.Facts))
+	key := fmt.Sprint(in.Old.Digest(), in.New.Digest(), in.Origin.Digest(), in.Approvals, in.Live, keyOf(in.Facts))
 	return remember(c.plans, key, func() plan.Plan { return c.Calico.Plan(in) })
 }
 
 func (c rememberingCalico) Problems(objects manifest.Set, facts *plan.Facts) diag.List {
-	return remember(c.problems, objects.Digest()+poolsOf(facts), func() diag.List { return c.Calico.Problems(objects, facts) })
+	return remember(c.problems, objects.Digest()+keyOf(facts), func() diag.List { return c.Calico.Problems(objects, facts) })
 }

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -70,7 +69,6 @@ type proxy struct {
 	mu          sync.Mutex
 	interceptor func(*call)
 	written     []string
-	lastCall    time.Time
 	watches     context.Context
 	endWatches  context.CancelFunc
 }
@@ -129,13 +127,6 @@ func (p *proxy) takeWrites() []string {
 	return written
 }
 
-// idle returns the time since the last call that was no watch.
-func (p *proxy) idle() time.Duration {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return time.Since(p.lastCall)
-}
-
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	c := &call{request: r, answer: w, proxy: p}
 	var infoErr, bodyErr error
@@ -145,9 +136,6 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	p.mu.Lock()
 	interceptor, watches := p.interceptor, p.watches
-	if c.Verb != "watch" {
-		p.lastCall = time.Now()
-	}
 	p.mu.Unlock()
 	if c.Verb == "watch" {
 		ctx, cancel := context.WithCancel(r.Context())

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -228,7 +227,7 @@ func (w *walk) rest() {
 	Eventually(w.differences).WithArguments(w.renders[w.accepted.key()]).Should(BeEmpty())
 	Eventually(w.Condition(v1alpha1.ConditionHealthy)).Should(HaveField("Reason", v1alpha1.ReasonSucceeded))
 	Eventually(w.Condition(v1alpha1.ConditionDrifted)).Should(HaveField("Reason", v1alpha1.ReasonNoDrift))
-	Eventually(w.proxy.idle).Should(BeNumerically(">", time.Second))
+	w.AwaitIdle()
 	w.expectInvariants()
 	status, err := json.Marshal(w.Status())
 	Expect(err).NotTo(HaveOccurred())

@@ -97,7 +97,7 @@ type RolloutProgress struct {
 	Current  int           `json:"current"`
 	Risk     plan.Risk     `json:"risk"`
 	Restarts []manifest.ID `json:"restarts,omitempty"`
-	// Undo marks a rollback, or a commit that returns to a render which has run.
+	// Undo marks a rollback, or a commit that returns to a render which has run, or takes back a switch of traffic.
 	Undo bool `json:"undo,omitempty"`
 	// UnhealthyAtStart lists the workloads whose health an undo is meant to restore.
 	UnhealthyAtStart []manifest.ID `json:"unhealthyAtStart,omitempty"`

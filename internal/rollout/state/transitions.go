@@ -14,7 +14,7 @@ type Change struct {
 	// Old is what runs, and Plan the way from there.
 	Old  manifest.Set
 	Plan plan.Plan
-	// Undo marks a return to a render that has run.
+	// Undo marks a return to a render that has run, or to the way that its traffic took.
 	Undo              bool
 	SkipsApplications bool
 	Conditions
