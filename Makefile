@@ -33,8 +33,8 @@ test: build ## Run every test, and fetch what they need
 	go run ./hack/prepare-testbed
 	$(WITH_BIN) go test -vet=off -timeout 30m ./...
 
-test-unit: ## Run the tests that need no server (seconds)
-	go test -vet=off $$(go list ./... | grep -v /calico-gitops/test/)
+test-unit: ## Run the tests that need no server
+	go test -vet=off -short $$(go list ./... | grep -v /calico-gitops/test/)
 
 test-race: export CGO_ENABLED := 1
 test-race: ## Run the controller's suites and concurrent renders under the race detector (needs a C compiler)

@@ -35,7 +35,8 @@ type controller struct {
 	stored state.State
 	// The faults of the controller's own surroundings.
 	storeErr, clusterErr, loadErr error
-	restored                      string
+	// restored is what shows that the stored state is from a backup, until it is replaced.
+	restored string
 
 	effects []rollout.Effect
 	work    rollout.Work
@@ -118,15 +119,12 @@ func (c *controller) step() {
 		obs.StoreErr = c.storeErr
 		next, effects = c.machine.Step(c.state, c.spec, obs, c.now)
 	} else if ok {
-		c.stored = store.State
+		c.stored, c.restored = store.State, ""
 	}
 	if next.Phase != c.state.Phase {
 		c.phases = append(c.phases, next.Phase)
 	}
 	c.state, c.effects, c.wakeAt = next, effects, time.Time{}
-	if c.loadErr == nil {
-		c.restored = ""
-	}
 	if wake, ok := effectOf[rollout.WakeAt](effects); ok {
 		c.wakeAt = wake.Time
 	}

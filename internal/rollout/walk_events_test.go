@@ -39,7 +39,7 @@ var events = []event{
 	{"suspend", 1, func(w *walk) { w.spec.Suspend = true }},
 	{"resume", 30, func(w *walk) { w.spec.Suspend = false }},
 	{"change the spec", 3, (*walk).changeSpec},
-	{"freeze", 1, func(w *walk) { w.freeze(); w.frozen = true }},
+	{"freeze", 1, func(w *walk) { w.freeze() }},
 	{"thaw", 10, (*walk).thaw},
 	{"kill", 6, func(w *walk) { w.restart() }},
 	{"back up the state", 2, func(w *walk) { w.backup = new(w.stored) }},
@@ -149,9 +149,6 @@ func (w *walk) ringAlarm() {
 	if w.wakeAt.After(w.now) && w.wakeAt.Sub(w.now) <= time.Hour && !w.roll() {
 		w.now = w.wakeAt
 	}
-	if opens, _ := w.spec.Windows.NextOpen(w.now); !opens.After(w.now) {
-		w.thaw()
-	}
 }
 
 // someObject favours those that commits change.
@@ -192,7 +189,7 @@ func (w *walk) restore() {
 	for id := range w.objects {
 		w.orphans[id] = w.orphans[id] || !w.backup.Owns(id)
 	}
-	w.stored, w.restored = *w.backup, "status has seen a later one"
+	w.stored, w.restored = *w.backup, fromBackup
 	w.restart()
 }
 

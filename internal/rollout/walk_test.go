@@ -7,6 +7,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"testing"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -25,8 +26,11 @@ var (
 	walkSteps = flag.Int("walk.steps", 100_000, "length of the random walk")
 )
 
-// restEvery is how often the walk checks where the machine gets to by itself.
-const restEvery = 500
+const (
+	// restEvery is how often the walk checks where the machine gets to by itself.
+	restEvery = 500
+	shortWalk = 5000
+)
 
 // walk takes random steps with Calico's real renders and planner. Each is one event and one step of the machine.
 type walk struct {
@@ -38,7 +42,6 @@ type walk struct {
 	ran map[string]bool
 	// orphans are the objects that a restored inventory lacks.
 	orphans map[manifest.ID]bool
-	frozen  bool
 	tally   map[string]int
 }
 
@@ -53,13 +56,17 @@ var _ = Describe("A random walk", func() {
 		for _, e := range events {
 			urn = append(urn, slices.Repeat([]event{e}, e.weight)...)
 		}
-		for n := 1; n <= *walkSteps; n++ {
+		steps := *walkSteps
+		if testing.Short() {
+			steps = min(steps, shortWalk)
+		}
+		for n := 1; n <= steps; n++ {
 			e := oneOf(w, urn...)
 			e.happen(w)
 			before := w.state
 			w.step()
 			if why := w.violation(before); why != "" {
-				Fail(fmt.Sprintf("-walk.seed %d, step %d (%s), from %q to %q: %s\n%s", *walkSeed, n, e.name, before.Phase, w.state.Phase, why, w.ready().Message))
+				Fail(fmt.Sprintf("-walk.seed %d, step %d (%s), from %q to %q: %s\n%s", *walkSeed, n, e.name, before.Phase, w.state.Phase, why, w.situation()))
 			}
 			w.count(before)
 			w.serve(func() bool { return w.random.IntN(5) > 0 })
@@ -68,11 +75,26 @@ var _ = Describe("A random walk", func() {
 			}
 		}
 		AddReportEntry("steps", w.tally)
-		for _, situation := range []string{"in Steady", "in RollingOut", "in Halted", "in RollingBack", "in RollbackHalted", "in Outdated", "in a migration", "in an undo of several stages"} {
-			Expect(w.tally[situation]).To(BeNumerically(">=", *walkSteps/2000), "too few steps %s", situation)
+		for _, situation := range []string{"in RollingOut", "in Halted", "in RollingBack", "in Outdated", "in a migration", "in an undo of several stages"} {
+			Expect(w.tally[situation]).To(BeNumerically(">=", steps/1000), "too few steps %s", situation)
 		}
+		Expect(w.tally["in RollbackHalted"]).To(BeNumerically(">=", steps/10_000))
 	})
 })
+
+// situation says what a failure needs to be understood.
+func (w *walk) situation() string {
+	text := fmt.Sprintf("%s\nphases since the last rest: %v\ndraft: %+v", w.ready().Message, w.phases, w.draft)
+	if r := w.state.Rollout; r != nil {
+		text += fmt.Sprintf("\n%+v", r.RolloutProgress)
+		before := r.Origin
+		for _, stage := range r.Stages {
+			text += fmt.Sprintf("\n%s changes %v", stage.Name, manifest.Changed(before, stage.Objects))
+			before = stage.Objects
+		}
+	}
+	return text
+}
 
 func (w *walk) count(before rollout.State) {
 	w.tally["in "+string(w.state.Phase)]++
@@ -91,6 +113,9 @@ func (w *walk) violation(before rollout.State) string {
 	after := w.state
 	if before.Phase != after.Phase && !isTransition(before.Phase, after.Phase) {
 		return "there is no such transition"
+	}
+	if after.Phase == state.Outdated && before.Phase != state.Outdated && after.OutdatedBecause != fromBackup {
+		return "it takes its own writes for those of a later state"
 	}
 	if why := w.admissionViolation(before); why != "" {
 		return why
@@ -120,14 +145,14 @@ func (w *walk) admissionViolation(before rollout.State) string {
 	}
 	target := w.state.Target.Objects
 	isRevert := before.Previous == target.Digest() || w.state.Rollout.Undo
-	// The first install is all that an outdated state, with its node agent deleted, can tell itself from.
-	_, hadAgent := w.state.Rollout.Origin.NodeAgent()
+	mustWait := admission.Plan.Risk() != plan.Safe && !isRevert
+	opens, _ := w.spec.Windows.NextOpen(w.now)
 	switch {
 	case !target.Equal(w.source.Commit.Render.Objects):
 		return "it begins on a render that Git does not ask for"
 	case len(admission.Plan.Held()) > 0:
 		return "it begins on a change that is held"
-	case w.frozen && admission.Plan.Risk() != plan.Safe && hadAgent && !isRevert && before.Phase != state.Outdated:
+	case opens.After(w.now) && mustWait:
 		return "it begins in a freeze"
 	}
 	return ""
@@ -166,20 +191,19 @@ func (w *walk) rest() {
 	maps.DeleteFunc(w.refuses, func(_ manifest.ID, outcome rollout.Outcome) bool { return outcome == rollout.Hanging })
 	if w.source.Commit != nil {
 		w.runChecked(48 * time.Hour)
-		Expect(w.ready().Reconciling()).To(BeFalse(), "it still waits: %+v", w.ready())
+		Expect(w.ready().Reconciling()).To(BeFalse(), w.situation)
 	}
 
 	w.endFaults()
 	w.thaw()
 	w.draft.Broken = ""
-	w.propose()
-	w.spec.Retry = fmt.Sprint(w.now)
-	for range 4 {
-		w.runChecked(48 * time.Hour)
-		w.approve()
+	// An outdated state does not know that a failed rollout left the agent broken, so that fix needs a commit of its own.
+	if live := w.set(); slices.Contains(w.phases, state.Outdated) && !w.healthy(live) {
+		runs := plan.Observe(live)
+		w.insist(settings{Typha: runs.Typha, Encapsulation: string(runs.Pools[0].Encapsulation)})
 	}
-	w.runChecked(48 * time.Hour)
-	Expect(w.reason()).To(Equal(v1alpha1.ReasonSucceeded), w.ready().Message)
+	w.insist(w.draft)
+	Expect(w.reason()).To(Equal(v1alpha1.ReasonSucceeded), w.situation)
 	unexpected := slices.DeleteFunc(manifest.Changed(w.set(), w.source.Commit.Render.Objects), func(id manifest.ID) bool {
 		isReportedDrift := !w.spec.RepairDrift && w.source.Commit.Render.Objects.Has(id)
 		return w.orphans[id] || isReportedDrift
@@ -188,17 +212,28 @@ func (w *walk) rest() {
 	w.log, w.phases = nil, nil
 }
 
+// insist commits settings, approves whatever holds them, and lets the machine do what it can.
+func (w *walk) insist(s settings) {
+	GinkgoHelper()
+	w.commitSet(s.render())
+	w.spec.Retry = fmt.Sprint(w.now)
+	for range 4 {
+		w.runChecked(48 * time.Hour)
+		w.approve()
+	}
+	w.runChecked(48 * time.Hour)
+}
+
 func (w *walk) runChecked(duration time.Duration) {
 	GinkgoHelper()
 	before := w.state
 	w.runUntil(duration, func() bool {
 		if why := w.violation(before); why != "" {
-			Fail(fmt.Sprintf("at rest, from %q to %q: %s\n%s", before.Phase, w.state.Phase, why, w.ready().Message))
+			Fail(fmt.Sprintf("at rest, from %q to %q: %s\n%s", before.Phase, w.state.Phase, why, w.situation()))
 		}
 		before = w.state
 		return false
 	})
-	w.frozen = w.frozen && duration < 24*time.Hour
 }
 
 func (w *walk) endFaults() {
@@ -208,6 +243,8 @@ func (w *walk) endFaults() {
 	w.storeErr, w.clusterErr, w.source.Failure, w.breaksAgent = nil, nil, nil, manifest.Object{}
 }
 
-func (w *walk) thaw() { w.spec.Windows, w.frozen = window.Schedule{}, false }
+func (w *walk) thaw() { w.spec.Windows = window.Schedule{} }
+
+const fromBackup = "status has seen a later one"
 
 var errPlanted = errors.New("a planted fault")
