@@ -26,6 +26,14 @@ func setRoute(e *harness.Env, node, status, reason string) {
 		fmt.Sprintf(`{"status":{"conditions":[{"type":"NetworkUnavailable","status":%q,"reason":%q}]}}`, status, reason))
 }
 
+// awaitWaitingFor returns once the controller has seen a pod of the workload that is not ready, and has done all that it will do about that.
+func awaitWaitingFor(e *harness.Env, workload harness.Ref) {
+	GinkgoHelper()
+	Eventually(e.Status).Should(HaveField("Rollout.Problems", ContainElement(And(
+		HaveField("Object", HaveSuffix("/"+workload.Name)), HaveField("Pod", Not(BeEmpty()))))))
+	e.AwaitIdle()
+}
+
 var _ = Describe("A migration", func() {
 	It("stops typha only after every node has left it, and starts it before any needs it", func() {
 		e := newEnv(2)
@@ -33,7 +41,8 @@ var _ = Describe("A migration", func() {
 		holdNew(e, "calico-node")
 		e.Configure("typha: {enabled: false}")
 		Eventually(e.Field).WithArguments(harness.CalicoConfig, typhaKey).Should(Equal("none"))
-		Consistently(e.Exists).WithArguments(harness.Typha).Should(BeTrue())
+		awaitWaitingFor(e, harness.CalicoNode)
+		Expect(e.Exists(harness.Typha)).To(BeTrue())
 		Expect(e.Status().LastAppliedRevision).NotTo(HaveSuffix(e.Head))
 		cluster.SetPodBehaviour(nil)
 		e.AwaitReady()
@@ -42,7 +51,8 @@ var _ = Describe("A migration", func() {
 		holdNew(e, "calico-typha")
 		e.Configure()
 		Expect(e.Status().Plan).To(And(HaveField("Stage", int32(1)), HaveField("Stages", int32(2))))
-		Consistently(e.Field).WithArguments(harness.CalicoConfig, typhaKey).Should(Equal("none"))
+		awaitWaitingFor(e, harness.Typha)
+		Expect(e.Field(harness.CalicoConfig, typhaKey)).To(Equal("none"))
 		cluster.SetPodBehaviour(nil)
 		e.AwaitReady()
 		Expect(e.Field(harness.CalicoConfig, typhaKey)).To(Equal("calico-typha"))
@@ -154,7 +164,8 @@ var _ = Describe("A migration", func() {
 		approve(e, pool("encapsulation: IPIP"), "dataplane: ebpf")
 		Eventually(e.Field).WithArguments(harness.CalicoNode, ".spec.template.spec.initContainers[*].name").Should(
 			And(ContainSubstring("upgrade-ipam"), ContainSubstring("ebpf-bootstrap")))
-		Consistently(e.Field).WithArguments(harness.Felix, ".spec.bpfEnabled").ShouldNot(Equal("true"))
+		awaitWaitingFor(e, harness.CalicoNode)
+		Expect(e.Field(harness.Felix, ".spec.bpfEnabled")).NotTo(Equal("true"))
 		cluster.SetPodBehaviour(nil)
 		e.AwaitReady()
 		Expect(e.Field(harness.Felix, ".spec.bpfEnabled")).To(Equal("true"))

@@ -110,7 +110,7 @@ var _ = Describe("A rollout that fails", Ordered, ContinueOnFailure, func() {
 		Expect(e.Await(v1alpha1.ReasonRolledBack)).To(ContainSubstring("no room to schedule"))
 	})
 
-	It("halts where told to, goes on repairing drift, and carries on once the cause is mended", func() {
+	It("halts where told to, goes on repairing drift, and carries on once the cause is fixed", func() {
 		e.SetSpec(`{"rollout":{"onFailure":"Halt"}}`)
 		behave("calico-node", "669m", testbed.FailingProbe)
 		e.Configure(cpu("669m"))
@@ -199,7 +199,9 @@ var _ = Describe("Health", func() {
 		}).ShouldNot(BeEmpty())
 		Expect(cluster.KillNode(e.Ctx, victim)).To(Succeed())
 		cluster.SetPodBehaviour(nil)
-		Consistently(func() int { return strings.Count(fmt.Sprint(cpuOfPods(e)), "300m") }, 2*time.Second).Should(Equal(1))
+		Eventually(e.Status).Should(HaveField("Rollout.DeadNodes", ConsistOf(victim)))
+		e.AwaitIdle()
+		Expect(strings.Count(fmt.Sprint(cpuOfPods(e)), "300m")).To(Equal(1))
 		failNow(e, "")
 		Expect(e.Condition(v1alpha1.ConditionReady)().Message).To(ContainSubstring(victim))
 		Eventually(e.Field).WithArguments(harness.CalicoNode, nodeCPU).Should(Equal("250m"))

@@ -143,3 +143,20 @@ var _ = DescribeTable("Progress beside a workload that is stuck",
 	Entry("is the rollout of another, for which it may be waiting", "nOO NnO NNn NNN NNN", 3),
 	Entry("is not the nodes that come and go", "NN NNn NNN NN NNn NNN", 0),
 )
+
+var _ = DescribeTable("A DaemonSet with OnDelete is not healthy while it has old pods",
+	func(letters string, awaitsDeletion bool, broken int) {
+		w, nodes := fleet(letters)
+		w.OnDelete, w.MaxUnavailable = true, 0
+		report := health.Assess([]health.Workload{w}, nodes, nil)
+		Expect(report.Healthy()).To(BeFalse())
+		Expect(report.AwaitsDeletion()).To(Equal(awaitsDeletion))
+		Expect(report.BrokenOnDelete).To(HaveLen(broken))
+		Expect(report.Replace).To(BeEmpty())
+	},
+	Entry("and waits for their deletion", "NOO", true, 0),
+	Entry("also beside a dead node", "xOO", true, 0),
+	Entry("but not while a new pod is unready", "nOO", false, 0),
+	Entry("nor while a node has no pod", "-OO", false, 0),
+	Entry("and names an old one that is unready", "NoO", false, 1),
+)
