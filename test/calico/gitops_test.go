@@ -57,21 +57,33 @@ func (g *gitOps) deploy(config settings) (approvals []string) {
 	GinkgoHelper()
 	status := g.commit(config)
 	if ready(status).Reason == v1alpha1.ReasonApprovalRequired {
-		for _, change := range status.Plan.Held {
-			approvals = append(approvals, fmt.Sprintf("%q", change.ID))
-		}
-		status = g.commit(config.with("approvals", "["+strings.Join(approvals, ", ")+"]"))
+		config, approvals = approved(config, status)
+		status = g.commit(config)
 	}
 	Expect(ready(status).Status).To(Equal(metav1.ConditionTrue), ready(status).Message)
 	return approvals
 }
 
-// commit returns the status once the controller is done with the commit, one way or another.
-func (g *gitOps) commit(config settings) (status v1alpha1.NetworkSyncStatus) {
+func (g *gitOps) push(config settings) (hash string) {
 	GinkgoHelper()
 	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": strings.ReplaceAll(config.file(), etcdURL, g.EtcdURL)})
 	Expect(err).NotTo(HaveOccurred())
 	g.kubectl("annotate", "--overwrite", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, v1alpha1.RequestedAtAnnotation+"="+hash)
+	return hash
+}
+
+// approved returns the settings with the approvals that status asks for, and those.
+func approved(config settings, status v1alpha1.NetworkSyncStatus) (_ settings, approvals []string) {
+	for _, change := range status.Plan.Held {
+		approvals = append(approvals, fmt.Sprintf("%q", change.ID))
+	}
+	return config.with("approvals", "["+strings.Join(approvals, ", ")+"]"), approvals
+}
+
+// commit returns the status once the controller is done with the commit, one way or another.
+func (g *gitOps) commit(config settings) (status v1alpha1.NetworkSyncStatus) {
+	GinkgoHelper()
+	hash := g.push(config)
 	var last string
 	Eventually(g.ctx, func(must Gomega) {
 		status = g.status()

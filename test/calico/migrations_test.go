@@ -129,6 +129,27 @@ var _ = It("migrating back from a calico-node that cannot start loses no packet"
 	g.expectUntroubled()
 })
 
+var _ = DescribeTable("migrating back from a switch that shares its commit leaves traffic flowing", Label("migration", "staged"),
+	func(ctx SpecContext, from, to settings) {
+		to = to.with("autoScaling", moreCPU)
+		g := newSite(ctx, from, to).startController()
+		g.deploy(from)
+		old := g.startWorkloads("old")
+		g.measure("a switch and its revert", old, func() string {
+			config, _ := approved(to, g.commit(to))
+			g.push(config)
+			Eventually(ctx, g.status).WithTimeout(installTimeout).Should(HaveField("Plan.StageName", BeElementOf("switch-traffic", "reload-routes")))
+			Expect(g.deploy(from)).To(BeEmpty(), "the revert needed an approval")
+			return ""
+		})
+		g.expectTraffic(g.startWorkloads("new"), old)
+		g.expectTraffic(old, old)
+		g.expectUntroubled()
+	},
+	Entry("to VXLAN", bgp, vxlan, SpecTimeout(20*time.Minute)),
+	Entry("to plain BGP", vxlan, bgp, SpecTimeout(20*time.Minute)),
+)
+
 // The kernel does the same when a node's VXLAN address changes, and Felix notices only if it is lucky.
 var _ = It("migrating to a new pool puts back the routes that vanish with the old tunnel address", Label("migration", "staged"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
 	moved := vxlan.pools("{name: first, cidr: 10.244.0.0/16, disabled: true}", secondPool)
