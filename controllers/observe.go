@@ -48,7 +48,7 @@ func (o *observed) unlessFilling(err error) error {
 
 func (r *reconciler) observe(ctx context.Context, sync *v1alpha1.NetworkSync, spec rollout.Spec) observed {
 	o := observed{polled: r.follow(ctx, sync)}
-	o.Source = sourceOf(o.polled, spec)
+	o.Source = sourceOf(o.polled)
 	if o.Observation = r.load(ctx, sync, o.Observation); o.LoadErr != nil {
 		return o
 	}
@@ -104,8 +104,8 @@ func (r *reconciler) follow(ctx context.Context, sync *v1alpha1.NetworkSync) pol
 	return result
 }
 
-func sourceOf(polled poll.Result, spec rollout.Spec) rollout.Source {
-	s := rollout.Source{PolledAt: polled.At, Current: polled.Token == spec.Request}
+func sourceOf(polled poll.Result) rollout.Source {
+	s := rollout.Source{PolledAt: polled.At, Request: polled.Token}
 	if commit := polled.Commit; commit != nil {
 		s.Commit = &rollout.Commit{Revision: commit.Revision.String(), Inputs: commit.Inputs, Render: commit.Render, Err: commit.Err}
 	}

@@ -109,24 +109,9 @@ func (r *reporter) report(ctx context.Context, in status.Input) error {
 // noteDrift brings the log up to date, and returns the findings that are new.
 func (r *reporter) noteDrift(in status.Input) (news []drift.Finding) {
 	report := in.Drift
-	for _, finding := range report.Found {
-		var fresh bool
-		if r.drift, fresh = r.drift.Found(finding.Record, in.Now); fresh {
-			news = append(news, finding)
-		} else if i := slices.IndexFunc(news, func(f drift.Finding) bool { return f.ID == finding.ID }); i >= 0 {
-			news[i] = finding
-		}
-		if finding.Corrected {
-			r.drift = r.drift.Gone(finding.Record.Object, in.Now)
-		}
-	}
-	if report.Incomplete || in.Unreadable || len(in.State.InForce()) == 0 {
-		return news
-	}
-	for _, object := range r.drift.Open() {
-		if !slices.Contains(report.Drifted, object) && !slices.Contains(report.Unknown, object) {
-			r.drift = r.drift.Gone(object, in.Now)
-		}
+	r.drift, news = r.drift.Add(report.Found, in.Now)
+	if allCompared := !report.Incomplete && !in.Unreadable && len(in.State.InForce()) > 0; allCompared {
+		r.drift = r.drift.CloseExcept(slices.Concat(report.Drifted, report.Unknown), in.Now)
 	}
 	return news
 }

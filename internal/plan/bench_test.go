@@ -51,7 +51,7 @@ func BenchmarkPolicies(b *testing.B) {
 		approvals := held(plan.Make(plan.Input{Old: before, New: changed}))
 
 		run("Observe", func() { plan.Observe(before) })
-		run("Preflight", func() { plan.Preflight(before, facts) })
+		run("Preflight", func() { _, _ = plan.Preflight(before, facts) })
 		run("MakeNew", func() { plan.Make(plan.Input{Old: empty, New: before}) })
 		run("MakeChangedAndApproved", func() { plan.Make(plan.Input{Old: before, New: changed, Approvals: approvals}) })
 		run("MakeChangedInMigration", func() { plan.Make(plan.Input{Old: before, New: migrated, Origin: before}) })

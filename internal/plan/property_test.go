@@ -187,7 +187,8 @@ func expectSound(before, after manifest.Set, reached coverage) {
 }
 
 func expectSoundChanges(before, after manifest.Set, p plan.Plan) {
-	Expect(len(p.Changes) == 0).To(Equal(before.Equal(after)), "the plan is empty exactly when the renders are equal")
+	empty := len(p.Changes) == 0
+	Expect(empty).To(Equal(before.Equal(after)), "the plan is empty exactly when the renders are equal")
 	for _, o := range after {
 		if was, ok := before.Get(o.ID); ok && o.ID.IsWorkload() && fmt.Sprint(template(was)) != fmt.Sprint(template(o)) {
 			Expect(p.Risk()).NotTo(Equal(plan.Safe))

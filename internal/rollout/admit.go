@@ -66,7 +66,7 @@ func classify(s state.State, commit *Commit) commitClass {
 
 // handleRetry acts on a request to retry, once Git has been asked for the commit that it is meant for.
 func handleRetry(s state.State, spec Spec, source Source) state.State {
-	if spec.Retry == "" || spec.Retry == s.HandledRetry || !source.Current {
+	if spec.Retry == "" || spec.Retry == s.HandledRetry || source.Request != spec.Request {
 		return s
 	}
 	digest := ""
@@ -77,7 +77,7 @@ func handleRetry(s state.State, spec Spec, source Source) state.State {
 }
 
 // admit decides on the newest commit and, if it may go ahead, begins its rollout.
-func (t step) admit(s State, w work) State {
+func (t step) admit(s State) State {
 	commit := t.obs.Source.Commit
 	if commit == nil {
 		return s
@@ -99,7 +99,7 @@ func (t step) admit(s State, w work) State {
 		if t.spec.Delay > 0 {
 			s.State = s.See(commit.Render.Objects.Digest(), t.now)
 		}
-		s.State, s.Findings.Admission = t.admitChange(s, w, commit)
+		s.State, s.Findings.Admission = t.admitChange(s, commit)
 	}
 	return s
 }
@@ -123,7 +123,7 @@ func (t step) admitUnchanged(s State, commit *Commit) State {
 }
 
 // admitChange plans and checks a commit. It returns the state as it is unless the rollout begins.
-func (t step) admitChange(s State, w work, commit *Commit) (state.State, Admission) {
+func (t step) admitChange(s State, commit *Commit) (state.State, Admission) {
 	baseline := t.obs.Baseline
 	if baseline == nil || t.obs.Cluster == nil {
 		return s.State, Admission{Undecided: t.obs.ClusterErr == nil, Hold: &Condition{Reason: v1alpha1.ReasonProgressing, Message: "reading the cluster"}}
@@ -136,7 +136,7 @@ func (t step) admitChange(s State, w work, commit *Commit) (state.State, Admissi
 	}
 	from, direction := s.State, directionOf(s.State, commit.Render.Objects)
 	if direction == abandons {
-		from = s.Landed(w.rejected())
+		from = s.Landed()
 	}
 	input := PlanInput(from, commit.Render, t.factsToPlanWith(s), *baseline)
 	p, err := t.plan(input)
@@ -194,7 +194,12 @@ func (t step) changeOf(s State, commit *Commit, input plan.Input, p plan.Plan, d
 		// A rollback may write what was read from the cluster.
 		change.Old = input.Comparable()
 	}
-	change.SkipsApplications = direction.undoes() || standsApartFromApplications(change.Old, input.New)
+	// A commit carries on with what the rollout that it replaces has not yet written or deleted.
+	landed := change.Old
+	if s.Rollout != nil {
+		landed = s.Landed().InForce()
+	}
+	change.SkipsApplications = direction.undoes() || standsApartFromApplications(landed, input.New)
 	return change
 }
 

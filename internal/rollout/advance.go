@@ -37,7 +37,7 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 	case gatePasses:
 		return t.leaveStage(s)
 	case gateFails:
-		return t.fail(s, w, gate)
+		return t.fail(s, gate)
 	case gateWaits, gateWaitsForCondition:
 		// Every gate that could have failed has passed, or it would have failed again.
 		if s.Phase.IsHalted() && gate.kind != state.GateWritten {
@@ -48,13 +48,18 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 }
 
 func (t step) rejectedSince(s State, w work, gotFurther bool) time.Time {
-	switch {
-	case len(withOutcome(w.awaited, Rejected)) == 0:
-		return time.Time{}
-	case gotFurther || s.clocks.rejectedSince.IsZero():
-		return t.now
+	since := s.clocks.rejectedSince
+	if gotFurther || len(w.awaited) == 0 {
+		since = time.Time{}
 	}
-	return s.clocks.rejectedSince
+	switch rejected := len(withOutcome(w.awaited, Rejected)) > 0; {
+	case rejected && since.IsZero():
+		return t.now
+	case !rejected && len(withOutcome(w.awaited, Failed)) > 0:
+		// An outage of the API server fails no rollout.
+		return time.Time{}
+	}
+	return since
 }
 
 func (t step) leaveStage(s State) State {
@@ -74,7 +79,7 @@ func (t step) changesMTU(s state.State) bool {
 }
 
 // fail rolls a failed stage back or, where that is unsafe or unwanted, halts it.
-func (t step) fail(s State, w work, gate gateResult) State {
+func (t step) fail(s State, gate gateResult) State {
 	if t.obs.Cluster == nil {
 		s.Findings.gate.status = gateUnreadable
 		return s
@@ -99,7 +104,7 @@ func (t step) fail(s State, w work, gate gateResult) State {
 	case len(s.Healthy.Objects) == 0 || s.Healthy.Objects.Equal(s.Target.Objects):
 		return halt("there is no other healthy render to go back to")
 	}
-	landed := s.Landed(w.rejected())
+	landed := s.Landed()
 	stages, blocked := t.provider.Rollback(landed.InForce(), s.Healthy.Objects, t.factsToPlanWith(s))
 	if blocked != "" {
 		return halt(blocked)

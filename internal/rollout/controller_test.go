@@ -78,7 +78,7 @@ func (c *controller) commit(objects ...manifest.Object) {
 
 func (c *controller) commitSet(objects manifest.Set, approvals ...string) {
 	c.commits++
-	c.source = rollout.Source{Current: true, PolledAt: c.now, Commit: &rollout.Commit{
+	c.source = rollout.Source{PolledAt: c.now, Commit: &rollout.Commit{
 		Revision: fmt.Sprint("commit-", c.commits), Inputs: objects.Digest() + strings.Join(approvals, ","),
 		Render: &manifest.Render{Objects: objects, Settings: v1alpha1.NetworkConfigSpec{Approvals: approvals}},
 	}}

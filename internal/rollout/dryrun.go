@@ -36,7 +36,7 @@ func (t step) dryRunOf(s state.State, stages []plan.Stage, direction direction) 
 		}
 	}
 	// A request to sync asks again.
-	key.Write([]byte(t.spec.Request))
+	key.Write([]byte(t.obs.Source.Request))
 	dryRun.Key = hex.EncodeToString(key.Sum(nil))
 	return dryRun
 }

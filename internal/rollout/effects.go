@@ -29,6 +29,8 @@ type Write struct {
 	manifest.Object
 	// Adopt takes over the fields of whoever wrote the object before us.
 	Adopt bool
+	// MayBeThere marks the version that an undo returns to, where the one after it is not known to have landed.
+	MayBeThere bool
 }
 
 // Apply writes objects, in any order.

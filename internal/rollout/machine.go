@@ -28,7 +28,7 @@ type Spec struct {
 	// Windows is valid unless WindowsErr says why not.
 	Windows    window.Schedule
 	WindowsErr error
-	// Request is the newest request to sync, and Retry the newest to try a failed change again.
+	// Request changes with every request to sync or to retry, and Retry is the newest of the latter.
 	Request, Retry string
 }
 
@@ -105,7 +105,7 @@ func (m Machine) Step(before State, spec Spec, obs Observation, now time.Time) (
 	s = t.assessHealth(s, work, wrote)
 	// The observations are of the state before, so a step makes at most one move.
 	if t.mayMove(s) && s.Phase == before.Phase {
-		s = t.admit(s, work)
+		s = t.admit(s)
 		if !s.Findings.Admission.Started {
 			s = t.advance(s, work, wrote)
 		}

@@ -38,8 +38,8 @@ type Source struct {
 	Failure *Condition
 	// PolledAt is when the last poll began.
 	PolledAt time.Time
-	// Current means that the last poll began after the newest request to sync or retry.
-	Current bool
+	// Request is what Spec.Request was when the last poll began.
+	Request string
 }
 
 // Commit is what a commit means for the cluster.

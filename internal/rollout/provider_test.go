@@ -17,8 +17,9 @@ var _ = DescribeTable("Pruning Calico",
 			{Name: "empty", CIDR: netip.MustParsePrefix("10.1.0.0/16")},
 			{Name: "used", CIDR: netip.MustParsePrefix("10.2.0.0/16"), Allocations: 1},
 		}}
-		Expect(rollout.Calico{}.KeepReason(id, nil, facts) != "").To(Equal(kept))
-		Expect(rollout.Calico{}.KeepReason(id, nil, nil) != "").To(Equal(kept || id.Is(manifest.IPPool)), "without facts")
+		keeps := func(facts *plan.Facts) bool { return rollout.Calico{}.KeepReason(id, nil, facts) != "" }
+		Expect(keeps(facts)).To(Equal(kept))
+		Expect(keeps(nil)).To(Equal(kept || id.Is(manifest.IPPool)), "without facts")
 	},
 	Entry("deletes a pool that is known to be empty", manifest.PoolID("empty"), false),
 	Entry("keeps a pool in use", manifest.PoolID("used"), true),

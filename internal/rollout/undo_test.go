@@ -106,6 +106,75 @@ var _ = Describe("Undoing", func() {
 		Expect(c.stored.Failed.Cause).To(ContainSubstring("helper"))
 	})
 
+	DescribeTable("gets rid of a bad image whose fix was rejected", func(undo func(*controller)) {
+		c.commit(web, global, agent(missing))
+		c.run(0)
+		c.refuses[agent("").ID] = rollout.Rejected
+		c.commit(web, global, agent("fixed"))
+		c.run(0)
+		undo(c)
+		clear(c.refuses)
+		c.run(0)
+		expectUndone()
+		Expect(c.phases).NotTo(ContainElement(state.Outdated))
+	},
+		Entry("by a rollback", func(c *controller) { c.run(deadline) }),
+		Entry("by a revert", func(c *controller) { c.commit(web, global); c.run(0) }),
+	)
+
+	It("is not put off by a save that fails once", func() {
+		c.refuses[helper("").ID] = rollout.Rejected
+		c.commit(web, global, helper("2"))
+		c.run(deadline - time.Second)
+		c.storeErr = errPlanted
+		c.run(time.Second)
+		c.storeErr = nil
+		c.run(0)
+		Expect(c.reason()).To(Equal(v1alpha1.ReasonRolledBack))
+	})
+
+	It("leaves no policy behind that fails later commits", func() {
+		c.commit(web, agent(missing))
+		c.run(0)
+		c.refuses[global.ID] = rollout.Rejected
+		c.run(deadline)
+		c.commit(web, global, agent("fixed"))
+		c.run(0)
+		Expect(c.state.Phase).To(Equal(state.Steady))
+		Expect(c.holds(agent("fixed"))).To(BeTrue())
+	})
+
+	DescribeTable("deletes a cluster-wide policy", func(outcome rollout.Outcome, log ...string) {
+		c.commit(global, policy("", "wide", "1"))
+		c.run(0)
+		c.log, c.refuses[web.ID] = nil, outcome
+		c.commit(web, global)
+		c.runUntil(0, func() bool {
+			prune, _ := effectOf[rollout.Prune](c.effects)
+			Expect(len(prune.Delete) == 0 || c.holds(web) || c.work.Writes[web.ID].Outcome != rollout.NotTried).To(BeTrue())
+			return false
+		})
+		Expect(c.log).To(HaveExactElements(log))
+	},
+		Entry("only after the applications' policies that it replaced are back", rollout.NotTried, "write web", "delete wide"),
+		Entry("though one of those is rejected, which it may be the cause of", rollout.Rejected, "delete wide"),
+	)
+
+	It("writes no host endpoint without its policy, and still gets through", func() {
+		endpoint := object(manifest.CalicoGroup+"/v1", "HostEndpoint", "", "eth0", "1")
+		endpoint.Own = true
+		c = running(global, endpoint)
+		c.commit(agent(missing))
+		c.run(0)
+		c.refuses[global.ID] = rollout.Rejected
+		c.run(deadline)
+		expectUndone()
+		Expect(c.holds(endpoint)).To(BeFalse())
+		clear(c.refuses)
+		c.run(0)
+		Expect(c.holds(endpoint)).To(BeTrue())
+	})
+
 	It("gets past a node that dies meanwhile", func() {
 		c.commit(web, global, agent(missing))
 		c.runTo(state.RollingBack)
@@ -171,6 +240,16 @@ var _ = Describe("An application's policy", func() {
 		Entry("if it is rejected", rollout.Rejected, v1alpha1.ReasonApplyFailed),
 		Entry("if it hangs", rollout.Hanging, v1alpha1.ReasonProgressing),
 	)
+
+	It("that is to replace a cluster-wide one keeps that, also when a later commit changes the network", func() {
+		c = running(global)
+		c.refuses[web.ID] = rollout.Rejected
+		c.commit(web)
+		c.run(0)
+		c.commit(web, agent("2"))
+		c.run(3 * deadline)
+		Expect(c.holds(global)).To(BeTrue())
+	})
 
 	DescribeTable("that is rejected has its commit rolled back",
 		func(with manifest.Object) {

@@ -2,6 +2,7 @@ package rollout
 
 import (
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -37,6 +38,8 @@ type pendingObject struct {
 	err     error
 	// open means that its turn has come.
 	open bool
+	// behindTrouble means that an object which it would have to queue behind has failed or hangs.
+	behindTrouble bool
 }
 
 // troubled reports whether a write has been tried, and has failed or hangs.
@@ -75,23 +78,14 @@ func (c scope) undoing() bool { return c.state.Rollout != nil && c.state.Rollout
 func (c scope) awaits(p pendingObject) bool {
 	rollout := c.state.Rollout
 	switch {
-	case rollout == nil || p.outcome == NoNamespace:
+	case rollout == nil || p.outcome == NoNamespace || c.state.Item(p.ID).LeftOver:
 		return false
 	case c.isApplication(p.ID):
-		return !rollout.SkipsApplications && !c.leftOver(p.Object)
+		return !rollout.SkipsApplications
 	case rollout.Undo && !c.provider.CarriesTraffic(p.Object):
-		return rollout.Last() && !p.troubled()
+		return rollout.Last() && !p.troubled() && !p.behindTrouble
 	}
 	return true
-}
-
-// leftOver reports whether the last rollout that finished did so without this very object.
-func (c scope) leftOver(o manifest.Object) bool {
-	if len(c.state.History) == 0 {
-		return false
-	}
-	before, _ := c.state.History[0].Objects.Get(o.ID)
-	return before.Hash == o.Hash
 }
 
 // holdsLaterKinds reports whether objects that come later in apply order must wait for an awaited one.
@@ -115,99 +109,81 @@ func (t step) workOf(s State) work {
 	return w
 }
 
+// writeHolds says what the kinds so far keep later kinds from.
+type writeHolds struct {
+	everything bool
+	// Policies keep their order also where no stage waits for them.
+	policies bool
+	// hostEndpoints wait even for a policy that cannot be written: without it they deny nearly everything.
+	hostEndpoints bool
+}
+
 // orderWrites lets one kind go after another. Kinds depend on each other; objects of one kind do not.
 func (c scope) orderWrites(w *work, pending manifest.Set) {
-	var held, holdNext bool
-	for i, o := range pending {
-		if i > 0 && !o.ID.Is(pending[i-1].ID.GroupKind()) {
-			held = holdNext
+	var holds writeHolds
+	for kind := range byKind(pending, func(o manifest.Object) manifest.ID { return o.ID }) {
+		objects, held := c.withOutcomes(kind), holds
+		kindIsTroubled := slices.ContainsFunc(objects, func(p pendingObject) bool { return p.troubled() && p.outcome != NoNamespace })
+		for _, p := range objects {
+			lacksPolicy := held.hostEndpoints && p.ID.Kind == "HostEndpoint"
+			waits := held.everything || lacksPolicy || held.policies && p.ID.IsPolicy()
+			p.open, p.behindTrouble = !waits || p.troubled(), kindIsTroubled || lacksPolicy
+			if p.open {
+				w.writes = append(w.writes, c.writeOf(p.Object))
+			}
+			if c.awaits(p) {
+				w.awaited, holds.everything = append(w.awaited, p), holds.everything || c.holdsLaterKinds(p)
+			} else {
+				w.skipped = append(w.skipped, p)
+			}
+			if p.ID.IsPolicy() && p.ID.Namespace == "" {
+				holds.policies, holds.hostEndpoints = holds.policies || !p.behindTrouble, holds.hostEndpoints || p.behindTrouble
+			}
 		}
-		p := pendingObject{Object: o}
+	}
+}
+
+func (c scope) writeOf(o manifest.Object) Write {
+	w := Write{Object: o, Adopt: c.state.Item(o.ID).State == state.Intended}
+	if c.undoing() && !w.Adopt {
+		before, _ := c.state.Rollout.Before.Get(o.ID)
+		w.MayBeThere = before.Hash == o.Hash
+	}
+	return w
+}
+
+func (c scope) withOutcomes(objects manifest.Set) []pendingObject {
+	pending := make([]pendingObject, len(objects))
+	for i, o := range objects {
+		pending[i].Object = o
 		if result := c.obs.Writes[o.ID]; result.Hash == o.Hash && result.Outcome != Done {
-			p.outcome, p.err = result.Outcome, result.Err
-		}
-		if p.open = !held || p.troubled(); p.open {
-			w.writes = append(w.writes, Write{Object: o, Adopt: c.state.Item(o.ID).State == state.Intended})
-		}
-		if c.awaits(p) {
-			w.awaited, holdNext = append(w.awaited, p), holdNext || c.holdsLaterKinds(p)
-		} else {
-			w.skipped = append(w.skipped, p)
+			pending[i].outcome, pending[i].err = result.Outcome, result.Err
 		}
 	}
+	return pending
 }
 
-// orderDeletions deletes, in the reverse of apply order, what has left the render, once all that may replace it is written.
-func (c scope) orderDeletions(w *work, stale []state.Item) {
-	if len(w.awaited) > 0 || len(stale) == 0 {
-		return
-	}
-	unwritten := unwrittenPolicies(w.skipped)
-	var held bool
-	for i, item := range slices.Backward(stale) {
-		if i+1 < len(stale) && !item.Is(stale[i+1].GroupKind()) {
-			held = w.pruning
-		}
-		result := c.obs.Deletions[item.ID]
-		if result.Err != nil && len(w.pruneErrs) < maxErrors {
-			w.pruneErrs = append(w.pruneErrs, result.Err)
-		}
-		reason := c.keepReason(item.ID, unwritten)
-		switch tried := result.Outcome != NotTried && result.Outcome != Kept; {
-		case reason != "":
-			w.prune.Keep = append(w.prune.Keep, item)
-			if result.Outcome == NotTried {
-				w.untriedPrunes++
-			} else if result.Err == nil {
-				w.kept = append(w.kept, v1alpha1.KeptObject{Object: item.String(), Reason: reason})
+// byKind yields each run of one kind.
+func byKind[List ~[]T, T any](list List, idOf func(T) manifest.ID) iter.Seq[List] {
+	return func(yield func(List) bool) {
+		for len(list) > 0 {
+			kind := idOf(list[0]).GroupKind()
+			end := slices.IndexFunc(list, func(item T) bool { return !idOf(item).Is(kind) })
+			if end < 0 {
+				end = len(list)
 			}
-		case tried:
-			w.prune.Delete = append(w.prune.Delete, item)
-			w.pruneHangs = w.pruneHangs || result.Outcome == Hanging
-			if result.Outcome == Finalizing {
-				w.kept = append(w.kept, v1alpha1.KeptObject{Object: item.String(), Reason: "its deletion waits for a finalizer"})
+			if !yield(list[:end]) {
+				return
 			}
-		case !held:
-			w.prune.Delete = append(w.prune.Delete, item)
-			w.untriedPrunes++
-			w.pruning = true
+			list = list[end:]
 		}
 	}
-}
-
-// unwrittenPolicies holds the namespaces, with "" for the cluster, in which a policy is yet to be written.
-func unwrittenPolicies(pending []pendingObject) map[string]bool {
-	namespaces := map[string]bool{}
-	for _, p := range pending {
-		if p.ID.IsPolicy() && p.outcome != NoNamespace {
-			namespaces[p.ID.Namespace] = true
-		}
-	}
-	return namespaces
-}
-
-// keepReason says why an object that has left the render is not deleted, or not yet.
-func (c scope) keepReason(id manifest.ID, unwrittenPolicies map[string]bool) string {
-	switch {
-	case id.Is(manifest.CRD), id.Is(manifest.Namespace):
-		return "deleting it would delete everything in it; do that by hand if you mean it"
-	case id.IsPolicy() && (unwrittenPolicies[id.Namespace] || unwrittenPolicies[""]):
-		return "a policy that may replace it is not yet written"
-	case c.obs.Cluster == nil:
-		return c.provider.KeepReason(id, c.state.InForce(), nil)
-	}
-	return c.provider.KeepReason(id, c.state.InForce(), c.obs.Cluster.Facts)
 }
 
 // hasUntried reports whether the effects hold a request that has had no answer yet.
 func (w work) hasUntried() bool {
 	untried := func(p pendingObject) bool { return p.open && !p.troubled() }
 	return w.untriedPrunes > 0 || slices.ContainsFunc(w.awaited, untried) || slices.ContainsFunc(w.skipped, untried)
-}
-
-// rejected lists every object whose write the API server will not take.
-func (w work) rejected() []manifest.ID {
-	return slices.Concat(withOutcome(w.awaited, Rejected), withOutcome(w.skipped, Rejected))
 }
 
 // withOutcome lists the objects whose write has ended that way.

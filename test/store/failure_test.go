@@ -45,7 +45,8 @@ var _ = Describe("A save", func() {
 		}
 		l.failFrom(nth, lands)
 		Expect(l.Save(ctx, parted(2)) == nil).To(Equal(nth > headWrite), "only the deletions may fail silently")
-		Expect(l.Warning() != "").To(Equal(nth > headWrite))
+		warns := l.Warning() != ""
+		Expect(warns).To(Equal(nth > headWrite))
 		l.intercept = nil
 		if landed = nth == headWrite && lands; landed || nth > headWrite {
 			want = parted(2)

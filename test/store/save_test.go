@@ -99,7 +99,8 @@ var _ = Describe("The store", func() {
 		Expect(informers.List(ctx, &cached, client.InNamespace(n))).To(Succeed())
 		Expect(cached.Items).To(And(HaveLen(3), HaveEach(HaveField("ManagedFields", BeEmpty()))))
 		for _, secret := range cached.Items {
-			Expect(len(secret.Data) > 0).To(Equal(secret.Name == store.SecretName))
+			hasData := len(secret.Data) > 0
+			Expect(hasData).To(Equal(secret.Name == store.SecretName))
 		}
 	})
 

@@ -19,30 +19,37 @@ func TestDrift(t *testing.T) {
 
 var start = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func edit(object, found string) v1alpha1.DriftRecord {
-	return v1alpha1.DriftRecord{Object: object, Fields: []v1alpha1.DriftField{{Path: "spec.x", Found: found}}}
+func edit(object, found string, corrected bool) []drift.Finding {
+	record := v1alpha1.DriftRecord{Object: object, Fields: []v1alpha1.DriftField{{Path: "spec.x", Found: found}}}
+	return []drift.Finding{{Record: record, Corrected: corrected}}
 }
 
 var _ = Describe("The log", func() {
 	It("keeps one open record for an object, from when it was first seen", func() {
-		log, news := drift.Log{}.Found(edit("a", "1"), start)
-		Expect(news).To(BeTrue())
-		log, news = log.Found(edit("a", "1"), start.Add(time.Minute))
-		Expect(news).To(BeFalse())
-		log, news = log.Found(edit("a", "2"), start.Add(time.Hour))
-		Expect(news).To(BeTrue())
-		Expect(log).To(HaveExactElements(And(HaveField("DetectedAt.Time", BeTemporally("==", start)), HaveField("Fields", edit("a", "2").Fields))))
+		log, news := drift.Log{}.Add(edit("a", "1", false), start)
+		Expect(news).To(HaveLen(1))
+		log, news = log.Add(edit("a", "1", false), start.Add(time.Minute))
+		Expect(news).To(BeEmpty())
+		log, news = log.Add(edit("a", "2", false), start.Add(time.Hour))
+		Expect(news).To(HaveLen(1))
+		Expect(log).To(HaveExactElements(And(HaveField("DetectedAt.Time", BeTemporally("==", start)), HaveField("Fields", news[0].Record.Fields))))
+		Expect(log.CloseExcept([]string{"a"}, start)).To(Equal(log))
+		Expect(log.CloseExcept(nil, start)).To(HaveExactElements(HaveField("CorrectedAt", Not(BeNil()))))
+	})
+
+	It("has one piece of news for drift that was found, and then corrected, since the last report", func() {
+		_, news := drift.Log{}.Add(append(edit("a", "1", false), edit("a", "1", true)...), start)
+		Expect(news).To(HaveExactElements(HaveField("Corrected", true)))
 	})
 
 	It("is bounded, newest first, and drops corrected records before open ones", func() {
-		log, _ := drift.Log{}.Found(edit("open", "1"), start)
+		log, _ := drift.Log{}.Add(edit("open", "1", false), start)
 		for i := range 50 {
-			log, _ = log.Found(edit(strconv.Itoa(i), "1"), start)
-			log = log.Gone(strconv.Itoa(i), start)
+			log, _ = log.Add(edit(strconv.Itoa(i), "1", true), start)
 		}
-		Expect(log.Bounded()).To(HaveLen(20))
-		Expect(log.Bounded()[0].Object).To(Equal("49"))
-		Expect(log.Open()).To(ConsistOf("open"))
+		Expect(log).To(HaveLen(20))
+		Expect(log[0].Object).To(Equal("49"))
+		Expect(log[19]).To(And(HaveField("Object", "open"), HaveField("CorrectedAt", BeNil())))
 	})
 })
 

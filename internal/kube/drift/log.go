@@ -7,6 +7,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
@@ -19,56 +20,75 @@ const (
 // Log is the list of records, newest first. Its methods return new values.
 type Log []v1alpha1.DriftRecord
 
-// Found adds a record, and reports whether it is news. An object has at most one
-// open record, which keeps the time when it was first seen.
-func (l Log) Found(record v1alpha1.DriftRecord, now time.Time) (Log, bool) {
-	record.Fields = record.Fields[:min(len(record.Fields), maxFields)]
-	record.DetectedAt = metav1.NewTime(now).Rfc3339Copy()
-	l = slices.Clone(l)
-	if i := l.open(record.Object); i >= 0 {
-		news := l[i].Deleted != record.Deleted || !slices.Equal(l[i].Fields, record.Fields)
-		record.DetectedAt = l[i].DetectedAt
-		l[i] = record
-		return l, news
+// Add records findings, oldest first, and returns those that are news. An object has at
+// most one open record, which keeps the time when it was first seen.
+func (l Log) Add(findings []Finding, now time.Time) (Log, []Finding) {
+	if len(findings) == 0 {
+		return l, nil
 	}
-	return slices.Insert(l, 0, record).trim(), true
-}
-
-// Gone closes an object's open record, if it has one.
-func (l Log) Gone(object string, now time.Time) Log {
-	i := l.open(object)
-	if i < 0 {
-		return l
-	}
+	at := metav1.NewTime(now).Rfc3339Copy()
+	// Oldest first, so that positions stay as records are added.
 	l = slices.Clone(l)
-	l[i].CorrectedAt = new(metav1.NewTime(now).Rfc3339Copy())
-	return l
-}
-
-// Open names the objects whose drift is not corrected.
-func (l Log) Open() []string {
-	var objects []string
-	for _, record := range l {
+	slices.Reverse(l)
+	open := map[string]int{}
+	for i, record := range l {
 		if record.CorrectedAt == nil {
-			objects = append(objects, record.Object)
+			open[record.Object] = i
 		}
 	}
-	return objects
+	var news []Finding
+	// newsOf holds, by position in the log, the position in news.
+	newsOf := map[int]int{}
+	for _, finding := range findings {
+		record := finding.Record
+		record.Fields, record.DetectedAt = record.Fields[:min(len(record.Fields), maxFields)], at
+		i, isOpen := open[record.Object]
+		if !isOpen {
+			i, l = len(l), append(l, record)
+		}
+		if differs := l[i].Deleted != record.Deleted || !slices.Equal(l[i].Fields, record.Fields); differs || !isOpen {
+			newsOf[i], news = len(news), append(news, finding)
+		} else if n, isNews := newsOf[i]; isNews {
+			news[n] = finding
+		}
+		record.DetectedAt, open[record.Object] = l[i].DetectedAt, i
+		if finding.Corrected {
+			record.CorrectedAt = &at
+			delete(open, record.Object)
+		}
+		l[i] = record
+	}
+	slices.Reverse(l)
+	return l.trim(), news
+}
+
+// CloseExcept closes the open records of all objects but those named.
+func (l Log) CloseExcept(objects []string, now time.Time) Log {
+	stillOpen := sets.New(objects...)
+	l = slices.Clone(l)
+	for i, record := range l {
+		if record.CorrectedAt == nil && !stillOpen.Has(record.Object) {
+			l[i].CorrectedAt = new(metav1.NewTime(now).Rfc3339Copy())
+		}
+	}
+	return l.trim()
 }
 
 // Bounded returns the records that fit in status.
 func (l Log) Bounded() []v1alpha1.DriftRecord { return l[:min(len(l), maxRecords)] }
 
-func (l Log) open(object string) int {
-	return slices.IndexFunc(l, func(r v1alpha1.DriftRecord) bool { return r.Object == object && r.CorrectedAt == nil })
-}
-
 // trim drops the oldest corrected records. Open ones stay, however many.
 func (l Log) trim() Log {
-	for i := len(l) - 1; i >= 0 && len(l) > maxRecords; i-- {
-		if l[i].CorrectedAt != nil {
-			l = slices.Delete(l, i, i+1)
+	room := maxRecords
+	for _, record := range l {
+		if record.CorrectedAt == nil {
+			room--
 		}
 	}
-	return l
+	return slices.DeleteFunc(l, func(record v1alpha1.DriftRecord) bool {
+		if record.CorrectedAt != nil {
+			room--
+		}
+		return record.CorrectedAt != nil && room < 0
+	})
 }

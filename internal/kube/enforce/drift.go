@@ -10,6 +10,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
+	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
@@ -29,6 +30,8 @@ func (e *Enforcer) Drifted(id manifest.ID) bool {
 }
 
 func (e *Enforcer) startComparisons() {
+	// What was found at the start may yet turn out to be no drift, but a stored state that is outdated.
+	allCompared := !slices.ContainsFunc(e.asked.drift.Objects, e.awaitsFirstComparison)
 	for _, o := range e.asked.drift.Objects {
 		r := e.recordOf(o.ID)
 		changed, position, err := e.view.Changed(o.ID, o.Version, r.observed)
@@ -37,8 +40,9 @@ func (e *Enforcer) startComparisons() {
 		}
 		// A watch that has stood still since the last comparison has nothing new to show.
 		changed = changed && r.hash == o.Hash && position != r.position
-		wantsRepair := r.drifted && e.asked.drift.Repair && r.err == nil
-		mayRepair := e.asked.drift.Repair && r.fight.Wait(time.Now()) == 0
+		repairing := e.asked.drift.Repair && (allCompared || changed)
+		wantsRepair := repairing && r.drifted && r.err == nil
+		mayRepair := repairing && r.fight.Wait(time.Now()) == 0
 		if wantsRepair && !mayRepair {
 			e.reached(time.Now().Add(r.fight.Wait(time.Now())))
 		}
@@ -50,9 +54,21 @@ func (e *Enforcer) startComparisons() {
 		if job := e.runner.status(o.ID); job.exists && (!job.queued || job.urgency == u) {
 			continue
 		}
-		r.position = position
-		e.startComparison(o, u, mayRepair, r.mayLandLate())
+		e.startComparison(o, u, mayRepair, position)
 	}
+}
+
+// briefFailures is how often a request may get no answer before that is taken to last.
+const briefFailures = 5
+
+// awaitsFirstComparison is false also for an object whose comparison hangs or keeps failing.
+func (e *Enforcer) awaitsFirstComparison(o manifest.Object) bool {
+	r := e.recordOf(o.ID)
+	if r.hash == o.Hash {
+		return false
+	}
+	lasts := r.failures >= briefFailures || r.err != nil && outcomeOf(r.err) != rollout.Failed
+	return !lasts && !e.runner.status(o.ID).hangs
 }
 
 // urgencyOf says whether an object needs a comparison now, and how badly.
@@ -68,25 +84,30 @@ func (e *Enforcer) urgencyOf(o manifest.Object, r *record, changed bool) (u urge
 	return bulk, r.due || r.hash != o.Hash
 }
 
-// startComparison never repairs what our own field manager has written, unless it can be this process's late write.
-func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair, mayLandLate bool) {
+// startComparison never repairs what our own field manager has written, unless that can be this process's own doing.
+func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair bool, position watch.Position) {
+	r := e.recordOf(o.ID)
+	inDoubt := r.inDoubt()
 	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID]}
 	if mayRepair {
 		action = repair
 	}
 	e.runner.add(&job{id: o.ID, action: action, hash: o.Hash, urgency: u, run: func(ctx context.Context, mayWrite func() bool) func() {
 		x := e.send(ctx, exchange{object: o}, options, func(c *apply.Checked) bool {
-			isDrift := c.Differs() && (!c.OtherVersion || mayLandLate)
+			isDrift := c.Differs() && (!c.OtherVersion || inDoubt)
 			return mayRepair && isDrift && mayWrite()
 		})
-		return func() { e.noteComparison(x) }
+		return func() {
+			r.position = position
+			e.noteComparison(x)
+		}
 	}})
 }
 
 func (e *Enforcer) noteComparison(x exchange) {
 	r := e.recordOf(x.object.ID)
 	differs := x.checked != nil && x.checked.Differs()
-	r.otherVersion = differs && x.checked.OtherVersion && !r.mayLandLate()
+	r.otherVersion = differs && x.checked.OtherVersion && !r.inDoubt()
 	if differs && !r.otherVersion && !apply.NoNamespace(x.err) {
 		e.found = append(e.found, drift.Finding{ID: x.object.ID, Corrected: x.stored != nil, Record: v1alpha1.DriftRecord{
 			Object: x.object.ID.String(), Manager: x.checked.Manager, Deleted: x.checked.Live == nil, Fields: x.checked.Fields,
@@ -102,6 +123,9 @@ func (e *Enforcer) noteComparison(x exchange) {
 	}
 	r.noteVersion(x)
 	r.drifted = differs && x.stored == nil && !r.otherVersion
+	if !r.drifted {
+		r.resolveDoubt()
+	}
 	if x.stored != nil {
 		r.fight = r.fight.Repaired(time.Now())
 	}
@@ -127,6 +151,7 @@ func (e *Enforcer) observeDrift() rollout.Drift {
 	}
 	var errs []error
 	for _, o := range objects {
+		found.Compared = found.Compared && (o.Own || !e.awaitsFirstComparison(o))
 		switch r := e.recordOf(o.ID); {
 		case apply.NoNamespace(r.err):
 			found.NoNamespace = append(found.NoNamespace, o.ID)
@@ -134,9 +159,7 @@ func (e *Enforcer) observeDrift() rollout.Drift {
 			if len(errs) < maxReported {
 				errs = append(errs, r.err)
 			}
-		case r.hash != o.Hash:
-			found.Compared = found.Compared && (o.Own || e.runner.status(o.ID).hangs)
-		case r.otherVersion:
+		case r.hash == o.Hash && r.otherVersion:
 			found.OtherVersion = append(found.OtherVersion, o.ID)
 		}
 	}

@@ -15,15 +15,15 @@ type record struct {
 	// hash is that of the version which the object was compared with, and empty before that.
 	hash     string
 	observed cluster.ObservedVersion
-	// position is how far the watch had got when the last comparison began.
+	// position is how far the watch had got when the last comparison that has ended began.
 	position watch.Position
 	// due asks for a comparison, whatever the watch says.
 	due bool
 
 	drifted, otherVersion bool
 	admission             apply.Admission
-	// unansweredAt is when a write of ours last ended in doubt.
-	unansweredAt time.Time
+	// inDoubtSince is when a write of ours last ended without showing what the object holds.
+	inDoubtSince time.Time
 	fight        drift.Fight
 
 	// err is why the last comparison or repair failed.
@@ -40,8 +40,8 @@ func (e *Enforcer) recordOf(id manifest.ID) *record {
 
 // inSync reports whether the object was found as declared, with nothing in doubt since.
 func (r *record) inSync() bool {
-	inDoubt := r.due || r.mayLandLate() || r.err != nil
-	return !inDoubt && !r.drifted && !r.otherVersion
+	uncertain := r.due || r.inDoubt() || r.err != nil
+	return !uncertain && !r.drifted && !r.otherVersion
 }
 
 // noteVersion takes note of an exchange that has ended without an error.
@@ -60,16 +60,20 @@ func (r *record) noteVersion(x exchange) {
 
 // noteFailedWrite leaves what is known as it is, unless something may have been written.
 func (r *record) noteFailedWrite(x exchange) {
-	if !x.sent {
-		return
-	}
-	if inDoubt := !apply.Rejected(x.err) || x.checked.MovesOwnership(); inDoubt || r.mayLandLate() {
-		r.unansweredAt = time.Now()
+	if x.sent && (!apply.Rejected(x.err) || x.checked.MovesOwnership()) {
+		r.inDoubtSince = time.Now()
 	}
 }
 
 // lateWrites is longer than the API server works on a request.
 const lateWrites = 2 * time.Minute
 
-// mayLandLate reports whether another version in the cluster can be this process's own write.
-func (r *record) mayLandLate() bool { return time.Since(r.unansweredAt) < lateWrites }
+// inDoubt reports whether another version in the cluster can be this process's own doing.
+func (r *record) inDoubt() bool { return !r.inDoubtSince.IsZero() }
+
+// resolveDoubt follows an exchange that has found or left the object as declared.
+func (r *record) resolveDoubt() {
+	if time.Since(r.inDoubtSince) > lateWrites {
+		r.inDoubtSince = time.Time{}
+	}
+}

@@ -3,6 +3,7 @@ package enforce
 import (
 	"context"
 	"maps"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
@@ -87,8 +88,8 @@ func (e *Enforcer) startWrite(w rollout.Write, before backoff) {
 	e.runner.add(&job{id: w.ID, action: write, hash: w.Hash, urgency: before.or(bulk), run: func(ctx context.Context, mayWrite func() bool) func() {
 		x := e.send(ctx, x, apply.Options{Adopt: w.Adopt}, func(c *apply.Checked) bool { return c.Changes() && mayWrite() })
 		return func() {
-			e.writes[w.ID] = &attempt{Result: rollout.Result{Hash: w.Hash, Outcome: outcomeOf(x.err), Err: x.err}, backoff: before.after(x.err)}
-			e.noteWrite(x)
+			err := e.noteWrite(w, x)
+			e.writes[w.ID] = &attempt{Result: rollout.Result{Hash: w.Hash, Outcome: outcomeOf(err), Err: err}, backoff: before.after(err)}
 		}
 	}})
 }
@@ -111,15 +112,24 @@ func (e *Enforcer) takePrechecked(o manifest.Object) *apply.Checked {
 	return checked
 }
 
-func (e *Enforcer) noteWrite(x exchange) {
-	r := e.recordOf(x.object.ID)
-	if x.err != nil {
+// noteWrite returns why the write is not done.
+func (e *Enforcer) noteWrite(w rollout.Write, x exchange) error {
+	r := e.recordOf(w.ID)
+	dryRunRejected := apply.Rejected(x.err) && x.checked != nil && !x.sent
+	switch {
+	case x.err == nil:
+		r.noteVersion(x)
+		r.resolveDoubt()
+		r.drifted, r.otherVersion = false, false
+		e.noteOverrides(r, x)
+	case w.MayBeThere && dryRunRejected && !x.checked.Differs():
+		// Admission lets no dry run through, but the object has all that is declared. What else it has shows later.
+		r.hash, r.inDoubtSince = "", time.Now()
+	default:
 		r.noteFailedWrite(x)
-		return
+		return x.err
 	}
-	r.noteVersion(x)
-	r.drifted, r.otherVersion = false, false
-	e.noteOverrides(r, x)
+	return nil
 }
 
 func (e *Enforcer) observeWrites() map[manifest.ID]rollout.Result {

@@ -71,6 +71,7 @@ type storedRender struct {
 type storedRollout struct {
 	Stages []storedStage `json:"stages"`
 	Origin int           `json:"origin"`
+	Before *int          `json:"before,omitempty"`
 	RolloutProgress
 }
 

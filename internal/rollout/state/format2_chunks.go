@@ -104,7 +104,8 @@ func keyOfChunk[T entry](entries []T) chunkKey {
 			key := keyOf(*e)
 			fields = appendFields(fields[:0], "object", key.hash, strconv.FormatBool(key.own), key.yields)
 		case *Item:
-			fields = appendFields(fields[:0], "item", e.Group, e.Kind, e.Namespace, e.Name, e.Version, string(e.State), strconv.FormatBool(e.Found))
+			fields = appendFields(fields[:0], "item", e.Group, e.Kind, e.Namespace, e.Name, e.Version, string(e.State))
+			fields = appendFields(fields, strconv.FormatBool(e.Found), strconv.FormatBool(e.LeftOver))
 			fields = appendFields(fields, e.Mutated...)
 		case *Suspect:
 			fields = appendFields(fields[:0], "suspect", e.Group, e.Kind, e.Namespace, e.Name, e.Hash)

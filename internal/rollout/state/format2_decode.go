@@ -72,6 +72,9 @@ func (stored storedState) withSets(sets []manifest.Set) (s State, err error) {
 	}
 	if rollout := stored.Rollout; rollout != nil {
 		s.Rollout = &Rollout{Origin: set(rollout.Origin), RolloutProgress: rollout.RolloutProgress}
+		if rollout.Before != nil {
+			s.Rollout.Before = set(*rollout.Before)
+		}
 		for _, stage := range rollout.Stages {
 			s.Rollout.Stages = append(s.Rollout.Stages, Stage{Name: stage.Name, Objects: set(stage.Set), Gates: stage.Gates})
 		}

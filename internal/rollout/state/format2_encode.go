@@ -94,6 +94,9 @@ func (e *encoder) encodeState(s State) storedState {
 	stored := storedState{Target: e.render(s.Target), Healthy: e.render(s.Healthy), Notes: s.Notes}
 	if s.Rollout != nil {
 		stored.Rollout = &storedRollout{Origin: e.set(s.Rollout.Origin), RolloutProgress: s.Rollout.RolloutProgress}
+		if before := s.Rollout.Before; len(before) > 0 {
+			stored.Rollout.Before = new(e.set(before))
+		}
 		for _, stage := range s.Rollout.Stages {
 			stored.Rollout.Stages = append(stored.Rollout.Stages, storedStage{Name: stage.Name, Set: e.set(stage.Objects), Gates: stage.Gates})
 		}

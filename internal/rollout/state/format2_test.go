@@ -30,9 +30,9 @@ func format2Sample() State {
 	s := State{
 		Phase: RollbackHalted, Target: second, Healthy: first,
 		History:   []Render{first, {Revision: "oldest", Objects: manifest.NewSet(node("0"))}},
-		Inventory: []Item{itemOf(large, Written), {ID: id, Version: "v1", State: Intended, Found: true, Mutated: []string{"spec.image"}}},
+		Inventory: []Item{itemOf(large, Written), {ID: id, Version: "v1", State: Intended, Found: true, LeftOver: true, Mutated: []string{"spec.image"}}},
 		Rollout: &Rollout{
-			Origin: first.Objects,
+			Origin: first.Objects, Before: first.Objects.With(node("0")),
 			Stages: []Stage{
 				{Name: "one", Objects: manifest.NewSet(large, node("1"), scaledTypha()), Gates: []Gate{
 					{Kind: GateWritten}, {Kind: GateRestarted, Workloads: []manifest.ID{id}},
@@ -190,7 +190,7 @@ var _ = Describe("Format 2", func() {
 			reader.save(settled(before, before.Target.Objects.With(statetest.Policy(4000, 1))))
 			s, err := reader.open()
 			Expect(err).NotTo(HaveOccurred())
-			Expect(identityOf(s.Healthy.Objects) == identityOf(s.Target.Objects)).To(BeTrue())
+			Expect(identityOf(s.Healthy.Objects)).To(BeIdenticalTo(identityOf(s.Target.Objects)))
 			Expect(unshared(s.History[0].Objects, s.History[1].Objects)).To(Equal(1))
 		})
 	})

@@ -28,6 +28,8 @@ type Item struct {
 	State   WriteState `json:"phase"`
 	// Found marks an intended object that was there before we meant to write it.
 	Found bool `json:"found,omitempty"`
+	// LeftOver marks a pending object that a rollout has finished without. Later ones do not wait for it either.
+	LeftOver bool `json:"leftOver,omitempty"`
 	// Mutated lists the fields to which admission has given another value than ours.
 	Mutated []string `json:"mutated,omitempty"`
 }
@@ -68,7 +70,7 @@ func (s State) Split() (written, pending manifest.Set, stale []Item) {
 
 // RecordWritten notes that the version in force of these objects is in the cluster.
 func (s State) RecordWritten(ids ...manifest.ID) State {
-	return s.editItems(ids, func(item *Item) { item.State, item.Found = Written, false })
+	return s.editItems(ids, func(item *Item) { item.State, item.Found, item.LeftOver = Written, false, false })
 }
 
 // RecordMutated adds to the fields of objects that admission is known to change.
@@ -138,8 +140,11 @@ func (s State) enter(rollout *Rollout) State {
 		switch old, _ := before.Get(o.ID); {
 		case item.State == NotOwned:
 			item.State = Intended
-		case item.State == Written && old.Hash != o.Hash:
+		case old.Hash == o.Hash:
+		case item.State == Written:
 			item.State = Changing
+		default:
+			item.LeftOver = false
 		}
 		inventory = append(inventory, item)
 	}

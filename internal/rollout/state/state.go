@@ -88,6 +88,8 @@ type Rollout struct {
 	Stages []Stage
 	// Origin is what ran before this rollout, and any that it replaced, began.
 	Origin manifest.Set
+	// Before is what the cluster held when this rollout replaced another, and otherwise empty.
+	Before manifest.Set
 	RolloutProgress
 }
 

@@ -48,6 +48,9 @@ func (s State) Begin(change Change) State {
 			rollout.Excused = s.Rollout.Excused
 		}
 	}
+	if s.Rollout != nil {
+		rollout.Before = s.Landed().InForce()
+	}
 	check := checkEveryStage
 	switch harmless := p.Risk() == plan.Safe && len(p.Stages) == 1; {
 	case harmless && !followsUnproven:
@@ -85,6 +88,8 @@ func (s State) Advance() State {
 	if s.Rollout.ChecksHealth() || len(s.Healthy.Objects) > 0 {
 		s.Healthy = s.Target
 	}
+	_, pending, _ := s.Split()
+	s = s.editItems(manifest.Changed(nil, pending), func(item *Item) { item.LeftOver = true })
 	s.Phase, s.Rollout, s.History = Steady, nil, withHistory(s.History, s.Target)
 	return s
 }
@@ -121,8 +126,8 @@ func (s State) Excuse(nodes []string) State {
 }
 
 // Landed takes what is not known to be written out of the stage in force, so that an undo starts
-// from what the cluster holds. An object whose write was rejected needs no write to be undone.
-func (s State) Landed(rejected []manifest.ID) State {
+// from what the cluster holds. Those objects stay pending, since a write of theirs may have landed.
+func (s State) Landed() State {
 	written, pending, _ := s.Split()
 	if len(pending) == 0 {
 		return s
@@ -131,22 +136,24 @@ func (s State) Landed(rejected []manifest.ID) State {
 	before := rollout.Origin
 	if rollout.Current > 0 {
 		before = rollout.Stages[rollout.Current-1].Objects
+	} else if len(rollout.Before) > 0 {
+		before = rollout.Before
 	}
 	ours := before.Filter(func(o manifest.Object) bool {
-		writeState := s.Item(o.ID).State
-		return writeState == Written || writeState == Changing
+		item := s.Item(o.ID)
+		return item.State == Written || item.State == Changing || item.LeftOver
 	})
 	rollout.Stages = slices.Clone(rollout.Stages)
 	rollout.Stages[rollout.Current].Objects = ours.With(written...)
 	s.Rollout = &rollout
-	return s.RecordWritten(slices.DeleteFunc(slices.Clone(rejected), func(id manifest.ID) bool { return !ours.Has(id) })...)
+	return s
 }
 
 // RollBack starts on stages that lead to the last healthy render, and remembers what
 // failed. culprits lists the workloads that did not come up, or the objects that were rejected.
 func (s State) RollBack(stages []plan.Stage, cause string, culprits []manifest.ID, conditions Conditions) State {
 	next := s.enter(&Rollout{
-		Stages: withGates(stages, s.InForce(), checkLastStage), Origin: s.Healthy.Objects,
+		Stages: withGates(stages, s.InForce(), checkLastStage), Origin: s.Healthy.Objects, Before: s.InForce(),
 		RolloutProgress: RolloutProgress{
 			Risk: s.Rollout.Risk, Restarts: s.Rollout.Restarts, Undo: true, SkipsApplications: true,
 			Excused: conditions.DeadNodes, UnhealthyAtStart: conditions.Unhealthy,

@@ -43,13 +43,13 @@ var _ = Describe("A rollout", func() {
 		Expect(begin(s, "revert", plan.Rolling, node("1")).Item(node("").ID).State).To(Equal(Changing))
 	})
 
-	It("goes back from a half-written stage without writing what was rejected, but checks what may have landed", func() {
+	It("goes back from a half-written stage from what is known to have landed, and checks the rest", func() {
 		added := object("v1", "Service", "added", "")
 		s := begin(running(node("1"), typha("1"), config("1")), "second", plan.Rolling, node("2"), typha("2"), config("2"), added)
-		s = s.RecordWritten(node("").ID).Landed([]manifest.ID{typha("").ID, added.ID})
+		s = s.RecordWritten(node("").ID).Landed()
 		Expect(s.InForce()).To(Equal(manifest.NewSet(node("2"), typha("1"), config("1"))))
 		_, pending, stale := rollBack(s, typha("").ID).Split()
-		Expect(pending).To(Equal(manifest.NewSet(node("1"), config("1"))))
+		Expect(pending).To(Equal(manifest.NewSet(node("1"), typha("1"), config("1"))))
 		Expect(stale).To(HaveExactElements(And(HaveField("ID", added.ID), HaveField("State", Intended))))
 	})
 
