@@ -59,10 +59,10 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	if seen.complete {
 		r.view.Sweep()
 	}
-	busy := seen.filling || seen.Storing || r.stepsAgain || r.enforcer.Busy()
+	passIncomplete := seen.filling || seen.Storing || r.stepsAgain
 	reportErr := r.report(ctx, status.Input{
 		Sync: sync, Spec: spec, State: r.state, Unreadable: seen.LoadErr != nil, Serial: r.keeper.serial,
-		Polled: seen.polled, Busy: busy, Usage: seen.usage,
+		Polled: seen.polled, Busy: passIncomplete || r.enforcer.Busy(), Usage: seen.usage,
 		Warnings: linesOf(errors.Join(notifyErr, seen.usageErr, r.keeper.warning)),
 	})
 	// The enforcer retries its own requests. These are retried by the queue.

@@ -25,7 +25,8 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 	}
 	gotFurther := t.scopeOf(s).advancedBy(wrote)
 	s.clocks.rejectedSince = t.rejectedSince(s, w, gotFurther)
-	if s.Phase.IsHalted() && (gotFurther || assessed != nil && assessed.advanced) {
+	podsAdvanced := assessed != nil && assessed.advanced
+	if s.Phase.IsHalted() && (gotFurther || podsAdvanced) {
 		s.State = s.Resume()
 	}
 	gate := t.firstClosedGate(s, w)

@@ -33,7 +33,8 @@ func (t step) assessHealth(s State, w work, wrote manifest.Set) State {
 	c := t.scopeOf(s)
 	report := health.Assess(c.judgedWorkloads(w), t.excusedNodes(s), t.obs.Generations)
 	isWriting := len(w.awaited) > 0 || c.advancedBy(wrote)
-	if s.Rollout != nil && (isWriting || t.spec.Suspend) || report.AwaitsDeletion() {
+	interrupted := s.Rollout != nil && (isWriting || t.spec.Suspend)
+	if interrupted || report.AwaitsDeletion() {
 		before = health.Progress{}
 	}
 	s.clocks.progress = before.Observe(report, t.now)
@@ -58,7 +59,8 @@ func (c scope) judgedWorkloads(w work) []health.Workload {
 		id := workload.ID
 		isSkipped := slices.ContainsFunc(w.skipped, func(p pendingObject) bool { return p.ID == id })
 		lacksNamespace := slices.Contains(c.obs.Drift.NoNamespace, id)
-		return !c.state.Target.Objects.Has(id) || c.isApplication(id) && (isSkipped || lacksNamespace)
+		notAwaited := c.isApplication(id) && (isSkipped || lacksNamespace)
+		return !c.state.Target.Objects.Has(id) || notAwaited
 	})
 }
 

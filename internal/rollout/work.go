@@ -126,7 +126,8 @@ func (c scope) orderWrites(w *work, pending manifest.Set) {
 		kindIsTroubled := slices.ContainsFunc(objects, func(p pendingObject) bool { return p.troubled() && p.outcome != NoNamespace })
 		for _, p := range objects {
 			lacksPolicy := held.hostEndpoints && p.ID.Kind == "HostEndpoint"
-			waits := held.everything || lacksPolicy || held.policies && p.ID.IsPolicy()
+			followsPolicy := held.policies && p.ID.IsPolicy()
+			waits := held.everything || lacksPolicy || followsPolicy
 			p.open, p.behindTrouble = !waits || p.troubled(), kindIsTroubled || lacksPolicy
 			if p.open {
 				w.writes = append(w.writes, c.writeOf(p.Object))

@@ -35,7 +35,9 @@ type Job struct {
 // sameSubject reports whether a commit found for one job holds for the other.
 func (j Job) sameSubject(other Job) bool {
 	a, b := j.Request, other.Request
-	return j.Path == other.Path && a.URL == b.URL && a.Ref == b.Ref && a.VerifyMode == b.VerifyMode && reflect.DeepEqual(a.Keys, b.Keys)
+	sameSource := j.Path == other.Path && a.URL == b.URL && a.Ref == b.Ref
+	sameVerification := a.VerifyMode == b.VerifyMode && reflect.DeepEqual(a.Keys, b.Keys)
+	return sameSource && sameVerification
 }
 
 // Commit is a fetched commit, and what it means for the cluster.

@@ -52,8 +52,9 @@ func (v versions) causes(wasMutated []string) causes {
 		}
 		byAdmission := mutated || slices.Contains(wasMutated, name)
 		same := reflect.DeepEqual(live, merged) || d.sameToCalico(merged, live)
+		unedited := owned || same
 		switch liveHolds := d.holds(live, declared); {
-		case byAdmission && !liveHolds && (owned || same):
+		case byAdmission && unedited && !liveHolds:
 			c.Overridden = append(c.Overridden, field(name, declared, live))
 		case liveHolds && !d.holds(merged, declared):
 			c.Pending = append(c.Pending, field(name, declared, merged))

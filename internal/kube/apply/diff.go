@@ -97,7 +97,8 @@ func (d *differ) sameToCalico(want, found any) bool {
 	if d.id.Group != manifest.CalicoGroup {
 		return false
 	}
-	if isEmpty := want == false || want == ""; isEmpty && found == nil && d.id.Is(manifest.IPPool) {
+	isEmpty := want == false || want == ""
+	if isEmpty && found == nil && d.id.Is(manifest.IPPool) {
 		return true
 	}
 	wantText, _ := want.(string)

@@ -36,8 +36,9 @@ const (
 )
 
 func claimFor(id manifest.ID, adopt bool) claim {
+	sharedKind := id.Is(manifest.CRD) || id.Is(manifest.Namespace) || id.Kind == "ServiceAccount"
 	switch {
-	case adopt && (id.Group == manifest.CalicoGroup || id.Is(manifest.CRD) || id.Is(manifest.Namespace) || id.Kind == "ServiceAccount"):
+	case adopt && (sharedKind || id.Group == manifest.CalicoGroup):
 		// What else these hold is in use, and no plan has judged its removal.
 		return claimDeclared
 	case adopt:

@@ -73,6 +73,7 @@ func Handled(sync *v1alpha1.NetworkSync, request string) bool {
 func Outcome(sync *v1alpha1.NetworkSync, deadline time.Time) (over bool, failure error) {
 	conditions, plan := sync.Status.Conditions, sync.Status.Plan
 	ready := meta.FindStatusCondition(conditions, v1alpha1.ConditionReady)
+	held := plan != nil && plan.NotBefore != nil
 	switch {
 	case sync.Spec.Suspend:
 		return true, errSuspended
@@ -85,7 +86,7 @@ func Outcome(sync *v1alpha1.NetworkSync, deadline time.Time) (over bool, failure
 		return true, nil
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled), ready.Reason == v1alpha1.ReasonUnhealthy:
 		return true, fmt.Errorf("the sync failed: %s", ready.Reason)
-	case plan != nil && plan.NotBefore != nil && !deadline.IsZero() && plan.NotBefore.After(deadline):
+	case held && !deadline.IsZero() && plan.NotBefore.After(deadline):
 		return true, fmt.Errorf("the change waits until %s, which is past --timeout", plan.NotBefore.UTC().Format(time.RFC3339))
 	}
 	return false, nil

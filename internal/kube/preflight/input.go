@@ -79,7 +79,7 @@ func unknownObjects(s state.State, render manifest.Set) manifest.Set {
 		}
 	}
 	if len(s.InForce()) == 0 {
-		unknown = append(unknown, landmarks...)
+		unknown = append(unknown, installObjects...)
 	}
 	// A CRD tells the planner nothing, and is large.
 	return slices.DeleteFunc(unknown, func(o manifest.Object) bool { return o.ID.Is(manifest.CRD) })
@@ -128,15 +128,15 @@ func asRendered(live manifest.Object) (manifest.Object, error) {
 	return object, err
 }
 
-// landmarks tell how another installer's Calico is set up, whether or not we render them.
-var landmarks = manifest.Set{
-	landmark(manifest.DaemonSet.Group, "DaemonSet", "kube-system", "calico-node"),
-	landmark(manifest.DaemonSet.Group, "DaemonSet", "kube-system", "canal"),
-	landmark("", "ConfigMap", "kube-system", "calico-config"),
-	landmark("", "ConfigMap", "kube-system", "canal-config"),
+// installObjects show how another installer's Calico is set up, whether or not we render them.
+var installObjects = manifest.Set{
+	reference(manifest.DaemonSet.Group, "DaemonSet", "kube-system", "calico-node"),
+	reference(manifest.DaemonSet.Group, "DaemonSet", "kube-system", "canal"),
+	reference("", "ConfigMap", "kube-system", "calico-config"),
+	reference("", "ConfigMap", "kube-system", "canal-config"),
 }
 
-func landmark(group, kind, namespace, name string) manifest.Object {
+func reference(group, kind, namespace, name string) manifest.Object {
 	return manifest.Object{ID: manifest.ID{Group: group, Kind: kind, Namespace: namespace, Name: name}, Version: "v1"}
 }
 

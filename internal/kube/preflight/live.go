@@ -33,7 +33,8 @@ func Facts(ctx context.Context, view *cluster.View, s state.State, next *manifes
 		id := manifest.PoolID(pool.Name)
 		hasLeft := s.Phase != state.Outdated && !s.InForce().Has(id)
 		willLeave := next != nil && !next.Objects.Has(id)
-		return Draining(pool) || s.Owns(id) && (hasLeft || willLeave)
+		isPruned := s.Owns(id) && (hasLeft || willLeave)
+		return Draining(pool) || isPruned
 	})
 }
 

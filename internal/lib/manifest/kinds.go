@@ -41,12 +41,14 @@ func (id ID) IsWorkload() bool { return id.Is(DaemonSet) || id.Is(Deployment) }
 
 // IsPolicy reports whether the object is a network policy, or something that policies select or are ordered by.
 func (id ID) IsPolicy() bool {
-	return strings.HasSuffix(id.Kind, "NetworkPolicy") || strings.HasSuffix(id.Kind, "NetworkSet") || id.Kind == "Tier" || id.Kind == "HostEndpoint"
+	isSelectable := strings.HasSuffix(id.Kind, "NetworkSet") || id.Kind == "HostEndpoint"
+	return strings.HasSuffix(id.Kind, "NetworkPolicy") || id.Kind == "Tier" || isSelectable
 }
 
 // IsNodeAgent reports whether the object is the DaemonSet that runs calico-node.
 func (id ID) IsNodeAgent() bool {
-	return id.Is(DaemonSet) && id.Namespace == "kube-system" && (id.Name == "calico-node" || id.Name == "canal")
+	hasAgentName := id.Name == "calico-node" || id.Name == "canal"
+	return id.Is(DaemonSet) && id.Namespace == "kube-system" && hasAgentName
 }
 
 // rank orders objects so that each is applied after what it needs.

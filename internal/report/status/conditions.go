@@ -82,7 +82,8 @@ func setConditions(status *v1alpha1.NetworkSyncStatus, in Input) {
 	}
 
 	drifted, truth := Drifted(in.Drift)
-	if lost := in.State.Phase == state.Empty && status.LastAppliedRevision != ""; lost || in.Unreadable || in.State.Phase == state.Outdated {
+	lost := in.State.Phase == state.Empty && status.LastAppliedRevision != ""
+	if lost || in.Unreadable || in.State.Phase == state.Outdated {
 		drifted, truth = rollout.Condition{Reason: v1alpha1.ReasonNotCompared, Message: "no render is in force"}, metav1.ConditionUnknown
 	}
 	c.set(v1alpha1.ConditionDrifted, truth, drifted)

@@ -99,11 +99,16 @@ func (s Schedule) NextOpen(now time.Time) (time.Time, bool) {
 	}
 	slices.SortFunc(candidates, time.Time.Compare)
 	for _, t := range slices.CompactFunc(candidates, time.Time.Equal) {
-		if !t.Before(now) && (len(s.allow) == 0 || s.inside(s.allow, t)) && !s.inside(s.deny, t) {
+		if !t.Before(now) && s.openAt(t) {
 			return t, true
 		}
 	}
 	return time.Time{}, false
+}
+
+func (s Schedule) openAt(t time.Time) bool {
+	allowed := len(s.allow) == 0 || s.inside(s.allow, t)
+	return allowed && !s.inside(s.deny, t)
 }
 
 func (s Schedule) inside(windows []window, t time.Time) bool {
