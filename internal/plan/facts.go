@@ -32,6 +32,8 @@ type Facts struct {
 	// AgentRolling says that some node does not yet run the node agent's template in force. An undo then
 	// finishes or repairs that roll first. Without it, the planner goes by what the objects show.
 	AgentRolling bool
+	// SeveralCommits says that the unfinished migration has taken in a later commit.
+	SeveralCommits bool
 }
 
 // Node is one of the cluster's nodes.

@@ -102,7 +102,9 @@ func (c *composer) earlierAgentForUndo() (manifest.Set, bool) {
 	// A fix to the agent, from a later commit or to its image, goes into the first stage instead.
 	plainRevert := c.revertsAll && c.revertsSwitch && !c.revertsImage()
 	mustRestart := c.schedule.switchNeedsRestart || c.schedule.needsFirstRoll
-	if !plainRevert || !mustRestart {
+	// The earlier form is worked out from Old, and so would keep what a later commit has got stuck on.
+	mayHoldCause := c.agentIsRolling() && c.Facts.SeveralCommits
+	if !plainRevert || !mustRestart || mayHoldCause {
 		return nil, false
 	}
 	earlier := c.agentBeforeSwitch()

@@ -78,6 +78,15 @@ var _ = Describe("an undo", func() {
 		Expect(agentOf(plan.Back(current, origin, facts)[0].Objects)).NotTo(ContainSubstring("GOGC"))
 	})
 
+	It("does not restart BIRD in a form that a later commit has broken", func() {
+		origin, current := objects(ipip1480), objects(vxlan1450)
+		facts := clusterWith(current)
+		facts.AgentRolling, facts.SeveralCommits = true, true
+		stages := plan.Back(current, origin, facts)
+		Expect(agentOf(stages[0].Objects)).To(And(ContainSubstring("-bird-live"), Not(ContainSubstring("GOGC"))))
+		expectSafeWay(current, origin, stages)
+	})
+
 	It("keeps the typha that the nodes use until they restart", func() {
 		const before, after = ipip1480 + ", typha: {name: calico-typha-deploy}", "mtu: 1450, typha: {tls: {serverSecretName: s, clientSecretName: c}}"
 		current := stageOf(before, after, "switch-traffic")

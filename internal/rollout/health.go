@@ -86,9 +86,10 @@ func (t step) deadNodes() []string {
 	return names
 }
 
-// factsToPlanWith adds whether the node agent is in mid-roll, which decides what an undo does first.
+// factsToPlanWith adds how far the rollout has got, which decides what an undo does first.
 func (t step) factsToPlanWith(s State) *plan.Facts {
 	facts := *t.obs.Cluster.Facts
+	facts.SeveralCommits = s.Rollout != nil && len(s.Rollout.Before) > 0 && !s.Phase.IsRollback()
 	if agent, ok := t.provider.NodeAgent(s.InForce()); ok && s.Findings.Health != nil {
 		facts.AgentRolling = slices.Contains(s.Findings.Health.Rolling, agent.ID)
 	}

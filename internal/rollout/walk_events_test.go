@@ -216,7 +216,7 @@ func keyOf(facts *plan.Facts) string {
 	if facts == nil {
 		return ""
 	}
-	return fmt.Sprint(facts.Pools, facts.AgentRolling)
+	return fmt.Sprint(facts.Pools, facts.AgentRolling, facts.SeveralCommits)
 }
 
 func (c rememberingCalico) Plan(in plan.Input) plan.Plan {

@@ -27,9 +27,6 @@ var _ = Describe("An upgrade from the first release", func() {
 		Expect(err).NotTo(HaveOccurred())
 		GinkgoT().Setenv("CALICO_GITOPS_BIN", released)
 		e = newEnv(2)
-		e.Install()
-		e.Push(with(policies(3)))
-		e.AwaitReady()
 		upgrade = func() time.Time {
 			e.Controller.Stop()
 			GinkgoT().Setenv("CALICO_GITOPS_BIN", current)
@@ -40,6 +37,9 @@ var _ = Describe("An upgrade from the first release", func() {
 	})
 
 	It("writes nothing, repairs drift, and can still prune what that release applied", func() {
+		e.Install()
+		e.Push(with(policies(3)))
+		e.AwaitReady()
 		start := upgrade()
 		e.AwaitIdle()
 		e.AwaitReady()
@@ -56,6 +56,7 @@ var _ = Describe("An upgrade from the first release", func() {
 	})
 
 	It("in mid-migration goes on from that stage", func() {
+		e.Install()
 		holdNew(e, "calico-node")
 		e.Configure("typha: {enabled: false}")
 		start := upgrade()
@@ -66,7 +67,21 @@ var _ = Describe("An upgrade from the first release", func() {
 		Expect(e.Exists(harness.Typha)).To(BeFalse())
 	})
 
+	It("in a rollback that has halted, waiting for health that only its switch restores, finishes that", func() {
+		e.Install(pool("encapsulation: IPIP"))
+		breakVXLAN(e)
+		approve(e, "mtu: 1400", "node: {env: {SITE: west}}")
+		Eventually(e.Field).WithArguments(harness.Pool, ".spec.vxlanMode").Should(Equal("Always"))
+		deadline(e)
+		Expect(e.Await(v1alpha1.ReasonHalted)).To(ContainSubstring("the rollback has stalled too"))
+		upgrade()
+		Eventually(e.Field).WithArguments(harness.Pool, ".spec.vxlanMode").Should(Equal("Never"))
+		patience(e)
+		e.Await(v1alpha1.ReasonRolledBack)
+	})
+
 	It("in a failing rollout rolls it back", func() {
+		e.Install()
 		behave("calico-node", "666m", testbed.CrashLoop)
 		e.Configure(cpu("666m"))
 		upgrade()

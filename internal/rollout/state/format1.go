@@ -153,7 +153,7 @@ func (r *format1Resolver) rollout(stored *format1Rollout) *Rollout {
 	case stored.Back:
 		check = checkLastStage
 	}
-	return &Rollout{
+	rollout := &Rollout{
 		// What ran before a rollback was not stored, so its first stage waits for every workload, as it did then.
 		Stages: withGates(planned, nil, check),
 		Origin: r.set(stored.Origin),
@@ -162,4 +162,9 @@ func (r *format1Resolver) rollout(stored *format1Rollout) *Rollout {
 			Undo: stored.Back, SkipsApplications: stored.Back, HaltReason: stored.Halted,
 		},
 	}
+	// That wait may be what has halted it, for health that only its later stages restore.
+	if stored.Back && stored.Halted != "" && len(planned) > 0 {
+		rollout.UnhealthyAtStart = changedWorkloads(nil, planned[0].Objects)
+	}
+	return rollout
 }

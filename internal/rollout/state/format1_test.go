@@ -55,6 +55,7 @@ var _ = Describe("Format 1", func() {
 				RolloutProgress: RolloutProgress{
 					Current: 1, Risk: plan.Disruptive, Restarts: []manifest.ID{id},
 					Undo: true, SkipsApplications: true, Excused: []string{"dead"}, HaltReason: "why",
+					UnhealthyAtStart: []manifest.ID{id, scaledTypha().ID},
 				},
 			},
 			Notes: Notes{
