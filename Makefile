@@ -16,6 +16,8 @@ IMAGE ?=
 DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TRIMPATH ?= true
+# The end-to-end specs mostly wait, so several run at once, each on a control plane of its own.
+E2E_PROCS ?= 3
 RELEASE = go run ./hack/release -version "$(VERSION)" -image "$(IMAGE)" -out "$(DIST)" -platforms "$(PLATFORMS)" -trimpath=$(TRIMPATH)
 
 .DEFAULT_GOAL := help
@@ -31,7 +33,8 @@ build: ## Build bin/calico-gitops
 test: build ## Run every test, and fetch what they need
 	hack/install-tools.sh "$(TOOLS)" actionlint ansible-inventory gitea kubectl kustomize promtool shellcheck
 	go run ./hack/prepare-testbed
-	$(WITH_BIN) go test -vet=off -timeout 30m ./...
+	$(WITH_BIN) go test -vet=off -timeout 30m $$(go list ./... | grep -v /test/e2e)
+	$(WITH_BIN) go run github.com/onsi/ginkgo/v2/ginkgo -vet off -procs $(E2E_PROCS) ./test/e2e
 
 test-unit: ## Run the tests that need no server
 	go test -vet=off -short $$(go list ./... | grep -v /calico-gitops/test/)
