@@ -3,6 +3,7 @@ package rollout
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -85,7 +86,7 @@ func (t step) admit(s State) State {
 	s.State = handleRetry(s.State, t.spec, t.obs.Source)
 	class := classify(s.State, commit)
 	if class != commitChanges {
-		s.Seen = nil
+		s.Seen, s.planned = nil, nil
 	}
 	switch class {
 	case commitInvalid:
@@ -99,7 +100,7 @@ func (t step) admit(s State) State {
 		if t.spec.Delay > 0 {
 			s.State = s.See(commit.Render.Objects.Digest(), t.now)
 		}
-		s.State, s.Findings.Admission = t.admitChange(s, commit)
+		s = t.admitChange(s, commit)
 	}
 	return s
 }
@@ -122,42 +123,65 @@ func (t step) admitUnchanged(s State, commit *Commit) State {
 	return s
 }
 
-// admitChange plans and checks a commit. It returns the state as it is unless the rollout begins.
-func (t step) admitChange(s State, commit *Commit) (state.State, Admission) {
-	baseline := t.obs.Baseline
-	if baseline == nil || t.obs.Cluster == nil {
-		return s.State, Admission{Undecided: t.obs.ClusterErr == nil, Hold: &Condition{Reason: v1alpha1.ReasonProgressing, Message: "reading the cluster"}}
-	}
-	if baseline.Err != nil {
-		return s.State, refused(nil, baseline.Err)
-	}
-	if err := state.CheckSize(commit.Render.Objects); err != nil {
-		return s.State, refused(nil, Refusal(err.Error()))
+// planned is a plan with what it was made from.
+type planned struct {
+	input plan.Input
+	plan  plan.Plan
+}
+
+// admitChange plans and checks a commit, and begins its rollout if nothing holds it.
+func (t step) admitChange(s State, commit *Commit) State {
+	if a, ok := t.canPlan(commit); !ok {
+		s.Findings.Admission = a
+		return s
 	}
 	from, direction := s.State, directionOf(s.State, commit.Render.Objects)
 	if direction == abandons {
 		from = s.Landed()
 	}
-	input := PlanInput(from, commit.Render, t.factsToPlanWith(s), *baseline)
-	p, err := t.plan(input)
-	if err != nil {
-		return s.State, refused(nil, err)
+	input := PlanInput(from, commit.Render, t.factsToPlanWith(s), *t.obs.Baseline)
+	if s.planned == nil || !reflect.DeepEqual(s.planned.input, input) {
+		p, err := t.plan(input)
+		if err != nil {
+			s.Findings.Admission = refused(nil, err)
+			return s
+		}
+		s.planned = &planned{input, p}
 	}
+	p := s.planned.plan
 	if len(p.Stages) == 0 && len(p.Held()) == 0 {
 		// What runs is already right, but is not yet recorded as ours.
 		p.Stages = []plan.Stage{{Name: "apply", Objects: input.New}}
 	}
-	a := t.hold(from, input, p, direction)
+	s.Findings.Admission = t.hold(from, input, p, direction)
 	// After a failed poll the commit may have been withdrawn.
-	if a.Hold != nil || t.spec.Suspend || t.obs.Source.Failure != nil {
-		return s.State, a
+	if s.Findings.Admission.Hold != nil || t.spec.Suspend || t.obs.Source.Failure != nil {
+		return s
 	}
 	if dryRun := t.dryRunOf(from, p.Stages, direction); len(dryRun.Writes) > 0 {
-		if a = t.awaitDryRun(dryRun, &p); a.dryRun != nil {
-			return s.State, a
+		if s.Findings.Admission = t.awaitDryRun(dryRun, &p); s.Findings.Admission.dryRun != nil {
+			return s
 		}
 	}
-	return from.Begin(t.changeOf(s, commit, input, p, direction)), Admission{Plan: &p, Started: true}
+	s.State = from.Begin(t.changeOf(s, commit, input, p, direction))
+	s.Findings.Admission, s.planned = Admission{Plan: &p, Started: true}, nil
+	return s
+}
+
+// canPlan reports whether a commit can be planned, and otherwise what that means for it.
+func (t step) canPlan(commit *Commit) (Admission, bool) {
+	baseline := t.obs.Baseline
+	if baseline == nil || t.obs.Cluster == nil {
+		hold := &Condition{Reason: v1alpha1.ReasonProgressing, Message: "reading the cluster"}
+		return Admission{Undecided: t.obs.ClusterErr == nil, Hold: hold}, false
+	}
+	if baseline.Err != nil {
+		return refused(nil, baseline.Err), false
+	}
+	if err := state.CheckSize(commit.Render.Objects); err != nil {
+		return refused(nil, Refusal(err.Error())), false
+	}
+	return Admission{}, true
 }
 
 // PlanInput describes the way from what runs to a render.

@@ -41,6 +41,8 @@ type State struct {
 	// confirmed means that the cluster has been compared with the stored state since that was read.
 	confirmed bool
 	clocks    clocks
+	// planned is the last plan of a commit that has yet to start, since one for many objects takes seconds.
+	planned *planned
 }
 
 // Loaded returns the state of a controller that has just read its stored state.

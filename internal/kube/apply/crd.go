@@ -64,11 +64,9 @@ func Defines(crd manifest.Object) schema.GroupKind {
 	return schema.GroupKind{Group: decoded.Spec.Group, Kind: decoded.Spec.Names.Kind}
 }
 
-// AwaitServed waits until the API server serves the kind of a CRD, which
-// normally takes a moment after its creation.
-func (a *Applier) AwaitServed(ctx context.Context, crd manifest.Object) error {
-	kind := Defines(crd)
-	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, 15*time.Second, true, func(context.Context) (bool, error) {
+// AwaitServed waits until the API server serves a kind, which takes a moment after the creation of its CRD.
+func (a *Applier) AwaitServed(ctx context.Context, kind schema.GroupKind, until time.Time) error {
+	err := wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Until(until), true, func(context.Context) (bool, error) {
 		_, err := a.Client.RESTMapper().RESTMapping(kind)
 		if meta.IsNoMatchError(err) {
 			return false, nil
@@ -76,7 +74,7 @@ func (a *Applier) AwaitServed(ctx context.Context, crd manifest.Object) error {
 		return err == nil, err
 	})
 	if err != nil {
-		return fmt.Errorf("wait for %s to be established: %w", crd.ID, err)
+		return fmt.Errorf("wait for the CRD of %s to be established: %w", kind, err)
 	}
 	return nil
 }

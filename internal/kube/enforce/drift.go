@@ -87,13 +87,13 @@ func (e *Enforcer) urgencyOf(o manifest.Object, r *record, changed bool) (u urge
 // startComparison never repairs what our own field manager has written, unless that can be this process's own doing.
 func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair bool, position watch.Position) {
 	r := e.recordOf(o.ID)
-	inDoubt := r.inDoubt()
+	inDoubt, x := r.inDoubt(), exchange{object: o, servedBy: e.servedBy[o.ID.GroupKind()]}
 	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID]}
 	if mayRepair {
 		action = repair
 	}
 	e.runner.add(&job{id: o.ID, action: action, hash: o.Hash, urgency: u, run: func(ctx context.Context, mayWrite func() bool) func() {
-		x := e.send(ctx, exchange{object: o}, options, func(c *apply.Checked) bool {
+		x := e.send(ctx, x, options, func(c *apply.Checked) bool {
 			isDrift := c.Differs() && (!c.OtherVersion || inDoubt)
 			return mayRepair && isDrift && mayWrite()
 		})
@@ -121,6 +121,7 @@ func (e *Enforcer) noteComparison(x exchange) {
 		}
 		return
 	}
+	e.noteCRD(x)
 	r.noteVersion(x)
 	r.drifted = differs && x.stored == nil && !r.otherVersion
 	if !r.drifted {

@@ -8,6 +8,8 @@ import (
 	"errors"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
@@ -30,6 +32,8 @@ type Enforcer struct {
 	dryRun    *dryRunJob
 	// prechecked holds, by hash, the answers of the dry run that let the rollout begin.
 	prechecked map[string]*apply.Checked
+	// servedBy holds, for each kind whose CRD we have written, until when its objects wait for it.
+	servedBy map[schema.GroupKind]time.Time
 	// unwatched says why drift on some kind would go unseen.
 	unwatched error
 	// retryAt is the first time at which a request is due.
@@ -79,7 +83,7 @@ func byType(all []rollout.Effect) effects {
 
 // New returns an enforcer whose requests end with ctx. It calls wake, from any goroutine, when it has news.
 func New(ctx context.Context, applier *apply.Applier, view *cluster.View, wake func(after time.Duration)) *Enforcer {
-	e := &Enforcer{applier: applier, view: view, runner: newRunner(ctx, wake)}
+	e := &Enforcer{applier: applier, view: view, runner: newRunner(ctx, wake), servedBy: map[schema.GroupKind]time.Time{}}
 	e.Reset()
 	return e
 }

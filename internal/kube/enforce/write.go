@@ -13,8 +13,10 @@ import (
 
 // exchange is one object's dry run and write, as far as they got.
 type exchange struct {
-	object  manifest.Object
-	checked *apply.Checked
+	object manifest.Object
+	// servedBy is until when to wait for the object's kind, whose CRD is new.
+	servedBy time.Time
+	checked  *apply.Checked
 	// sent means that a write was sent, and stored is set if it worked.
 	sent      bool
 	stored    *cluster.ObservedVersion
@@ -24,7 +26,10 @@ type exchange struct {
 
 // send checks an object, unless that has been done, and writes it if needed and allowed.
 func (e *Enforcer) send(ctx context.Context, x exchange, options apply.Options, shouldWrite func(*apply.Checked) bool) exchange {
-	if x.checked == nil {
+	if time.Now().Before(x.servedBy) {
+		x.err = e.applier.AwaitServed(ctx, x.object.ID.GroupKind(), x.servedBy)
+	}
+	if x.checked == nil && x.err == nil {
 		x.checked, x.err = e.applier.Check(ctx, x.object, options)
 	}
 	if x.err != nil {
@@ -39,9 +44,6 @@ func (e *Enforcer) send(ctx context.Context, x exchange, options apply.Options, 
 		return x
 	}
 	x.stored, x.admission = new(cluster.Observed(stored)), apply.AdmissionOf(x.object, stored)
-	if x.object.ID.Is(manifest.CRD) {
-		x.err = e.applier.AwaitServed(ctx, x.object)
-	}
 	return x
 }
 
@@ -84,7 +86,7 @@ func (e *Enforcer) isUntouched(o manifest.Object) bool {
 }
 
 func (e *Enforcer) startWrite(w rollout.Write, before backoff) {
-	x := exchange{object: w.Object, checked: e.takePrechecked(w.Object)}
+	x := exchange{object: w.Object, servedBy: e.servedBy[w.ID.GroupKind()], checked: e.takePrechecked(w.Object)}
 	e.runner.add(&job{id: w.ID, action: write, hash: w.Hash, urgency: before.or(bulk), run: func(ctx context.Context, mayWrite func() bool) func() {
 		x := e.send(ctx, x, apply.Options{Adopt: w.Adopt}, func(c *apply.Checked) bool { return c.Changes() && mayWrite() })
 		return func() {
@@ -118,6 +120,7 @@ func (e *Enforcer) noteWrite(w rollout.Write, x exchange) error {
 	dryRunRejected := apply.Rejected(x.err) && x.checked != nil && !x.sent
 	switch {
 	case x.err == nil:
+		e.noteCRD(x)
 		r.noteVersion(x)
 		r.resolveDoubt()
 		r.drifted, r.otherVersion = false, false
@@ -130,6 +133,15 @@ func (e *Enforcer) noteWrite(w rollout.Write, x exchange) error {
 		return x.err
 	}
 	return nil
+}
+
+// establishTimeout is how long the API server may take to serve a new CRD's kind.
+const establishTimeout = 15 * time.Second
+
+func (e *Enforcer) noteCRD(x exchange) {
+	if x.stored != nil && x.object.ID.Is(manifest.CRD) {
+		e.servedBy[apply.Defines(x.object)] = time.Now().Add(establishTimeout)
+	}
 }
 
 func (e *Enforcer) observeWrites() map[manifest.ID]rollout.Result {
