@@ -12,6 +12,7 @@ import (
 const (
 	// A list up to maxInlineList stays in the head, which keeps an ordinary save to one request.
 	maxInlineList = 512 << 10
+	maxInlineCRDs = 64 << 10
 	// maxInlineObjects bounds the objects that every save compresses again.
 	maxInlineObjects = 3 << 20
 	// A chunk ends on average chunkSpacing after minChunkBytes.
@@ -145,6 +146,14 @@ func groupOf(o *manifest.Object) group {
 	return calicoGroup
 }
 
+// maxInline keeps Calico's own CRDs out of the head, or every save would spend most of its time compressing them again.
+func (g group) maxInline() int {
+	if g == crdGroup {
+		return maxInlineCRDs
+	}
+	return maxInlineList
+}
+
 // members copies a group's objects out of a set.
 func (g group) members(set manifest.Set) []manifest.Object {
 	count := 0
@@ -173,7 +182,7 @@ func layoutOf(set manifest.Set) layout {
 	var l layout
 	for g := range groupCount {
 		members := g.members(set)
-		if l[g].chunks = cut(members); totalBytes(l[g].chunks) <= maxInlineList {
+		if l[g].chunks = cut(members); totalBytes(l[g].chunks) <= g.maxInline() {
 			l[g].small = members
 		}
 	}
