@@ -21,7 +21,7 @@ type observed struct {
 	polled   poll.Result
 	usage    *status.Usage
 	usageErr error
-	// filling means that a watch has only just started, and complete that every read has worked.
+	// filling means that a watch has only just started, or is about to, and complete that every read has worked.
 	filling, complete bool
 }
 
@@ -60,6 +60,10 @@ func (r *reconciler) observe(ctx context.Context, sync *v1alpha1.NetworkSync, sp
 		next = o.Source.Commit.Render
 	} else {
 		r.inspector.Forget()
+	}
+	if r.enforcer.CreatingKinds() && next == nil {
+		o.filling, o.complete = true, false
+		return o
 	}
 	var err error
 	o.Cluster, err = r.readCluster(ctx, next)

@@ -10,6 +10,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 )
 
 // daemonTolerations are what the DaemonSet controller adds to every pod.
@@ -47,6 +48,20 @@ func keepsOff(taint corev1.Taint, tolerations []corev1.Toleration) bool {
 	return taint.Effect != corev1.TaintEffectPreferNoSchedule && !tolerated
 }
 
+// placements holds them by the agent's hash: each of the controller's passes asks about the same one.
+var placements = memo.New(64<<10, func(*corev1.PodSpec) int { return 4 << 10 })
+
+// placementOf returns the fields of a workload's pod that say where it runs. They are not to be changed.
+func placementOf(o manifest.Object) *corev1.PodSpec {
+	placement, _ := placements.Do(o.Hash, func() (*corev1.PodSpec, error) {
+		pod := workloadOf(o).pod()
+		return &corev1.PodSpec{
+			NodeName: pod.NodeName, NodeSelector: pod.NodeSelector, Affinity: pod.Affinity, Tolerations: pod.Tolerations, HostNetwork: pod.HostNetwork,
+		}, nil
+	})
+	return placement
+}
+
 // splitNodes separates the nodes on which the set's node agent is meant to run from the others.
 // In doubt a node counts as the agent's, so that no check passes by leaving it out.
 func splitNodes(set manifest.Set, nodes []Node) (agentNodes, others []Node) {
@@ -54,7 +69,7 @@ func splitNodes(set manifest.Set, nodes []Node) (agentNodes, others []Node) {
 	if !ok || len(nodes) == 0 {
 		return nodes, nil
 	}
-	pod := workloadOf(o).pod()
+	pod := placementOf(o)
 	affinity := nodeaffinity.GetRequiredNodeAffinity(&corev1.Pod{Spec: *pod})
 	tolerations := slices.Concat(pod.Tolerations, daemonTolerations)
 	if pod.HostNetwork {

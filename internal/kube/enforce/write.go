@@ -3,6 +3,7 @@ package enforce
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
@@ -133,6 +134,17 @@ func (e *Enforcer) noteWrite(w rollout.Write, x exchange) error {
 		return x.err
 	}
 	return nil
+}
+
+// CreatingKinds reports whether new CRDs are being written.
+// A watch on such a kind would fail until the API server serves it.
+func (e *Enforcer) CreatingKinds() bool {
+	isNewCRD := func(w rollout.Write) bool {
+		last, tried := e.writes[w.ID]
+		goesWell := !e.runner.status(w.ID).hangs && (!tried || last.Err == nil)
+		return w.Adopt && w.ID.Is(manifest.CRD) && goesWell
+	}
+	return slices.ContainsFunc(e.asked.apply.Writes, isNewCRD)
 }
 
 // establishTimeout is how long the API server may take to serve a new CRD's kind.
