@@ -196,6 +196,8 @@ func (w *walk) rest() {
 
 	w.endFaults()
 	w.thaw()
+	// The last answers of the API server may yet fail a rollout.
+	w.runChecked(0)
 	w.draft.Broken = ""
 	// An outdated state does not know that a failed rollout left the agent broken, so that fix needs a commit of its own.
 	if live := w.set(); slices.Contains(w.phases, state.Outdated) && !w.healthy(live) {

@@ -96,3 +96,23 @@ var _ = It("A render that no one Secret could hold is applied, changed, repaired
 	timed("comparing every object", func() { await(v1alpha1.ReasonRolledBack) })
 	Expect(e.Condition(v1alpha1.ConditionDrifted)().Reason).To(Equal(v1alpha1.ReasonNoDrift))
 })
+
+var _ = It("Policies in many namespaces share a watch, and are all repaired", func() {
+	const namespaces = 20
+	e := newEnv(1)
+	e.Install()
+	var objects manifest.Set
+	for n := range namespaces {
+		o := statetest.Policy(100*n, 0)
+		objects = objects.With(o)
+		Expect(e.Cluster.Client.Create(e.Ctx, harness.Ref{APIVersion: "v1", Kind: "Namespace", Name: o.ID.Namespace}.Object())).To(Succeed())
+	}
+	id := objects[namespaces-1].ID
+	last := harness.Ref{APIVersion: firstPolicy.APIVersion, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
+	start := e.AwaitIdle()
+	e.Push(filesOf(objects))
+	e.AwaitReady()
+	e.Delete(last)
+	Eventually(e.Exists).WithArguments(last).Should(BeTrue())
+	Expect(fmt.Sprint(e.WatchesSince(start))).To(And(ContainSubstring("/v1/networkpolicies"), Not(ContainSubstring("/"+last.Namespace+"/"))))
+})

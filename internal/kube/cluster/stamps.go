@@ -115,6 +115,10 @@ func (v *View) HasCRD(ctx context.Context, name string) (bool, error) {
 	return found, nil
 }
 
+// maxNamespaceWatches bounds the watches on one kind of policy, which the controller may also watch cluster-wide.
+// Hundreds that start together keep the API server from answering those that a rollback needs.
+const maxNamespaceWatches = 8
+
 // place is where objects that share a table of stamps are.
 type place struct {
 	kind      schema.GroupVersionKind
@@ -129,7 +133,11 @@ func (v *View) stamps(gvk schema.GroupVersionKind, namespace string) (*watch.Tab
 	if err, ok := v.unmapped[gvk]; ok {
 		return nil, err
 	}
-	table, err := v.openStamps(gvk, namespace)
+	scope := namespace
+	if v.namespacesOpened[gvk]++; v.namespacesOpened[gvk] > maxNamespaceWatches && (manifest.ID{Kind: gvk.Kind}).IsPolicy() {
+		scope = metav1.NamespaceAll
+	}
+	table, err := v.openStamps(gvk, scope)
 	if err != nil {
 		v.unmapped[gvk] = err
 		return nil, err

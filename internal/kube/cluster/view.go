@@ -48,6 +48,7 @@ type View struct {
 
 	opened            map[place]*watch.Table[Stamp]
 	unmapped          map[schema.GroupVersionKind]error
+	namespacesOpened  map[schema.GroupVersionKind]int
 	kubernetesVersion string
 }
 
@@ -85,6 +86,7 @@ func (v *View) Stop() { v.group.Stop() }
 // BeginPass forgets what is looked up only once a pass.
 func (v *View) BeginPass() {
 	v.opened, v.unmapped = map[place]*watch.Table[Stamp]{}, map[schema.GroupVersionKind]error{}
+	v.namespacesOpened = map[schema.GroupVersionKind]int{}
 }
 
 // Refresh forgets what no watch keeps current.
