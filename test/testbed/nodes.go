@@ -96,6 +96,16 @@ func (c *Cluster) RemoveNode(ctx context.Context, name string) error {
 	if err := c.core.Nodes().Delete(ctx, name, metav1.DeleteOptions{}); err != nil {
 		return err
 	}
+	// The scheduler may be binding a pod to it, which nothing would then delete.
+	return poll(ctx, func() error {
+		if err := c.deletePodsOn(ctx, name); err != nil {
+			return err
+		}
+		return c.simulator.forgot(name)
+	})
+}
+
+func (c *Cluster) deletePodsOn(ctx context.Context, name string) error {
 	pods, err := c.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
 	if err != nil {
 		return err

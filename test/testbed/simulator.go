@@ -168,3 +168,16 @@ func (s *simulator) await(ctx context.Context, name string, status corev1.Condit
 		return err
 	})
 }
+
+// forgot returns nil once no pod is, or can be, given to a node that was deleted.
+func (s *simulator) forgot(name string) error {
+	if s == nil {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if _, err := s.nodes.Get(name); err == nil || len(s.placed[name]) > 0 {
+		return fmt.Errorf("node %s still gets pods", name)
+	}
+	return nil
+}
