@@ -132,8 +132,8 @@ var _ = Describe("Pruning", Ordered, ContinueOnFailure, func() {
 		runPod(e, "web", "10.244.0.9")
 		e.Configure("ipPools: [{name: pods, cidr: 10.244.0.0/16, disabled: true}, "+next+"]", "approvals: ['disabled/pods:false->true']")
 		e.AwaitReady()
-		Eventually(func() []v1alpha1.PoolUser { return e.Status().Pools[1].Users }).Should(ContainElements(
-			v1alpha1.PoolUser{Namespace: "default", Workload: "Deployment/web", Addresses: 1}, v1alpha1.PoolUser{Workload: "Node/node-1", Addresses: 1}))
+		Eventually(e.Pool("pods")).Should(HaveField("Users", ContainElements(
+			v1alpha1.PoolUser{Namespace: "default", Workload: "Deployment/web", Addresses: 1}, v1alpha1.PoolUser{Workload: "Node/node-1", Addresses: 1})))
 
 		start := time.Now()
 		e.Configure("ipPools: [" + next + "]")
@@ -141,7 +141,7 @@ var _ = Describe("Pruning", Ordered, ContinueOnFailure, func() {
 
 		By("still holding it for a pod alone")
 		e.Patch(block, "calico-ipam", `{"spec":{"allocations":[null,null]}}`)
-		Eventually(func() int64 { return e.Status().Pools[1].Addresses }).Should(BeZero())
+		Eventually(e.Pool("pods")).Should(And(HaveField("Name", "pods"), HaveField("Addresses", BeZero())))
 		e.Await(v1alpha1.ReasonForbiddenChange)
 		Expect(e.WritesSince(start)).To(BeEmpty())
 
@@ -169,5 +169,5 @@ var _ = It("A draining pool lists its largest users first, and pods without an o
 		want = append(want, v1alpha1.PoolUser{Namespace: "default", Workload: fmt.Sprint("Pod/bare-", i), Addresses: 1})
 	}
 	e.KubectlApply(pods.String())
-	Eventually(func() []v1alpha1.PoolUser { return e.Status().Pools[1].Users }).Should(Equal(want[:20]))
+	Eventually(e.Pool("pods")).Should(HaveField("Users", want[:20]))
 })

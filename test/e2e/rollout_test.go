@@ -23,7 +23,7 @@ func patience(e *harness.Env) { e.SetSpec(`{"rollout":{"progressDeadline":"15m"}
 // failNow cuts the deadline once a pod shows the cause.
 func failNow(e *harness.Env, cause string) {
 	GinkgoHelper()
-	Eventually(func() []v1alpha1.PodProblem { return e.Status().Rollout.Problems }).Should(ContainElement(HaveField("Cause", ContainSubstring(cause))))
+	Eventually(e.PodProblems).Should(ContainElement(HaveField("Cause", ContainSubstring(cause))))
 	cutDeadline(e)
 }
 
@@ -192,7 +192,7 @@ var _ = Describe("Health", func() {
 		e.Configure(cpu("300m"))
 		var victim string
 		Eventually(func() string {
-			if problems := e.Status().Rollout.Problems; len(problems) > 0 && problems[0].Pod != "" {
+			if problems := e.PodProblems(); len(problems) > 0 && problems[0].Pod != "" {
 				victim = problems[0].Node
 			}
 			return victim

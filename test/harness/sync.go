@@ -44,6 +44,26 @@ func (e *Env) Status() v1alpha1.NetworkSyncStatus {
 	return e.Sync().Status
 }
 
+// Pool returns a function for Eventually that reads one pool's status. Pools are listed some time after Ready.
+func (e *Env) Pool(name string) func() v1alpha1.PoolStatus {
+	return func() v1alpha1.PoolStatus {
+		for _, pool := range e.Status().Pools {
+			if pool.Name == name {
+				return pool
+			}
+		}
+		return v1alpha1.PoolStatus{}
+	}
+}
+
+// PodProblems returns what the rollout waits for, or nothing before it has begun.
+func (e *Env) PodProblems() []v1alpha1.PodProblem {
+	if rollout := e.Status().Rollout; rollout != nil {
+		return rollout.Problems
+	}
+	return nil
+}
+
 // SetSpec merges JSON into the spec, and returns once the controller has seen it.
 func (e *Env) SetSpec(patch string) {
 	GinkgoHelper()
