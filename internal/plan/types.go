@@ -7,8 +7,10 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
 // Risk is how much a change can hurt.
@@ -46,6 +48,12 @@ type Input struct {
 	Adopting bool
 	// Origin is where an unfinished migration began. Going back there needs no approval.
 	Origin manifest.Set
+	// Unmanaged holds the cluster's policies, tiers, sets and host endpoints that neither Old nor New has. They stay as they are.
+	Unmanaged manifest.Set
+	// Known lets flows name real workloads, and resolves Services.
+	Known endpoints.Known
+	// HoldAllCuts makes a cut within one namespace disruptive too.
+	HoldAllCuts bool
 }
 
 // Plan is the way from Old to New.
@@ -64,6 +72,23 @@ type Plan struct {
 	Warnings diag.List
 	// Outdated lists the approvals whose to-value is no longer the effective value.
 	Outdated []string
+	// Flows are those that the change cuts or opens, essential ones first. OmittedFlows counts those past the bound.
+	Flows        []traffic.Flow
+	OmittedFlows int
+	// StagedFlows are those that the changed staged policies would cut or open if they were enforced.
+	StagedFlows []traffic.Flow
+	// Sets says what becomes of each network set that changes.
+	Sets []SetChange
+}
+
+// SetChange is an edit of a network set. Its JSON form is a promise to users.
+type SetChange struct {
+	Set string `json:"set"`
+	// Added and Removed are ranges.
+	Added   traffic.Names `json:"added,omitzero"`
+	Removed traffic.Names `json:"removed,omitzero"`
+	// UsedBy names the policies with a rule that selects the set, before or after.
+	UsedBy traffic.Names `json:"usedBy,omitzero"`
 }
 
 // Risk is that of the riskiest change, or Safe if there is none.

@@ -18,6 +18,14 @@ type Render struct {
 	Settings v1alpha1.NetworkConfigSpec
 	Objects  Set
 	Warnings diag.List
+
+	// Workloads are the objects that spec.traffic.workloads names. They are read, and never applied.
+	Workloads Set
+
+	// Sources says where each of the user's policies, tiers, sets and host endpoints begins, by its ID in Objects.
+	Sources map[ID]diag.Position
+	// Defects holds what Calico's API would refuse in each object. Only a lenient render has any.
+	Defects map[ID]diag.List
 }
 
 // Set holds objects with distinct IDs, in the order in which they are applied.
