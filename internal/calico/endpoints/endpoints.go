@@ -9,7 +9,7 @@ import (
 
 // Known is what is known to run in a cluster. The zero value knows nothing.
 type Known struct {
-	// Workloads are sorted by namespace, kind and name.
+	// Workloads are sorted by namespace, kind and name. An owner whose pods differ in labels, account or ports is there more than once.
 	Workloads []Workload
 	// Namespaces gives each known namespace's labels.
 	Namespaces map[string]map[string]string
@@ -35,6 +35,9 @@ type Workload struct {
 	HostNetwork bool
 	// Pods is empty unless the workload was read from pods.
 	Pods []Pod
+
+	// ordinals are those of a StatefulSet's pods, whose labels follow from them.
+	ordinals struct{ first, count int }
 }
 
 // String names a workload as messages name objects: Deployment/shop/web.
@@ -44,6 +47,8 @@ func (w Workload) String() string { return w.Kind + "/" + w.Namespace + "/" + w.
 type Pod struct {
 	Name, Node string
 	Addresses  []netip.Addr
+	// Labels are those that Kubernetes gives this pod and not all the others of its workload. See Known.TellingApart.
+	Labels map[string]string
 }
 
 // NamedPort is a container's port.
