@@ -81,15 +81,8 @@ type Plan struct {
 	Sets []SetChange
 }
 
-// SetChange is an edit of a network set. Its JSON form is a promise to users.
-type SetChange struct {
-	Set string `json:"set"`
-	// Added and Removed are ranges.
-	Added   traffic.Names `json:"added,omitzero"`
-	Removed traffic.Names `json:"removed,omitzero"`
-	// UsedBy names the policies with a rule that selects the set, before or after.
-	UsedBy traffic.Names `json:"usedBy,omitzero"`
-}
+// SetChange is an edit of a network set.
+type SetChange = traffic.SetChange
 
 // Risk is that of the riskiest change, or Safe if there is none.
 func (p Plan) Risk() Risk {

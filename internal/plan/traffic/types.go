@@ -2,7 +2,9 @@
 package traffic
 
 import (
+	"fmt"
 	"net/netip"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
@@ -83,8 +85,10 @@ type Rule struct {
 	Action    policy.Action    `json:"action"`
 	Reason    Reason           `json:"reason"`
 	Direction policy.Direction `json:"direction"`
-	Tier      string           `json:"tier,omitempty"`
-	Policy    manifest.ID      `json:"policy,omitzero"`
+	// Forwarded says that the rule is one of a node that forwards the connection.
+	Forwarded bool        `json:"forwarded,omitempty"`
+	Tier      string      `json:"tier,omitempty"`
+	Policy    manifest.ID `json:"policy,omitzero"`
 	// Index counts the policy's rules of that direction from 0, as its file has them. It is set for ByRule only.
 	Index *int `json:"index,omitempty"`
 	// Position is for the caller to fill in, since objects do not know their files.
@@ -92,7 +96,34 @@ type Rule struct {
 }
 
 // String says in a phrase what the rule is, without its position.
-func (r Rule) String() string { return string(r.Reason) }
+func (r Rule) String() string {
+	direction := strings.ToLower(string(r.Direction))
+	verb := "allows"
+	if r.Action == policy.Deny {
+		verb = "denies"
+	}
+	text := "no policy decides " + direction
+	switch {
+	case r.Reason == ByRule:
+		text = fmt.Sprintf("%s[%d] of %s %s it", direction, *r.Index, r.Policy, verb)
+	case r.Reason == ByTierDefault:
+		text = fmt.Sprintf("%s isolates %s, and no rule in tier %s allows it", r.Policy, direction, r.Tier)
+	case r.Reason == ByFailsafe:
+		text = "a failsafe port allows " + direction
+	case r.Reason == ByEncapsulation:
+		text = "Felix drops the VXLAN and IPIP packets of pods"
+	case r.Reason == NoEndpoint:
+		text = "no Calico endpoint filters " + direction
+	case r.Action == policy.Deny:
+		text += ", and the host endpoint has no profile that allows it"
+	default:
+		text += ", so it is allowed"
+	}
+	if r.Forwarded {
+		return "on a node that forwards it, " + text
+	}
+	return text
+}
 
 // Endpoint is one end of a question: a range, or pods.
 type Endpoint struct {
@@ -104,12 +135,6 @@ type Endpoint struct {
 	Labels map[string]string
 	// Pod names one known pod, in place of Labels.
 	Pod string
-}
-
-// Ports is a range of one protocol's ports. For ICMP they stand for type*256+code. The zero value is every protocol and port.
-type Ports struct {
-	Protocol    policy.Protocol
-	First, Last uint16
 }
 
 // Question asks whether new connections get through.
@@ -153,17 +178,6 @@ type Path struct {
 	Rules []Rule `json:"rules"`
 }
 
-// Analyser answers questions about one cluster. It is for one goroutine.
-type Analyser struct{}
-
-// New reads a cluster's policies.
-func New(Cluster) *Analyser { return &Analyser{} }
-
-// Reach answers a question. The error says why the answer is not known.
-func (a *Analyser) Reach(Question) (Answer, error) {
-	return Answer{}, diag.Problem{Message: "the analyser is not merged yet"}
-}
-
 // Difference is what a change does to traffic.
 type Difference struct {
 	// Flows is bounded, and lists essential flows first, and cuts before openings. Omitted counts the rest.
@@ -171,6 +185,18 @@ type Difference struct {
 	Omitted int
 	// Impacts holds what each changed object does. The zero ID stands for the version and other settings.
 	Impacts map[manifest.ID]Impact
+	// Sets says what becomes of each network set that changes.
+	Sets []SetChange
+}
+
+// SetChange is an edit of a network set. Its JSON form is a promise to users.
+type SetChange struct {
+	Set string `json:"set"`
+	// Added and Removed are ranges.
+	Added   Names `json:"added,omitzero"`
+	Removed Names `json:"removed,omitzero"`
+	// UsedBy names the policies with a rule that selects the set, before or after.
+	UsedBy Names `json:"usedBy,omitzero"`
 }
 
 // Impact is what one changed object does to traffic.
@@ -185,6 +211,3 @@ type Impact struct {
 	// Unknown says why the object is beyond the analysis.
 	Unknown string
 }
-
-// Compare finds the flows that are cut or opened on the way from one state of a cluster to another.
-func Compare(before, after Cluster) Difference { return Difference{} }

@@ -1,0 +1,77 @@
+package datastore
+
+import (
+	"cmp"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// Felix holds the settings that decide packets ahead of any policy.
+type Felix struct {
+	// FailsafeIn and FailsafeOut are allowed on every host endpoint.
+	FailsafeIn, FailsafeOut []Rule
+	// PodDrops are the tunnel packets that a pod may not send.
+	PodDrops []Rule
+}
+
+type failsafe struct {
+	Protocol corev1.Protocol `json:"protocol"`
+	Port     uint16          `json:"port"`
+	Net      string          `json:"net"`
+}
+
+const (
+	defaultVXLANPort = 4789
+	protocolIPIP     = 4
+)
+
+// defaultFailsafes keep BGP, etcd, typha and the API server reachable, and then SSH, DHCP and DNS.
+func defaultFailsafes() (in, out []failsafe) {
+	for _, port := range []uint16{179, 2379, 2380, 5473, 6443, 6666, 6667} {
+		in, out = append(in, failsafe{Port: port}), append(out, failsafe{Port: port})
+	}
+	in = append(in, failsafe{Port: 22}, failsafe{Protocol: corev1.ProtocolUDP, Port: 68})
+	out = append(out, failsafe{Protocol: corev1.ProtocolUDP, Port: 53}, failsafe{Protocol: corev1.ProtocolUDP, Port: 67})
+	return in, out
+}
+
+func readFelix(objects manifest.Set) Felix {
+	var content struct {
+		Spec struct {
+			In         *[]failsafe `json:"failsafeInboundHostPorts"`
+			Out        *[]failsafe `json:"failsafeOutboundHostPorts"`
+			VXLANPort  uint16      `json:"vxlanPort"`
+			AllowVXLAN bool        `json:"allowVXLANPacketsFromWorkloads"`
+			AllowIPIP  bool        `json:"allowIPIPPacketsFromWorkloads"`
+		} `json:"spec"`
+	}
+	if o, ok := objects.Get(manifest.ID{Group: manifest.CalicoGroup, Kind: "FelixConfiguration", Name: "default"}); ok {
+		// A field that cannot be read counts as absent.
+		_ = o.Decode(&content)
+	}
+	spec := content.Spec
+	in, out := defaultFailsafes()
+	f := Felix{
+		FailsafeIn:  failsafeRules(*cmp.Or(spec.In, &in), policy.Ingress),
+		FailsafeOut: failsafeRules(*cmp.Or(spec.Out, &out), policy.Egress),
+	}
+	if port := cmp.Or(spec.VXLANPort, defaultVXLANPort); !spec.AllowVXLAN {
+		f.PodDrops = append(f.PodDrops, Rule{Protocol: policy.UDP, Destination: Entity{Ports: []policy.Port{{First: port, Last: port}}}})
+	}
+	if !spec.AllowIPIP {
+		f.PodDrops = append(f.PodDrops, Rule{Protocol: protocolIPIP})
+	}
+	return f
+}
+
+func failsafeRules(failsafes []failsafe, direction policy.Direction) []Rule {
+	var rules []Rule
+	for _, f := range failsafes {
+		ports := portsByProtocol{protocolOf(f.Protocol): {{First: f.Port, Last: f.Port}}}
+		rules = append(rules, expand(0, policy.Allow, direction, []Entity{{Nets: parseNets([]string{f.Net})}}, ports)...)
+	}
+	return rules
+}
