@@ -1,0 +1,48 @@
+package cluster
+
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// Kind is a resource that is named outright, since discovery fails while an aggregated API is down.
+type Kind struct {
+	schema.GroupVersionResource
+	Name string
+}
+
+// GVK returns the kind's type and version.
+func (k Kind) GVK() schema.GroupVersionKind { return k.GroupVersion().WithKind(k.Name) }
+
+// ID identifies one of its objects.
+func (k Kind) ID(namespace, name string) manifest.ID {
+	return manifest.ID{Group: k.Group, Kind: k.Name, Namespace: namespace, Name: name}
+}
+
+func calicoKind(name, plural string) Kind { return Kind{calicoAPI.WithResource(plural), name} }
+
+var (
+	hostEndpoints      = calicoKind("HostEndpoint", "hostendpoints")
+	kubernetesPolicies = Kind{schema.GroupVersionResource{Group: "networking.k8s.io", Version: "v1", Resource: "networkpolicies"}, "NetworkPolicy"}
+	clusterPolicies    = Kind{
+		schema.GroupVersionResource{Group: policyAPI.Group, Version: "v1alpha2", Resource: "clusternetworkpolicies"}, "ClusterNetworkPolicy",
+	}
+)
+
+// PolicyKinds are those of the policies that Calico enforces or stages, and of tiers, sets and host endpoints.
+var PolicyKinds = []Kind{
+	calicoKind("Tier", "tiers"),
+	calicoKind("GlobalNetworkPolicy", "globalnetworkpolicies"),
+	calicoKind("GlobalNetworkSet", "globalnetworksets"),
+	hostEndpoints,
+	calicoKind("NetworkPolicy", "networkpolicies"),
+	calicoKind("NetworkSet", "networksets"),
+	calicoKind("StagedGlobalNetworkPolicy", "stagedglobalnetworkpolicies"),
+	calicoKind("StagedKubernetesNetworkPolicy", "stagedkubernetesnetworkpolicies"),
+	calicoKind("StagedNetworkPolicy", "stagednetworkpolicies"),
+	kubernetesPolicies,
+	{policyAPI.WithResource("adminnetworkpolicies"), "AdminNetworkPolicy"},
+	{policyAPI.WithResource("baselineadminnetworkpolicies"), "BaselineAdminNetworkPolicy"},
+	clusterPolicies,
+}
