@@ -24,11 +24,11 @@ type workload struct {
 	size int
 }
 
-var workloads = memo.New(2<<20, func(w *workload) int { return w.size })
+var decodedWorkloads = memo.New(2<<20, func(w *workload) int { return w.size })
 
 // workloadOf decodes an object whose types have been checked. The result is shared.
 func workloadOf(object manifest.Object) *workload {
-	w, _ := workloads.Do(object.Hash, func() (*workload, error) {
+	w, _ := decodedWorkloads.Do(object.Hash, func() (*workload, error) {
 		w := &workload{size: 4 * len(object.JSON)}
 		return w, object.Decode(w)
 	})

@@ -17,6 +17,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
+	"github.com/calico-gitops/calico-gitops/internal/input/workloads"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -28,13 +29,14 @@ func Cluster(tree repo.Tree, dir string) (*manifest.Render, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &manifest.Render{Settings: b.config.Spec, Objects: b.objects, Warnings: b.warnings}, nil
+	return &manifest.Render{Settings: b.config.Spec, Objects: b.objects, Warnings: b.warnings, Workloads: b.workloads, ExpectedAt: expectedAt(b.config)}, nil
 }
 
 // build holds each layer of one render.
 type build struct {
 	config    *netconfig.Config
 	crds      manifest.Set
+	workloads manifest.Set
 	base      *kustomize.Result
 	generated *editor
 	user      *kustomize.Result
@@ -53,11 +55,12 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		return nil, append(problems, diag.From(err)...).Err()
 	}
 	b := &build{config: config}
-	var crdErr, baseErr error
+	var crdErr, baseErr, workloadsErr error
+	b.workloads, b.warnings, workloadsErr = workloads.Load(tree, config)
 	b.crds, crdErr = loadCRDs(tree, config)
 	b.base, baseErr = buildBase(tree, config)
 	layers, problems := loadUserLayers(tree, dir, config)
-	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr)).Err(); err != nil {
+	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr), diag.From(workloadsErr)).Err(); err != nil {
 		return nil, err
 	}
 	if b.generated, err = generate(config, b.base.Objects()); err != nil {
@@ -72,7 +75,7 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		return nil, err
 	}
 	b.finished, b.objects = f.editor, f.result().With(b.crds...)
-	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings, checkASNumberRange(config, b.crds)).Sorted()
+	b.warnings = slices.Concat(b.warnings, config.Warnings, b.user.Warnings, f.warnings, checkASNumberRange(config, b.crds)).Sorted()
 	return b, nil
 }
 

@@ -68,6 +68,8 @@ type NetworkConfigSpec struct {
 	Metrics Metrics `json:"metrics,omitzero"`
 	// Where images come from.
 	Images Images `json:"images,omitzero"`
+	// What runs in the cluster, and what its policies must let through.
+	Traffic *Traffic `json:"traffic,omitempty"`
 	// The repository's own copy of the base, in place of the embedded one.
 	Base string `json:"base,omitempty" format:"path"`
 	// A directory that holds <version>/crds.yaml, Calico's own CRDs.

@@ -196,7 +196,7 @@ func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseli
 	if s.Rollout != nil && s.Rollout.ChecksHealth() {
 		input.Origin = s.Rollout.Origin
 	}
-	return input
+	return input.WithTrafficOf(render)
 }
 
 // plan keeps a fault in the planner from ending the step, and with it drift repair.

@@ -2,7 +2,7 @@
 apiVersion: calico-gitops.io/v1alpha1
 kind: NetworkConfig
 spec:
-  extends: [../profiles/fleet.yaml]
+  extends: [../profiles/fleet.yaml, ../profiles/shop.yaml]
   cluster:
     nodeCIDRs: [10.250.0.0/16]
   ipPools:

@@ -2,7 +2,7 @@
 apiVersion: calico-gitops.io/v1alpha1
 kind: NetworkConfig
 spec:
-  extends: [../profiles/fleet.yaml]
+  extends: [../profiles/fleet.yaml, ../profiles/shop.yaml]
   version: v3.32.1
   cluster:
     serviceCIDRs: [10.96.0.0/12, "fd00:10:96::/112"]

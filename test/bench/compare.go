@@ -51,13 +51,15 @@ func (r *rig) compare(ctx context.Context) error {
 		}
 		r.stopCluster()
 	}
-	if r.wants("render") {
-		if err := r.compareRender(ctx); err != nil {
-			return err
-		}
+	commands := map[string]func(context.Context) error{
+		"render": r.compareRender, "plan": r.comparePlan, "rule": r.compareRuleChange, "shared": r.compareSharedPolicy,
 	}
-	if r.wants("plan") {
-		return r.comparePlan(ctx)
+	for _, row := range allRows {
+		if measure := commands[row]; measure != nil && r.wants(row) {
+			if err := measure(ctx); err != nil {
+				return err
+			}
+		}
 	}
 	return nil
 }

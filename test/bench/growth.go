@@ -20,6 +20,7 @@ var growthFigures = []figure{
 	{noChange, elapsed}, {otherCluster, elapsed}, {handEdit, elapsed},
 	{idling, requests}, {idling, resident}, {wholeTurn, resident},
 	{renderFleet, elapsed}, {planOne, elapsed}, {planOne, cpuTime},
+	{planRule, elapsed}, {planRule, cpuTime}, {planShared, elapsed}, {planShared, cpuTime},
 }
 
 // grow measures our side at two sizes, ten times apart.

@@ -18,7 +18,7 @@ import (
 
 var (
 	controllerRows = []string{"install", "pool", "unchanged", "edit", "memory"}
-	allRows        = slices.Concat(controllerRows, []string{"render", "plan"})
+	allRows        = slices.Concat(controllerRows, []string{"render", "plan", "rule", "shared"})
 	allGrowth      = []string{"nodes", "policies", "clusters", "history", "polling"}
 )
 
@@ -29,6 +29,8 @@ type options struct {
 	idle         time.Duration
 	// size is the number of nodes, policies and clusters that growth ends at.
 	size int
+	// released is the binary of an earlier release, if there is one to compare with.
+	released string
 }
 
 func main() {
@@ -53,6 +55,7 @@ func parseFlags(args []string) (options, error) {
 	flags.IntVar(&o.samples, "samples", 5, "times that each piece of work is repeated in a turn")
 	flags.DurationVar(&o.idle, "idle", 8*time.Second, "time without work before memory is read")
 	flags.IntVar(&o.size, "size", 1000, "nodes, policies and clusters at the larger size; the smaller is a tenth")
+	flags.StringVar(&o.released, "released", "", "the absolute path of an earlier release's binary, which the row shared compares with")
 	_ = flags.Parse(args) // exits on an error
 	if *rows == "" && *growth == "" {
 		*rows = "all"

@@ -70,6 +70,8 @@ const (
 	wholeTurn    work = "Peak"
 	renderFleet  work = "Render the fleet"
 	planOne      work = "Plan for one cluster"
+	planRule     work = "Plan a one-rule change"
+	planShared   work = "Plan a shared policy"
 )
 
 type unit string

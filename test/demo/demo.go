@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -74,24 +75,45 @@ func (d *demo) kubectl(ctx context.Context, args ...string) error {
 
 // commit replaces some text of the cluster's file, and shows what the controller makes of that.
 func (d *demo) commit(ctx context.Context, message, before, after, reason string) error {
-	text, err := os.ReadFile(filepath.Join(d.repo.Dir, configFile))
+	hash, err := d.edit(message, configFile, before, after)
 	if err != nil {
 		return err
+	}
+	return d.showOutcome(ctx, hash, reason)
+}
+
+// edit replaces some text of a file, and pushes that.
+func (d *demo) edit(message, file, before, after string) (hash string, err error) {
+	text, err := os.ReadFile(filepath.Join(d.repo.Dir, file))
+	if err != nil {
+		return "", err
 	}
 	if !strings.Contains(string(text), before) {
-		return fmt.Errorf("%s no longer holds %q", configFile, before)
+		return "", fmt.Errorf("%s no longer holds %q", file, before)
 	}
-	hash, err := d.repo.Commit(message, map[string]string{configFile: strings.Replace(string(text), before, after, 1)})
+	hash, err = d.repo.Commit(message, map[string]string{file: strings.Replace(string(text), before, after, 1)})
 	if err != nil {
-		return err
+		return "", err
 	}
 	diff, err := d.repo.Git("show", "--format=", "--unified=2")
 	if err != nil {
-		return err
+		return "", err
 	}
 	_, hunk, _ := strings.Cut(diff, "@@")
 	d.show("git commit -am "+quote(message)+" && git push", "@@"+hunk)
-	return d.showOutcome(ctx, hash, reason)
+	return hash, nil
+}
+
+// review runs a command in the repository. Its exit code is a verdict, and no failure of the demo.
+func (d *demo) review(ctx context.Context, args ...string) error {
+	cmd := exec.CommandContext(ctx, d.binary, args...)
+	cmd.Dir = d.repo.Dir
+	output, err := cmd.CombinedOutput()
+	d.show("calico-gitops "+strings.Join(args, " "), string(output))
+	if _, isVerdict := errors.AsType[*exec.ExitError](err); isVerdict {
+		return nil
+	}
+	return err
 }
 
 func (d *demo) showOutcome(ctx context.Context, hash, reason string) error {

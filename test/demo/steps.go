@@ -16,6 +16,7 @@ import (
 const (
 	overlay    = "overlays/prod-eu"
 	configFile = overlay + "/networkconfig.yaml"
+	policyFile = "overlays/components/policies/shop.yaml"
 	pool       = "default-ipv4-ippool"
 )
 
@@ -28,6 +29,7 @@ var steps = []struct {
 	{"A commit adds a pool", (*demo).addPool},
 	{"An edit by hand is repaired", (*demo).editByHand},
 	{"A commit that would break the network is refused", (*demo).breakPool},
+	{"A policy that would cut the shop off from its database is caught", (*demo).cutDatabase},
 	{"A commit that can drop traffic waits for approval", (*demo).changeEncapsulation},
 }
 
@@ -133,6 +135,25 @@ func (d *demo) breakPool(ctx context.Context) error {
 		return err
 	}
 	return d.commit(ctx, "Put the range back", after, before, v1alpha1.ReasonSucceeded)
+}
+
+func (d *demo) cutDatabase(ctx context.Context) error {
+	const before, after = "ports: [5432]", "ports: [5423]"
+	hash, err := d.edit("Tidy the shop's policy", policyFile, before, after)
+	if err != nil {
+		return err
+	}
+	d.say("This is what its pull request would have said.")
+	if err := d.review(ctx, "plan", "--base", "HEAD~1", overlay); err != nil {
+		return err
+	}
+	if err := d.showOutcome(ctx, hash, v1alpha1.ReasonInvalidConfig); err != nil {
+		return err
+	}
+	if hash, err = d.edit("Put the port back", policyFile, after, before); err != nil {
+		return err
+	}
+	return d.showOutcome(ctx, hash, v1alpha1.ReasonSucceeded)
 }
 
 func (d *demo) changeEncapsulation(ctx context.Context) error {

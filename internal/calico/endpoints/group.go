@@ -88,7 +88,7 @@ func (g *grouper) workloadOfPod(id manifest.ID, object *podObject) Workload {
 }
 
 func (g *grouper) workloadOfOwner(id manifest.ID, owner *ownerObject) (Workload, bool) {
-	template := cmp.Or(owner.Spec.Template, owner.Spec.JobTemplate.Spec.Template)
+	template := owner.template()
 	top := g.topmostOwner(id, owner.Metadata)
 	// A Deployment's old ReplicaSets and a CronJob's Jobs say nothing that their pods and their owner do not.
 	isSuperseded := top != id && (g.owners[top] != nil || ptr.Deref(owner.Spec.Replicas, 1) == 0)

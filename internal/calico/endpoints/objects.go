@@ -1,11 +1,15 @@
 package endpoints
 
 import (
+	"cmp"
+	"strings"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -42,12 +46,27 @@ func newObject(kind schema.GroupKind) any {
 	return nil
 }
 
-// Reads reports whether Read has a use for objects of a kind.
+// Kinds lists what Read has a use for.
+func Kinds() []schema.GroupKind {
+	return []schema.GroupKind{
+		manifest.Namespace, accountKind, podKind, manifest.Deployment, manifest.DaemonSet, statefulSetKind, replicaSetKind,
+		controllerKind, jobKind, cronJobKind, serviceKind, sliceKind, nodeKind,
+	}
+}
+
+// Reads reports whether a kind is one of Kinds.
 func Reads(kind schema.GroupKind) bool { return newObject(kind) != nil }
 
-// Check says why Read would leave out an object of a kind that it reads.
+// Check says, as a diag.Problem without a position, why Read would learn nothing from an object of one of Kinds.
 func Check(o manifest.Object) error {
-	_, err := decode(o)
+	into, err := decode(o)
+	if owner, ok := into.(*ownerObject); ok && owner.template() == nil {
+		field := "spec.template"
+		if o.ID.Is(cronJobKind) {
+			field = "spec.jobTemplate." + field
+		}
+		return diag.Problem{Field: field, Message: "is missing", Fix: "add the pods' template; a patch needs its kustomization"}
+	}
 	return err
 }
 
@@ -57,14 +76,24 @@ func decode(o manifest.Object) (any, error) {
 		return nil, nil
 	}
 	if err := kjson.Unmarshal(o.JSON, into); err != nil {
-		return nil, manifest.TypeError(err)
+		field, need, isTypeError := strings.Cut(manifest.TypeError(err).Error(), " needs ")
+		if !isTypeError {
+			return nil, diag.Problem{Message: field, Fix: "write it as kubectl would apply it"}
+		}
+		need, found, _ := strings.Cut(need, ", not this ")
+		if strings.HasSuffix(strings.ToLower(field), "port") {
+			need = "a port from 1 to 65535"
+		}
+		return nil, diag.Problem{Field: field, Message: "has a wrong value (" + found + ")", Fix: "write " + need}
 	}
 	return into, nil
 }
 
 type metadata struct {
-	Labels map[string]string       `json:"labels"`
-	Owners []metav1.OwnerReference `json:"ownerReferences"`
+	// Namespace is here so that one that is not text is an error.
+	Namespace string                  `json:"namespace"`
+	Labels    map[string]string       `json:"labels"`
+	Owners    []metav1.OwnerReference `json:"ownerReferences"`
 }
 
 type labelledObject struct {
@@ -125,6 +154,10 @@ type ownerObject struct {
 			Status string `json:"status"`
 		} `json:"conditions"`
 	} `json:"status"`
+}
+
+func (o *ownerObject) template() *podTemplate {
+	return cmp.Or(o.Spec.Template, o.Spec.JobTemplate.Spec.Template)
 }
 
 type serviceObject struct {

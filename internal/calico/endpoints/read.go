@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -29,7 +30,7 @@ var results = memo.New(32<<20, func(r result) (size int) {
 	return size
 })
 
-// Read finds what runs in a set of objects. It ignores other kinds, and objects that Check refuses.
+// Read finds what runs in a set of objects. It ignores other kinds, and objects with a field of the wrong type.
 // Clusters that share a set share the result, so it must not be changed.
 func Read(set manifest.Set) Known {
 	if len(set) == 0 {
@@ -121,7 +122,7 @@ func (o *nodeObject) node(name string) Node {
 
 // protocolOf reads a protocol as Kubernetes does, where none means TCP.
 func protocolOf(name string) policy.Protocol {
-	switch name {
+	switch strings.ToUpper(name) {
 	case "UDP":
 		return policy.UDP
 	case "SCTP":

@@ -41,17 +41,20 @@ func ParseRef(text string) (Ref, error) {
 		}
 		ref.Namespace = first
 	}
-	var err error
 	switch {
 	case rest == "*":
 	case strings.Contains(rest, "="):
-		ref.Labels, err = parseLabels(rest)
+		labels, err := parseLabels(rest)
+		if err != nil {
+			return Ref{}, err
+		}
+		ref.Labels = labels
 	case ref.Namespace == "" || len(validation.IsDNS1123Subdomain(rest)) > 0:
-		err = errNoRef
+		return Ref{}, errNoRef
 	default:
 		ref.Pod = rest
 	}
-	return ref, err
+	return ref, nil
 }
 
 func parseRange(address netip.Addr, length string, hasLength bool) (Ref, error) {

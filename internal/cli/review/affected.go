@@ -61,6 +61,9 @@ func (r *changeDetector) changesObjects(dir string, spec v1alpha1.NetworkConfigS
 	for _, component := range spec.Components {
 		uses = append(uses, pathUse{asContent, component})
 	}
+	for _, name := range spec.Traffic.WorkloadPaths() {
+		uses = append(uses, pathUse{asContent, name})
+	}
 	if spec.Base != "" {
 		uses = append(uses, pathUse{asContent, spec.Base})
 	}
@@ -145,6 +148,9 @@ func namedBySettings(file string, data []byte) []pathUse {
 			_, value := yamlfile.Lookup(spec, field)
 			uses = append(uses, paths(path.Dir(file), value, as)...)
 		}
+		_, traffic := yamlfile.Lookup(spec, "traffic")
+		_, workloads := yamlfile.Lookup(traffic, "workloads")
+		uses = append(uses, paths(path.Dir(file), workloads, asContent)...)
 	}
 	return uses
 }

@@ -155,7 +155,7 @@ func (c Comparison) planCluster(m move) outcome {
 		New:       after.Objects,
 		Approvals: after.Settings.Approvals,
 		Cluster:   after.Settings.Cluster,
-	})
+	}.WithTrafficOf(after))
 	cluster := newCluster(m.to, status, p)
 	switch {
 	case status == Mended && before.Objects == nil:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
 // Marker starts the Markdown, so that a CI job can find its comment again.
@@ -32,16 +33,22 @@ func (r Result) Markdown() string {
 	}
 	head += r.riskTable() + list("Errors", problemItems(r.Problems)) + list("Warnings", problemItems(r.Warnings()))
 
-	// Every group that fits comes before any diff.
+	// Every group that fits comes before any picture or diff.
 	groups := r.groups()
 	room := markdownLimit - len(head)
 	var sections []string
 	for _, g := range groups {
-		section := g.markdown()
+		section := g.markdown("")
 		if len(section) > room {
 			break
 		}
 		sections, room = append(sections, section), room-len(section)
+	}
+	for i, g := range groups[:len(sections)] {
+		// A picture only repeats the list of flows, so nothing is lost without it.
+		if picture := mermaid(g.Flows); picture != "" && len(picture) <= room {
+			sections[i], room = g.markdown(picture), room-len(picture)
+		}
 	}
 	diffsLeftOut := 0
 	for i, g := range groups[:len(sections)] {
@@ -117,7 +124,7 @@ func bullets(lines []string, format func(string) string) []string {
 	return mapped(lines, func(line string) string { return "- " + format(line) })
 }
 
-func (g *group) markdown() string {
+func (g *group) markdown(picture string) string {
 	title, names := code(g.Path), ""
 	if len(g.paths) > 1 {
 		title = plural(len(g.paths), "cluster")
@@ -138,6 +145,9 @@ func (g *group) markdown() string {
 	}
 	return fmt.Sprintf("\n### %s: %s\n%s", title, g.Risk, names) +
 		list("", mapped(g.Changes, changeItem)) +
+		flowList("Traffic", g.Flows, g.OmittedFlows, flowTitles, listLimit) + picture +
+		flowList("Staged policies, if they were enforced", g.StagedFlows, 0, stagedTitles, listLimit/2) +
+		list("Network sets", mapped(g.Sets, func(s plan.SetChange) string { return "- " + describeSet(s, markup) })) +
 		list("Settings", mapped(g.Settings, func(s Setting) string {
 			before, after := s.values()
 			return "- " + code(s.Field) + ": " + code(before) + " → " + code(after)
@@ -146,6 +156,25 @@ func (g *group) markdown() string {
 		list("Restarts", bullets(g.Restarts, code)) +
 		list("Capacity", bullets(mapped(g.Capacity, describeCapacity), escape)) +
 		list("Cluster", bullets(g.Live.lines(), escape))
+}
+
+// flowList is list for flows, of which the planner may have left some out already.
+func flowList(title string, flows []traffic.Flow, omitted int, titles map[traffic.Effect]string, limit int) string {
+	var items []string
+	for _, flow := range flows[:min(len(flows), markdownFlowLimit)] {
+		item := "- **" + titles[flow.Effect] + "** " + describeFlow(flow, "→", markup)
+		for _, line := range flowDetails(flow, "→", markup) {
+			item += "\n  - " + line.label + " " + line.text
+		}
+		if limit -= len(item) + 1; limit < 200 {
+			break
+		}
+		items = append(items, item)
+	}
+	if rest := len(flows) - len(items) + omitted; rest > 0 {
+		items = append(items, "- "+describeRest(rest, len(flows)-len(items)))
+	}
+	return list(title, items)
 }
 
 func changeItem(c plan.Change) string {

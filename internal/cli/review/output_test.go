@@ -10,11 +10,17 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
 // clusterSaying has the text in every place that a repository can fill.
 func clusterSaying(path, text string, risk plan.Risk) Cluster {
+	names, rule := traffic.Names{First: []string{text}, Count: 1}, traffic.Rule{Position: diag.Position{File: text}}
+	flows := []traffic.Flow{{
+		Effect: traffic.Cut, From: text, To: text, Ports: []string{text}, Essential: []string{text}, Sources: names, Rule: rule, Was: &rule,
+	}}
 	return Cluster{
+		Flows: flows, StagedFlows: flows, Sets: []plan.SetChange{{Set: text, Added: names, UsedBy: names}},
 		Path: path, Status: Changed, Risk: risk, Restarts: []string{text}, Settings: []Setting{{text, text, text}},
 		Changes:  []plan.Change{{ID: text, Risk: risk, Summary: text, Prerequisites: []string{text}}},
 		Warnings: diag.List{{Message: text}}, Diff: []ObjectDiff{{Object: text, Diff: text}},
@@ -63,6 +69,7 @@ var _ = Describe("Markdown", func() {
 		got := Result{Clusters: []Cluster{clusterSaying(text, text, plan.Disruptive)}}.Markdown()
 		Expect(strings.Count(got, "\n````")).To(Equal(2), "the diff's fence is longer than any that it holds")
 		prose := regexp.MustCompile("(?s)\n````diff\n.*\n````\n").ReplaceAllString(got, "")
+		prose = picture.ReplaceAllString(prose, "")
 		prose = regexp.MustCompile("```` [^\n]*? ````").ReplaceAllString(prose, "")
 		for _, markup := range []string{"@octocat", "#1", "<img", "[a](", "https://", "\n/approve", "\n# Approved", "\n```", " | "} {
 			Expect(prose).NotTo(ContainSubstring(markup))

@@ -10,6 +10,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
 // Result is the plan of a fleet. Its JSON form is a promise to users.
@@ -40,6 +41,12 @@ type Cluster struct {
 	Status  Status        `json:"status"`
 	Risk    plan.Risk     `json:"risk"`
 	Changes []plan.Change `json:"changes"`
+	// Flows are those that the change cuts or opens, essential ones first. OmittedFlows counts those past the planner's bound.
+	Flows        []traffic.Flow `json:"flows,omitempty"`
+	OmittedFlows int            `json:"omittedFlows,omitempty"`
+	// StagedFlows are those that the changed staged policies would cut or open if they were enforced.
+	StagedFlows []traffic.Flow   `json:"stagedFlows,omitempty"`
+	Sets        []plan.SetChange `json:"sets,omitempty"`
 	// Settings are the effective settings that differ.
 	Settings []Setting    `json:"settings,omitempty"`
 	Stages   []plan.Stage `json:"stages,omitempty"`
@@ -77,6 +84,7 @@ func (c Cluster) held() bool { return slices.ContainsFunc(c.Changes, plan.Change
 // newCluster keeps what a report shows of a plan, and none of its objects.
 func newCluster(dir string, status Status, p plan.Plan) Cluster {
 	c := Cluster{Name: path.Base(dir), Path: dir, Status: status, Risk: p.Risk(), Changes: p.Changes, Warnings: p.Warnings}
+	c.Flows, c.OmittedFlows, c.StagedFlows, c.Sets = p.Flows, p.OmittedFlows, p.StagedFlows, p.Sets
 	for _, stage := range p.Stages {
 		stage.Objects = nil
 		c.Stages = append(c.Stages, stage)

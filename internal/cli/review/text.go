@@ -6,6 +6,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
 // Codes of the terminal's styles.
@@ -84,6 +85,9 @@ func (w *textWriter) group(g *group) {
 	for _, change := range g.Changes {
 		w.change(change)
 	}
+	w.flows(g.Flows, g.OmittedFlows, flowTitles)
+	w.flows(g.StagedFlows, 0, stagedTitles)
+	w.section("Sets", mapped(g.Sets, func(s plan.SetChange) string { return describeSet(s, plain) }))
 	w.section("Settings", mapped(g.Settings, func(s Setting) string {
 		before, after := s.values()
 		return s.Field + ": " + before + " -> " + after
@@ -113,6 +117,22 @@ func (w *textWriter) change(c plan.Change) {
 	w.wrapped(label, indent, c.Summary)
 	for _, need := range c.Prerequisites {
 		w.wrapped(indent+"- ", indent+"  ", need)
+	}
+}
+
+var effectStyles = map[traffic.Effect]string{traffic.Cut: red, traffic.Opened: green}
+
+func (w *textWriter) flows(flows []traffic.Flow, omitted int, titles map[traffic.Effect]string) {
+	shown := flows[:min(len(flows), textFlowLimit)]
+	for _, flow := range shown {
+		label := "  " + w.styled(effectStyles[flow.Effect], fmt.Sprintf("%-12s", titles[flow.Effect]))
+		w.wrapped(label, indent, describeFlow(flow, "->", plain))
+		for _, line := range flowDetails(flow, "->", plain) {
+			w.wrapped(fmt.Sprintf("%s  %-11s", indent, line.label), indent+strings.Repeat(" ", 13), line.text)
+		}
+	}
+	if rest := len(flows) - len(shown) + omitted; rest > 0 {
+		w.wrapped(indent, indent, describeRest(rest, len(flows)-len(shown)))
 	}
 }
 

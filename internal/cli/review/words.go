@@ -9,6 +9,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
 // group is the clusters that change in the same way. Cluster is the first of them.
@@ -29,7 +30,8 @@ func (r Result) groups() []*group {
 				changes[i].ID, changes[i].From, changes[i].To = "", "", ""
 			}
 		}
-		key := encode([]any{c.Status, changes, c.Settings, c.Stages, c.Restarts, c.Capacity, c.Live})
+		key := encode([]any{c.Status, changes, c.Settings, c.Stages, c.Restarts, c.Capacity, c.Live, c.Sets, c.OmittedFlows,
+			withoutPositions(c.Flows), withoutPositions(c.StagedFlows)})
 		if byKey[key] == nil {
 			byKey[key] = &group{Cluster: c}
 			groups = append(groups, byKey[key])
@@ -77,7 +79,10 @@ func (r Result) conclusion() (word, sentence string) {
 		return fmt.Sprintf("%d of the %d clusters that change", n, changing)
 	}
 	at := func(risk plan.Risk) int { return r.count(func(c plan.Change) bool { return c.Risk == risk }) }
+	cutting, opening := r.countWith(traffic.Cut), r.countWith(traffic.Opened)
 	switch held := r.count(plan.Change.Held); {
+	case len(r.Problems) > 0 && !slices.ContainsFunc(r.Problems, func(p diag.Problem) bool { return p.Field != plan.ExpectField }):
+		return "Invalid", "It does not meet " + plural(len(r.Problems), "expectation") + ", so the controller refuses it."
 	case len(r.Problems) > 0:
 		return "Invalid", plural(len(r.Problems), "error") + " to fix; a cluster that does not render is not planned."
 	case changing == 0:
@@ -88,8 +93,12 @@ func (r Result) conclusion() (word, sentence string) {
 		return "Needs approval", "It can drop traffic in " + of(held) + ", so the controller holds it."
 	case at(plan.Disruptive) > 0:
 		return "Approved", "It can drop traffic in " + of(at(plan.Disruptive)) + ", and every such change is approved."
+	case cutting > 0 && cutting == at(plan.Rolling) && !slices.ContainsFunc(r.Clusters, Cluster.startsPods):
+		return "Rolling", "It cuts traffic of the changed policies' own namespaces in " + of(cutting) + ", which needs no approval."
 	case at(plan.Rolling) > 0:
 		return "Rolling", "It starts or restarts Calico's pods in " + of(at(plan.Rolling)) + "."
+	case opening > 0:
+		return "Safe", "It restarts nothing and cuts no traffic. It opens some in " + of(opening) + "."
 	}
 	return "Safe", "It restarts nothing in " + plural(changing, "cluster") + "."
 }

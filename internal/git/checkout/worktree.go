@@ -17,7 +17,7 @@ import (
 // WorkingTree returns the files below root. Each is read once, so a fleet costs
 // few system calls, and every cluster sees the same content of a shared file.
 func WorkingTree(root string) repo.Tree {
-	return repo.NewTree(&workingTree{root: root, disk: repo.FSStore(os.DirFS(root))})
+	return repo.NewFixedTree(&workingTree{root: root, disk: repo.FSStore(os.DirFS(root))})
 }
 
 type workingTree struct {

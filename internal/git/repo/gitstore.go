@@ -17,7 +17,7 @@ import (
 // Git returns the tree of a commit, given the hash of its root tree. It reads
 // objects only when they are asked for.
 func Git(objects storer.EncodedObjectStorer, root plumbing.Hash) Tree {
-	return NewTree(&gitStore{objects: objects, root: root, dirs: map[string]map[string]object.TreeEntry{}})
+	return NewFixedTree(&gitStore{objects: objects, root: root, dirs: map[string]map[string]object.TreeEntry{}})
 }
 
 type gitStore struct {

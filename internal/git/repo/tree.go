@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path"
 	"strings"
+	"sync"
 )
 
 const (
@@ -63,10 +64,24 @@ type Store interface {
 type Tree struct {
 	store  Store
 	inputs Inputs
+	// results is nil unless the tree's content cannot change.
+	results *sync.Map
 }
 
 // NewTree returns a tree that is safe for concurrent use.
 func NewTree(store Store) Tree { return Tree{store: store} }
+
+// NewFixedTree is NewTree for a store whose content never changes.
+func NewFixedTree(store Store) Tree { return Tree{store: store, results: &sync.Map{}} }
+
+// Once lets the clusters of a fixed tree share what one of them read. A recording tree reads again, to see the lookups.
+func Once[T any](t Tree, key string, read func() (T, error)) (T, error) {
+	if t.results == nil {
+		return read()
+	}
+	result, _ := t.results.LoadOrStore(key, sync.OnceValues(read))
+	return result.(func() (T, error))()
+}
 
 // Join resolves ref, as written in a file in dir, to a name in the repository.
 func Join(dir, ref string) (string, error) {

@@ -138,6 +138,8 @@ func merge(k *types.Kustomization, fragment types.Kustomization) {
 	k.Images = append(k.Images, fragment.Images...)
 	k.Replacements = append(k.Replacements, fragment.Replacements...)
 	k.Namespace += fragment.Namespace
+	k.NamePrefix += fragment.NamePrefix
+	k.NameSuffix += fragment.NameSuffix
 	if fragment.CommonAnnotations != nil {
 		k.CommonAnnotations = maps.Clone(fragment.CommonAnnotations)
 	}

@@ -35,6 +35,8 @@ const (
 	Shared
 	// Own is one cluster's, so it is an error. What it includes from outside its directory is Shared.
 	Own
+	// application is read only for its workloads. See BuildApplication.
+	application
 )
 
 // ErrNoKustomization is Load's error for a directory without a kustomization.
@@ -83,7 +85,7 @@ func (l *loader) directory(dir string, component bool) (*Layer, error) {
 	l.open = append(l.open, dir)
 	defer func() { l.open = l.open[:len(l.open)-1] }()
 
-	r := &reader{loader: l, dir: dir, component: component, Layer: &Layer{File: file}}
+	r := &reader{loader: l, dir: dir, component: component && l.role != application, Layer: &Layer{File: file}}
 	documents, err := yamlfile.Parse(file, data)
 	switch {
 	case err != nil:
@@ -97,7 +99,11 @@ func (l *loader) directory(dir string, component bool) (*Layer, error) {
 		if kind := child(r.root, "kind"); !component && kind != nil && kind.Value == types.ComponentKind {
 			return nil, errors.New("is a Component, so it belongs under components")
 		}
-		r.read()
+		if l.role == application {
+			r.readApplication()
+		} else {
+			r.read()
+		}
 	}
 	return r.Layer, nil
 }
@@ -124,7 +130,7 @@ func (l *loader) find(dir string) (file string, data []byte, err error) {
 // unmatched returns what it means that a patch in dir matches nothing.
 func (l *loader) unmatched(dir string) severity {
 	switch {
-	case l.role == Base:
+	case l.role == Base, l.role == application:
 		return severityIgnore
 	case l.role == Own && (l.root == "." || strings.HasPrefix(dir+"/", l.root+"/")):
 		return severityError
@@ -199,7 +205,7 @@ func (r *reader) readResource(at entry, node *yaml.Node) {
 		return
 	}
 	if _, data, ok := r.readFile(at, node.Value); ok {
-		items, err := parseResources(name, data)
+		items, err := parseResources(name, data, r.role == application)
 		r.problems = append(r.problems, diag.From(err)...)
 		r.resources = append(r.resources, resource{at: at, name: name, items: items, blank: len(items) == 0 && isBlank(data)})
 	}

@@ -3,6 +3,7 @@ package kustomize
 import (
 	"bytes"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -26,8 +27,8 @@ var parsed = memo.New(6<<20, func(items []Item) int {
 })
 
 // parseResources reads a file of objects.
-func parseResources(file string, data []byte) ([]Item, error) {
-	return parsed.Do(file+"\x00"+digest(data), func() ([]Item, error) {
+func parseResources(file string, data []byte, skipSecrets bool) ([]Item, error) {
+	return parsed.Do(file+"\x00"+digest(data)+strconv.FormatBool(skipSecrets), func() ([]Item, error) {
 		documents, err := yamlfile.Parse(file, data)
 		if err != nil {
 			return nil, err
@@ -41,6 +42,7 @@ func parseResources(file string, data []byte) ([]Item, error) {
 			switch {
 			case err != nil:
 				problems = append(problems, at.problem("", "%v", err))
+			case object.ID.Is(manifest.Secret) && skipSecrets:
 			case object.ID.Is(manifest.Secret):
 				// Before Kustomize sees it, since its errors quote objects.
 				problems = append(problems, at.problem(FixSecret, "%s is a Secret", object.ID))

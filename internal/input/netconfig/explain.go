@@ -41,9 +41,9 @@ func (s Setting) Text() string {
 // Explain returns the settings at or below a field, or all of them for "". The
 // field may leave out "spec.", and may name a list's entry: ipPools.pods.cidr.
 func (c *Config) Explain(field string) ([]Setting, error) {
-	e := explainer{config: c}
-	e.walk(specShape, reflect.ValueOf(c.Spec), "spec", "spec")
 	query := comparablePath(field)
+	e := explainer{config: c, listsTraffic: c.Spec.Traffic != nil || query != ""}
+	e.walk(specShape, reflect.ValueOf(c.Spec), "spec", "spec")
 	var found []Setting
 	var names []string
 	for _, setting := range e.settings {
@@ -103,11 +103,13 @@ func (s *shape) zeroMeansUnset() bool {
 type explainer struct {
 	config   *Config
 	settings []Setting
+	// listsTraffic is false where nobody set or asked for that block, which changes no object.
+	listsTraffic bool
 }
 
 func (e *explainer) walk(s *shape, in reflect.Value, field, byName string) {
 	switch {
-	case field == "spec.extends":
+	case field == "spec.extends", field == "spec.traffic" && !e.listsTraffic:
 	case in.IsZero() && s.zeroMeansUnset():
 		e.add(field, byName, nil)
 	case s.kind == kindStruct:

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
@@ -32,6 +33,8 @@ var formats = map[string]func(text string) (string, error){
 	"regexp":        checkRegexp,
 	"duration":      canonicalDuration,
 	"portRange":     canonicalPortRange,
+	"endpoint":      checkEndpoint,
+	"ports":         canonicalPorts,
 	"certificates":  canonicalCertificates,
 	"name": accepted(validation.IsDNS1123Subdomain, "is not an object's name",
 		"use up to 253 lower-case letters, digits, - and ."),
@@ -194,6 +197,26 @@ func canonicalPortRange(text string) (string, error) {
 		return "", invalidValue(text, "is not a range of ports", "write it as 32768:65535")
 	}
 	return strconv.FormatUint(low, 10) + ":" + strconv.FormatUint(high, 10), nil
+}
+
+func checkEndpoint(text string) (string, error) {
+	ref, err := endpoints.ParseRef(text)
+	switch {
+	case err != nil:
+		return "", invalidValue(text, "is not an endpoint", err.Error())
+	case ref.Pod != "":
+		return "", invalidValue(text, "names a pod, which only a running cluster has",
+			"select it by a label, such as "+ref.Namespace+"/app="+ref.Pod)
+	}
+	return text, nil
+}
+
+func canonicalPorts(text string) (string, error) {
+	ports, err := endpoints.ParsePorts(text)
+	if err != nil {
+		return "", invalidValue(text, "is not a port", err.Error())
+	}
+	return ports.String(), nil
 }
 
 // canonicalCertificates also takes base64, as an APIService shows it. It does

@@ -32,7 +32,7 @@ type Config struct {
 	// File is the cluster's own file.
 	File string
 	// Spec has every default filled in and its enums in canonical case. Extends is
-	// empty, and Base, CRDs and Components are relative to the repository's root.
+	// empty, and its paths are relative to the repository's root.
 	Spec     v1alpha1.NetworkConfigSpec
 	Warnings diag.List
 

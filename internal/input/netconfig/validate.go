@@ -64,6 +64,8 @@ func (c *checker) failRequired(parent *value, path, name string) {
 		return
 	case name == "version":
 		fix = "set it to one of " + supportedVersions()
+	case name == "verdict":
+		fix = "set it to Allow or Deny"
 	case name == "ipPools":
 		fix = "add a pool with the cluster's pod range, such as [{name: default-ipv4-ippool, cidr: 10.244.0.0/16}]"
 	}

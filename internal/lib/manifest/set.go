@@ -21,6 +21,8 @@ type Render struct {
 
 	// Workloads are the objects that spec.traffic.workloads names. They are read, and never applied.
 	Workloads Set
+	// ExpectedAt says where each entry of spec.traffic.expect is written.
+	ExpectedAt []diag.Position
 
 	// Sources says where each of the user's policies, tiers, sets and host endpoints begins, by its ID in Objects.
 	Sources map[ID]diag.Position

@@ -24,7 +24,7 @@ type generator struct {
 }
 
 // Random returns a valid file that stands alone. Across seeds it uses every
-// setting but the paths (extends, base, crds and components) and approvals.
+// setting but the paths (extends, base, crds, components and traffic.workloads) and approvals.
 func Random(r *rand.Rand) []byte {
 	g := newGenerator(r)
 	spec := block{"version": g.release.Version, "backend": g.backend, "dataplane": g.dataplane, "ipPools": g.pools()}
@@ -37,6 +37,7 @@ func Random(r *rand.Rand) []byte {
 	g.addFelix(spec)
 	g.addWorkloads(spec)
 	g.addScaling(spec)
+	g.addTraffic(spec)
 	data, err := yaml.Marshal(block{"apiVersion": "calico-gitops.io/v1alpha1", "kind": "NetworkConfig", "spec": spec})
 	if err != nil {
 		panic(err)
@@ -194,6 +195,11 @@ func (g *generator) addNetwork(spec block) {
 	if g.backend == "bird" && !g.oneIn(3) {
 		spec["bgp"] = g.bgp()
 	}
+}
+
+func (g *generator) addTraffic(spec block) {
+	expect := []block{{"name": "web-reaches-db", "from": "shop/app=web", "to": "shop/app=db", "port": 5432, "verdict": "Allow"}}
+	g.maybe(spec, "traffic", block{"holdCuts": "All"}, block{"holdCuts": "Shared", "expect": expect})
 }
 
 func (g *generator) bgp() block {
