@@ -101,7 +101,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 	return &reconciler{
 		machine: rollout.Machine{Provider: rollout.Calico{}},
 		inputs:  inputs{client: mgr.GetClient(), namespace: options.Namespace},
-		poller: poll.New(git, render.Cluster, func(result poll.Result) {
+		poller: poll.New(git, render.Lenient, func(result poll.Result) {
 			if result.Err != nil {
 				counters.CountGitError(result.Err.Reason)
 			}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
+	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -49,6 +50,13 @@ func (f *finisher) checkObjects() {
 	}
 }
 
+// derivedKinds holds what to do in place of each kind of Calico's API that has no CRD.
+var derivedKinds = map[string]string{
+	"Node":             "set labels and annotations on the Kubernetes Node, or use spec.bgp in networkconfig.yaml",
+	"Profile":          "label the Namespace or the ServiceAccount, and put the rules in a policy",
+	"WorkloadEndpoint": "remove it; every pod has one",
+}
+
 // checkKind refuses what the controller must never write.
 func (f *finisher) checkKind(object manifest.Object) bool {
 	id, before := object.ID, len(f.problems)
@@ -62,12 +70,15 @@ func (f *finisher) checkKind(object manifest.Object) bool {
 		f.fail(id, "run `calico-gitops vendor-crds`, which sets spec.crds", "is one of Calico's CRDs, which are always rendered")
 	case id.Is(manifest.CRD) && f.Multus.Enabled && id == crds.Multus().ID:
 		f.fail(id, "remove it", "is already rendered, for spec.multus")
-	case (id.Group == "projectcalico.org" || id.Group == manifest.CalicoGroup) && f.etcd():
+	case (id.Group == policy.APIGroup || id.Group == manifest.CalicoGroup) && f.etcd():
 		f.fail(id, "apply it with calicoctl", "cannot be written: with spec.datastore.type etcd, Calico has no objects in Kubernetes")
-	case id.Group == "projectcalico.org":
-		f.fail(id, "write apiVersion: crd.projectcalico.org/v1 (IPAMConfiguration is IPAMConfig there)",
-			"projectcalico.org/%s is served by a pod, and so is gone when the network needs repair", object.Version)
-	case id.Group != manifest.CalicoGroup:
+	case id.Group == policy.APIGroup && object.Version != "v3":
+		f.fail(id, "write apiVersion: projectcalico.org/v3", "has the version %s", diag.Quote(object.Version))
+	case id.Group == policy.APIGroup && derivedKinds[id.Kind] != "":
+		f.fail(id, derivedKinds[id.Kind], "is not stored: Calico derives it from Kubernetes' objects")
+	case id.Group == policy.APIGroup && !known:
+		f.fail(id, suggestKind(id.Kind), "is not a kind of %s in open-source Calico", policy.APIGroup)
+	case id.Group != manifest.CalicoGroup && id.Group != policy.APIGroup:
 	case !known:
 		f.fail(id, suggestKind(id.Kind), "is not a kind of %s", manifest.CalicoGroup)
 	case kind.Internal:
@@ -93,7 +104,7 @@ type decodeResult struct {
 	serverPaths [][]string
 }
 
-var decodeResults = memo.New(1<<20, func(v decodeResult) int { return 100 * (len(v.problems) + len(v.serverPaths)) })
+var decodeResults = memo.New(16<<20, func(v decodeResult) int { return 100 * (len(v.problems) + len(v.serverPaths)) })
 
 func (f *finisher) checkFields(object manifest.Object) {
 	v, ok := decodeResults.Get(object.Hash)
@@ -120,7 +131,7 @@ type anyObject struct {
 	Metadata        metav1.ObjectMeta `json:"metadata"`
 }
 
-// calicoObject is an object of Calico's, whose spec only its own schema can validate.
+// calicoObject is an object whose spec package policy checks.
 type calicoObject struct {
 	anyObject `json:",inline"`
 	Spec      map[string]json.RawMessage `json:"spec"`
@@ -138,7 +149,7 @@ func decodeStrictly(object manifest.Object) []string {
 	switch gvk := object.GVK(); {
 	case object.ID.Is(manifest.CRD):
 		typed = &apiextensionsv1.CustomResourceDefinition{}
-	case gvk.Group == manifest.CalicoGroup:
+	case gvk.Group == manifest.CalicoGroup || policy.Knows(object):
 		typed = &calicoObject{}
 	case scheme.Scheme.Recognizes(gvk):
 		typed, _ = scheme.Scheme.New(gvk)

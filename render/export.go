@@ -19,6 +19,9 @@ import (
 // the objects of Cluster, and that render's warnings. The error is a diag.List.
 func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, error) {
 	b, err := buildCluster(tree, dir)
+	if err == nil {
+		err = allDefects(b.defects).Err()
+	}
 	if err != nil {
 		return nil, nil, err
 	}
@@ -38,6 +41,10 @@ func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, erro
 	b.generated.write(files, "generated")
 	calico.Components = append(calico.Components, "generated")
 	calico.Components = append(calico.Components, b.user.Write(files, "overlay")...)
+	if len(b.conversions) > 0 {
+		conversionPatches(b.conversions).write(files, "stored")
+		calico.Components = append(calico.Components, "stored")
+	}
 	b.finished.write(files, "final")
 	calico.Components = append(calico.Components, "final")
 	if len(b.crds) > 0 {

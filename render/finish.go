@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,13 +23,26 @@ type finisher struct {
 	// items holds the history of each object, deleted ones included.
 	items map[manifest.ID]kustomize.Item
 
+	locator     *Locator
+	conversions []conversion
+	needs       []need
+
 	problems, warnings diag.List
+	// defects holds the problems that an object already in force may keep, by its final ID.
+	defects map[manifest.ID]diag.List
 }
 
-func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result) *finisher {
-	f := &finisher{settings: settings{&config.Spec}, config: config, ours: ours, items: map[manifest.ID]kustomize.Item{}}
+func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result, locator *Locator) *finisher {
+	f := &finisher{
+		settings: settings{&config.Spec}, config: config, ours: ours, locator: locator,
+		items: make(map[manifest.ID]kustomize.Item, len(user.Items)), defects: map[manifest.ID]diag.List{},
+	}
 	objects := make([]manifest.Object, len(user.Items))
 	for i, item := range user.Items {
+		item = f.store(item)
+		if first, ok := f.items[item.ID]; ok {
+			f.reportTwins(first, item)
+		}
 		item.Own = !ours.Has(item.ID)
 		objects[i], f.items[item.ID] = item.Object, item
 	}
@@ -43,6 +57,7 @@ func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result)
 	// The other checks read fields whose types are only now known to be right.
 	if len(f.problems) == 0 && f.checkAgent() {
 		f.checkPools()
+		f.checkPoolRanges()
 		f.checkFelix()
 		f.checkWorkloads()
 	}
@@ -78,3 +93,14 @@ func (f *finisher) warn(id manifest.ID, fix, format string, args ...any) {
 }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// sources returns where each policy begins, by the ID that it ends up with.
+func (f *finisher) sources() map[manifest.ID]diag.Position {
+	sources := map[manifest.ID]diag.Position{}
+	for _, object := range f.objects {
+		if object.ID.IsPolicy() {
+			sources[finalID(object.ID)] = cmp.Or(f.items[object.ID].Source, f.position(object.ID))
+		}
+	}
+	return sources
+}

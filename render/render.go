@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 
@@ -24,11 +25,28 @@ import (
 // Cluster renders the cluster in dir. It reads only through tree, and is safe
 // for concurrent use. The error is a diag.List.
 func Cluster(tree repo.Tree, dir string) (*manifest.Render, error) {
+	rendered, err := Lenient(tree, dir)
+	if err != nil {
+		return nil, err
+	}
+	if err := allDefects(rendered.Defects).Err(); err != nil {
+		return nil, err
+	}
+	return rendered, nil
+}
+
+// Lenient is Cluster for what may already be in force. Where Calico's API would refuse an object that is
+// written as it stands, it lists that in the render's Defects and does not fail.
+func Lenient(tree repo.Tree, dir string) (*manifest.Render, error) {
 	b, err := buildCluster(tree, dir)
 	if err != nil {
 		return nil, err
 	}
-	return &manifest.Render{Settings: b.config.Spec, Objects: b.objects, Warnings: b.warnings}, nil
+	return &manifest.Render{Settings: b.config.Spec, Objects: b.objects, Warnings: b.warnings, Sources: b.sources, Defects: b.defects}, nil
+}
+
+func allDefects(defects map[manifest.ID]diag.List) diag.List {
+	return slices.Concat(slices.Collect(maps.Values(defects))...)
 }
 
 // build holds each layer of one render.
@@ -41,6 +59,10 @@ type build struct {
 	finished  *editor
 	objects   manifest.Set
 	warnings  diag.List
+
+	conversions []conversion
+	sources     map[manifest.ID]diag.Position
+	defects     map[manifest.ID]diag.List
 }
 
 func buildCluster(tree repo.Tree, dir string) (*build, error) {
@@ -67,11 +89,13 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 	if b.user, err = kustomize.Apply(ours, layers...); err != nil {
 		return nil, err
 	}
-	f := finish(config, ours, b.user)
-	if err := f.problems.Err(); err != nil {
-		return nil, err
+	f := finish(config, ours, b.user, NewLocator(tree))
+	if len(f.problems) > 0 {
+		return nil, append(f.problems, allDefects(f.defects)...).Err()
 	}
 	b.finished, b.objects = f.editor, f.result().With(b.crds...)
+	f.checkNeeds(b.objects)
+	b.conversions, b.sources, b.defects = f.conversions, f.sources(), f.defects
 	b.warnings = slices.Concat(config.Warnings, b.user.Warnings, f.warnings, checkASNumberRange(config, b.crds)).Sorted()
 	return b, nil
 }

@@ -47,3 +47,11 @@ func scopeOf(kind schema.GroupKind, own map[schema.GroupKind]bool) (namespaced, 
 	kinds, known := clusterScoped[kind.Group]
 	return !slices.Contains(kinds, kind.Kind), known
 }
+
+// finalID leaves out the namespace that checkObjects removes from a kind that has none.
+func finalID(id manifest.ID) manifest.ID {
+	if namespaced, known := scopeOf(id.GroupKind(), nil); known && !namespaced {
+		id.Namespace = ""
+	}
+	return id
+}

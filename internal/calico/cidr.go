@@ -2,6 +2,7 @@ package calico
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -44,3 +45,16 @@ func BlockSizes(pool netip.Prefix, disabled bool) (low, high int) {
 
 // IsIPv6 tells a range's family from its text, valid or not.
 func IsIPv6(cidr string) bool { return strings.Contains(cidr, ":") }
+
+var unroutable = []netip.Prefix{
+	netip.MustParsePrefix("0.0.0.0/8"), netip.MustParsePrefix("240.0.0.0/4"), netip.MustParsePrefix("::/64"),
+}
+
+// Unroutable returns the reserved range that a pool overlaps, of those that Calico's API does not refuse.
+func Unroutable(pool netip.Prefix) (netip.Prefix, bool) {
+	i := slices.IndexFunc(unroutable, pool.Overlaps)
+	if i < 0 {
+		return netip.Prefix{}, false
+	}
+	return unroutable[i], true
+}

@@ -15,13 +15,13 @@ import (
 type PoolSpec struct {
 	CIDR              string                  `json:"cidr"`
 	BlockSize         int32                   `json:"blockSize"`
-	IPIPMode          string                  `json:"ipipMode"`
-	VXLANMode         string                  `json:"vxlanMode"`
+	IPIPMode          string                  `json:"ipipMode" enum:"Always,CrossSubnet,Never"`
+	VXLANMode         string                  `json:"vxlanMode" enum:"Always,CrossSubnet,Never"`
 	NATOutgoing       bool                    `json:"natOutgoing"`
 	NodeSelector      string                  `json:"nodeSelector"`
 	NamespaceSelector string                  `json:"namespaceSelector"`
-	AllowedUses       []v1alpha1.AllowedUse   `json:"allowedUses"`
-	AssignmentMode    v1alpha1.AssignmentMode `json:"assignmentMode"`
+	AllowedUses       []v1alpha1.AllowedUse   `json:"allowedUses" enum:"Workload,Tunnel,LoadBalancer"`
+	AssignmentMode    v1alpha1.AssignmentMode `json:"assignmentMode" enum:"Automatic,Manual"`
 	Disabled          bool                    `json:"disabled"`
 	DisableBGPExport  bool                    `json:"disableBGPExport"`
 }

@@ -136,6 +136,11 @@ func (t step) admitChange(s State, commit *Commit) State {
 		return s
 	}
 	from, direction := s.State, directionOf(s.State, commit.Render.Objects)
+	// What runs may keep its defects, or one old mistake would block every other commit. So may what an undo returns to.
+	if defects := newDefects(s.State, *t.obs.Baseline, commit.Render); len(defects) > 0 && !direction.undoes() {
+		s.Findings.Admission.Hold = &Condition{Reason: v1alpha1.ReasonInvalidConfig, Message: defects.Error()}
+		return s
+	}
 	if direction == abandons {
 		from = s.Landed()
 	}
@@ -166,6 +171,15 @@ func (t step) admitChange(s State, commit *Commit) State {
 	s.State = from.Begin(t.changeOf(s, commit, input, p, direction))
 	s.Findings.Admission, s.planned = Admission{Plan: &p, Started: true}, nil
 	return s
+}
+
+// newDefects returns the defects of the objects that are neither in force nor, at an adoption, in the cluster.
+func newDefects(s state.State, baseline Baseline, render *manifest.Render) diag.List {
+	if len(render.Defects) == 0 {
+		return nil
+	}
+	defects, _ := render.NewDefects(baseline.Live.With(s.InForce()...))
+	return defects
 }
 
 // canPlan reports whether a commit can be planned, and otherwise what that means for it.

@@ -29,6 +29,7 @@ const (
 	kindGlobalSet          = "GlobalNetworkSet"
 	kindHostEndpoint       = "HostEndpoint"
 	kindFilter             = "BGPFilter"
+	kindFelix              = "FelixConfiguration"
 	kindReservation        = "IPReservation"
 
 	// This kind alone is stored under another name.

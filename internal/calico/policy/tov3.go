@@ -89,7 +89,14 @@ func spellOutPolicy(spec map[string]any, storedName string, r release) {
 		delete(spec, "tier")
 	}
 	if types, _ := spec["types"].([]any); len(types) == 0 {
-		spec["types"] = []Direction{Ingress, Egress}
+		switch {
+		case spec["stagedAction"] == stagedDelete:
+		case spec["preDNAT"] == true:
+			// Felix applies such a policy to ingress alone, and the API takes no other type.
+			spec["types"] = []Direction{Ingress}
+		default:
+			spec["types"] = []Direction{Ingress, Egress}
+		}
 	}
 	for _, direction := range []string{"ingress", "egress"} {
 		rules, _ := spec[direction].([]any)

@@ -30,28 +30,28 @@ const DefaultTier = "default"
 
 // Spec is that of a NetworkPolicy or a GlobalNetworkPolicy, staged or not. Each kind allows some of the fields.
 type Spec struct {
-	StagedAction           string      `json:"stagedAction,omitempty"`
-	Tier                   string      `json:"tier,omitempty"`
+	StagedAction           string      `json:"stagedAction,omitempty" enum:"Set,Delete,Learn,Ignore" only:"Staged"`
+	Tier                   string      `json:"tier,omitempty" format:"name"`
 	Order                  *float64    `json:"order,omitempty"`
 	Ingress                []Rule      `json:"ingress,omitempty"`
 	Egress                 []Rule      `json:"egress,omitempty"`
-	Selector               string      `json:"selector,omitempty"`
-	Types                  []Direction `json:"types,omitempty"`
-	DoNotTrack             bool        `json:"doNotTrack,omitempty"`
-	PreDNAT                bool        `json:"preDNAT,omitempty"`
-	ApplyOnForward         bool        `json:"applyOnForward,omitempty"`
-	ServiceAccountSelector string      `json:"serviceAccountSelector,omitempty"`
-	NamespaceSelector      string      `json:"namespaceSelector,omitempty"`
-	PerformanceHints       []string    `json:"performanceHints,omitempty"`
+	Selector               string      `json:"selector,omitempty" format:"selector"`
+	Types                  []Direction `json:"types,omitempty" enum:"Ingress,Egress" anyCase:"true" unique:"31"`
+	DoNotTrack             bool        `json:"doNotTrack,omitempty" only:"Global"`
+	PreDNAT                bool        `json:"preDNAT,omitempty" only:"Global"`
+	ApplyOnForward         bool        `json:"applyOnForward,omitempty" only:"Global"`
+	ServiceAccountSelector string      `json:"serviceAccountSelector,omitempty" format:"selector"`
+	NamespaceSelector      string      `json:"namespaceSelector,omitempty" format:"selector" only:"Global"`
+	PerformanceHints       []string    `json:"performanceHints,omitempty" enum:"AssumeNeededOnEveryNode" unique:"31"`
 }
 
 // Rule matches a packet if all its fields do.
 type Rule struct {
-	Action      Action              `json:"action"`
-	IPVersion   *int                `json:"ipVersion,omitempty"`
-	Protocol    *intstr.IntOrString `json:"protocol,omitempty"`
+	Action      Action              `json:"action" enum:"Allow,Deny,Log,Pass" anyCase:"true" required:"true"`
+	IPVersion   *int                `json:"ipVersion,omitempty" enum:"4,6"`
+	Protocol    *intstr.IntOrString `json:"protocol,omitempty" format:"protocol"`
 	ICMP        *ICMP               `json:"icmp,omitempty"`
-	NotProtocol *intstr.IntOrString `json:"notProtocol,omitempty"`
+	NotProtocol *intstr.IntOrString `json:"notProtocol,omitempty" format:"protocol"`
 	NotICMP     *ICMP               `json:"notICMP,omitempty"`
 	Source      Entity              `json:"source,omitzero"`
 	Destination Entity              `json:"destination,omitzero"`
@@ -61,45 +61,45 @@ type Rule struct {
 
 // Entity is the source or the destination of a rule.
 type Entity struct {
-	Nets              []string             `json:"nets,omitempty"`
-	Selector          string               `json:"selector,omitempty"`
-	NamespaceSelector string               `json:"namespaceSelector,omitempty"`
+	Nets              []string             `json:"nets,omitempty" format:"network" unique:"32"`
+	Selector          string               `json:"selector,omitempty" format:"selector"`
+	NamespaceSelector string               `json:"namespaceSelector,omitempty" format:"peerNamespaces"`
 	Services          *ServiceMatch        `json:"services,omitempty"`
-	Ports             []intstr.IntOrString `json:"ports,omitempty"`
-	NotNets           []string             `json:"notNets,omitempty"`
-	NotSelector       string               `json:"notSelector,omitempty"`
-	NotPorts          []intstr.IntOrString `json:"notPorts,omitempty"`
+	Ports             []intstr.IntOrString `json:"ports,omitempty" format:"port"`
+	NotNets           []string             `json:"notNets,omitempty" format:"network"`
+	NotSelector       string               `json:"notSelector,omitempty" format:"anySelector"`
+	NotPorts          []intstr.IntOrString `json:"notPorts,omitempty" format:"port"`
 	ServiceAccounts   *ServiceAccountMatch `json:"serviceAccounts,omitempty"`
 }
 
 // ICMP matches a type, and optionally a code.
 type ICMP struct {
-	Type *int `json:"type,omitempty"`
-	Code *int `json:"code,omitempty"`
+	Type *int `json:"type,omitempty" range:"0,254"`
+	Code *int `json:"code,omitempty" range:"0,255"`
 }
 
 // ServiceMatch names a Service, whose endpoints match.
 type ServiceMatch struct {
-	Name      string `json:"name,omitempty"`
-	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name,omitempty" format:"name" required:"true"`
+	Namespace string `json:"namespace,omitempty" format:"name"`
 }
 
 // ServiceAccountMatch selects pods by their service account.
 type ServiceAccountMatch struct {
-	Names    []string `json:"names,omitempty"`
-	Selector string   `json:"selector,omitempty"`
+	Names    []string `json:"names,omitempty" unique:"32"`
+	Selector string   `json:"selector,omitempty" format:"anySelector"`
 }
 
 // HTTPMatch is enforced only by the application layer sidecar.
 type HTTPMatch struct {
-	Methods []string   `json:"methods,omitempty"`
+	Methods []string   `json:"methods,omitempty" unique:"31"`
 	Paths   []HTTPPath `json:"paths,omitempty"`
 }
 
 // HTTPPath is a path or its beginning.
 type HTTPPath struct {
-	Exact  string `json:"exact,omitempty"`
-	Prefix string `json:"prefix,omitempty"`
+	Exact  string `json:"exact,omitempty" format:"path"`
+	Prefix string `json:"prefix,omitempty" format:"path"`
 }
 
 // RuleMetadata has no effect on packets.
@@ -110,26 +110,26 @@ type RuleMetadata struct {
 // TierSpec is the spec of a Tier.
 type TierSpec struct {
 	Order         *float64 `json:"order,omitempty"`
-	DefaultAction *Action  `json:"defaultAction,omitempty"`
+	DefaultAction *Action  `json:"defaultAction,omitempty" enum:"Deny,Pass"`
 }
 
 // SetSpec is the spec of a NetworkSet or a GlobalNetworkSet.
 type SetSpec struct {
-	Nets []string `json:"nets,omitempty"`
+	Nets []string `json:"nets,omitempty" format:"addresses" unique:"32"`
 }
 
 // HostEndpointSpec is the spec of a HostEndpoint.
 type HostEndpointSpec struct {
-	Node          string         `json:"node,omitempty"`
-	InterfaceName string         `json:"interfaceName,omitempty"`
-	ExpectedIPs   []string       `json:"expectedIPs,omitempty"`
-	Profiles      []string       `json:"profiles,omitempty"`
+	Node          string         `json:"node,omitempty" format:"name" required:"true"`
+	InterfaceName string         `json:"interfaceName,omitempty" format:"interface"`
+	ExpectedIPs   []string       `json:"expectedIPs,omitempty" format:"address" unique:"32"`
+	Profiles      []string       `json:"profiles,omitempty" format:"name" unique:"32"`
 	Ports         []EndpointPort `json:"ports,omitempty"`
 }
 
 // EndpointPort gives a port of a host endpoint a name.
 type EndpointPort struct {
-	Name     string             `json:"name"`
-	Protocol intstr.IntOrString `json:"protocol"`
-	Port     int                `json:"port"`
+	Name     string             `json:"name" format:"portName" required:"true"`
+	Protocol intstr.IntOrString `json:"protocol" format:"protocol" required:"true"`
+	Port     int                `json:"port" range:"1,65535" required:"true"`
 }

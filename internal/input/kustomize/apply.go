@@ -209,9 +209,16 @@ func inherit(built []manifest.Object, from []Item, changedBy diag.Position) []It
 	for _, item := range from {
 		before[item.ID] = item
 	}
+	// A namespace transformer moves objects, and keeps their order.
+	inOrder := slices.EqualFunc(built, from, func(o manifest.Object, item Item) bool {
+		return o.ID.Kind == item.ID.Kind && o.ID.Name == item.ID.Name
+	})
 	items := make([]Item, len(built))
 	for i, object := range built {
 		item, ok := before[object.ID]
+		if !ok && inOrder {
+			item, ok = from[i], true
+		}
 		if !ok {
 			item.Source = changedBy
 		} else if item.Hash != object.Hash {

@@ -28,13 +28,13 @@ var parsed = memo.New(6<<20, func(items []Item) int {
 // parseResources reads a file of objects.
 func parseResources(file string, data []byte) ([]Item, error) {
 	return parsed.Do(file+"\x00"+digest(data), func() ([]Item, error) {
-		documents, err := yamlfile.Parse(file, data)
+		nodes, err := ParseObjects(file, data)
 		if err != nil {
 			return nil, err
 		}
 		var items []Item
 		var problems diag.List
-		for _, node := range flatten(documents) {
+		for _, node := range nodes {
 			at := entry{Position: diag.Position{File: file, Line: node.Line}}
 			normalizeAnnotations(child(node, "metadata"))
 			object, err := manifest.FromNode(node)
@@ -55,6 +55,20 @@ func parseResources(file string, data []byte) ([]Item, error) {
 	})
 }
 
+// ParseObjects returns the node of each object in a file. Like calicoctl, it takes a document that is a bare list of them.
+func ParseObjects(file string, data []byte) ([]*yaml.Node, error) {
+	documents, err := yamlfile.Parse(file, data)
+	var nodes []*yaml.Node
+	for _, document := range documents {
+		if document.Kind == yaml.SequenceNode && len(document.Content) > 0 && child(document.Content[0], "kind") != nil {
+			nodes = append(nodes, document.Content...)
+		} else {
+			nodes = append(nodes, document)
+		}
+	}
+	return flatten(nodes), err
+}
+
 // flatten drops empty documents, and replaces a List with its items.
 func flatten(nodes []*yaml.Node) []*yaml.Node {
 	var flat []*yaml.Node
@@ -62,12 +76,28 @@ func flatten(nodes []*yaml.Node) []*yaml.Node {
 		switch {
 		case yamlfile.IsNull(node):
 		case isList(node):
+			typeItems(node)
 			flat = append(flat, flatten(child(node, "items").Content)...)
 		default:
 			flat = append(flat, node)
 		}
 	}
 	return flat
+}
+
+// typeItems gives the items of a list such as a TierList the apiVersion and kind that they may leave out.
+func typeItems(list *yaml.Node) {
+	versionKey, version := yamlfile.Lookup(list, "apiVersion")
+	kindKey, kind := yamlfile.Lookup(list, "kind")
+	itemKind := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: strings.TrimSuffix(kind.Value, "List")}
+	if version == nil || itemKind.Value == "" {
+		return
+	}
+	for _, item := range child(list, "items").Content {
+		if item.Kind == yaml.MappingNode && child(item, "apiVersion") == nil && child(item, "kind") == nil {
+			item.Content = append(item.Content, versionKey, version, kindKey, itemKind)
+		}
+	}
 }
 
 func isList(node *yaml.Node) bool {

@@ -160,7 +160,8 @@ func warnings(in Input) []string {
 		problems = slices.Clone(in.Usage.Warnings)
 	}
 	if commit := in.Polled.Commit; commit != nil && commit.Render != nil {
-		problems = append(problems, commit.Render.Warnings...)
+		_, tolerated := commit.Render.NewDefects(in.State.InForce())
+		problems = slices.Concat(problems, commit.Render.Warnings, tolerated)
 	}
 	for _, problem := range problems.Sorted() {
 		all = append(all, problem.Error())
