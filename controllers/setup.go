@@ -32,7 +32,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
-	"github.com/calico-gitops/calico-gitops/render"
 )
 
 // Options configures the controller.
@@ -101,7 +100,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 	return &reconciler{
 		machine: rollout.Machine{Provider: rollout.Calico{}},
 		inputs:  inputs{client: mgr.GetClient(), namespace: options.Namespace},
-		poller: poll.New(git, render.Cluster, func(result poll.Result) {
+		poller: poll.New(git, renderCommit, func(result poll.Result) {
 			if result.Err != nil {
 				counters.CountGitError(result.Err.Reason)
 			}

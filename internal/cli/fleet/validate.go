@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/cli/review"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -29,7 +30,7 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		var advice diag.List
 		found := diag.From(err)
 		if err == nil {
-			found = cluster.checkSize(rendered.Objects)
+			found = append(cluster.checkSize(rendered.Objects), plan.BrokenExpectations(rendered, render.NewLocator(cluster.Tree).Locate)...)
 			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
 		}
 		mu.Lock()
