@@ -9,6 +9,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/cli/review"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -17,11 +18,14 @@ func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.R
 	if err != nil {
 		return review.Result{}, err
 	}
-	observed := review.Observed{Tree: c.Head}
+	observed := review.Observed{Tree: c.Head, ReadWorkloads: func() (manifest.Set, error) {
+		_, workloads, err := preflight.ReadTraffic(ctx, config)
+		return workloads, err
+	}}
 	if observed.Dir, err = f.liveDir(ctx, c); err != nil {
 		return review.Result{}, err
 	}
-	if observed.Render, err = render.Cluster(c.Head, observed.Dir); err != nil {
+	if observed.Render, err = render.Lenient(c.Head, observed.Dir); err != nil {
 		return review.Result{}, err
 	}
 	if observed.Input, observed.Drift, err = preflight.Live(ctx, config, f.namespace, observed.Render); err != nil {

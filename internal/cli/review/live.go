@@ -17,6 +17,8 @@ type Observed struct {
 	Render *manifest.Render
 	Input  plan.Input
 	Drift  []v1alpha1.DriftRecord
+	// ReadWorkloads, if set, lists what runs in the cluster. It is called only for a change that bears on traffic.
+	ReadWorkloads func() (manifest.Set, error)
 }
 
 // Compare plans the cluster as its controller would. It is listed even if nothing changes.
@@ -27,11 +29,13 @@ func (o Observed) Compare(withDiff bool) Result {
 	}
 	p := plan.Make(o.Input)
 	cluster := newCluster(o.Dir, status, p)
+	o.addTraffic(&cluster)
+	defects, tolerated := o.Render.NewDefects(o.Input.Old)
 	problems, warnings := plan.Preflight(o.Input.New, o.Input.Facts)
 	if p.Risk() != plan.Forbidden {
 		cluster.refuse(problems)
 	}
-	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings,
+	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings, tolerated,
 		Check(o.Tree, o.Dir, o.Render), locate(o.Tree, o.Dir, warnings)).Sorted()
 	cluster.Warnings = append(cluster.Warnings, o.unmetRequirements(cluster.Stages)...)
 	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
@@ -39,7 +43,7 @@ func (o Observed) Compare(withDiff bool) Result {
 	if withDiff {
 		cluster.Diff = (&differ{}).between(o.Input.Comparable(), o.Input.New)
 	}
-	return Result{Clusters: []Cluster{cluster}}
+	return Result{Clusters: []Cluster{cluster}, Problems: append(defects, rendered{o.Render, o.Tree}.brokenExpectations()...).Sorted()}
 }
 
 // unmetRequirements says what each stage would wait for, if the cluster stayed as it is.
