@@ -55,7 +55,8 @@ func newRootCommand() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Start a repository:", newInitCommand(), newImportCommand(), newVendorCRDsCommand())
-	group("Check and review it:", newValidateCommand(), newPlanCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
+	group("Check and review it:",
+		newValidateCommand(), newPlanCommand(), newReachCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
 	group("Run it in a cluster:",
 		newInstallCommand(), newStatusCommand(), newSyncCommand(), newSuspendCommand(), newResumeCommand(), newControllerCommand())
 	root.AddCommand(newVersionCommand())

@@ -10,6 +10,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/parallel"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 	"github.com/calico-gitops/calico-gitops/render"
 )
@@ -29,7 +30,7 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		var advice diag.List
 		found := diag.From(err)
 		if err == nil {
-			found = cluster.checkSize(rendered.Objects)
+			found = append(cluster.checkSize(rendered.Objects), plan.BrokenExpectations(rendered, render.NewLocator(cluster.Tree).Locate)...)
 			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
 		}
 		mu.Lock()

@@ -14,7 +14,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/parallel"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
-	"github.com/calico-gitops/calico-gitops/render"
 )
 
 // Comparison is a change to a fleet's repository.
@@ -145,25 +144,30 @@ func (c Comparison) planCluster(m move) outcome {
 			"Removes the cluster from Git. Calico keeps running there, and a controller that follows this path stalls and writes nothing new.")
 		return outcome{cluster: cluster}
 	}
-	after, err := render.Cluster(c.Head, m.to)
+	after, err := renderIn(c.Head, m.to)
 	if err != nil {
 		return outcome{err: err}
 	}
 	before, status := c.running(m)
+	defects, tolerated := after.NewDefects(before.Objects)
+	if len(defects) > 0 {
+		return outcome{err: defects}
+	}
 	p := plan.Make(plan.Input{
 		Old:       before.Objects,
 		New:       after.Objects,
 		Approvals: after.Settings.Approvals,
 		Cluster:   after.Settings.Cluster,
-	})
+	}.WithTrafficOf(after.Render))
 	cluster := newCluster(m.to, status, p)
+	cluster.findRules(before.finder(), after.finder())
 	switch {
 	case status == Mended && before.Objects == nil:
 		cluster.note("config:invalid->valid",
 			"Fixes a cluster that has no valid commit in the recent history, so this plan takes it for new. The controller compares with what runs.")
 	case status == Mended:
 		cluster.note("config:invalid->valid",
-			"Fixes a cluster that does not render in the base. This plan starts from its last valid commit.")
+			"Fixes a cluster that is invalid in the base. This plan starts from its last valid commit.")
 	}
 	if m.from != m.to && m.from != "" {
 		cluster.note("cluster:present->moved",
@@ -175,17 +179,18 @@ func (c Comparison) planCluster(m move) outcome {
 	if rooms := capacity(after.Objects); !slices.Equal(rooms, capacity(before.Objects)) {
 		cluster.Capacity = rooms
 	}
-	checks := Check(c.Head, m.to, after)
-	cluster.Warnings = slices.Concat(cluster.Warnings, after.Warnings, checks).Sorted()
-	return outcome{cluster: cluster, before: *before, after: *after}
+	checks := Check(c.Head, m.to, after.Render)
+	cluster.Warnings = slices.Concat(cluster.Warnings, after.Warnings, tolerated, checks).Sorted()
+	return outcome{cluster: cluster, before: *before.Render, after: *after.Render, err: after.brokenExpectations().Err()}
 }
 
 // running returns the render that the cluster's controller would have in force at the base.
-func (c Comparison) running(m move) (*manifest.Render, Status) {
+func (c Comparison) running(m move) (rendered, Status) {
+	nothing := rendered{Render: &manifest.Render{}}
 	if m.from == "" {
-		return &manifest.Render{}, Added
+		return nothing, Added
 	}
-	if before, err := render.Cluster(c.Base, m.from); err == nil {
+	if before, ok := acceptedIn(c.Base, m.from); ok {
 		if m.from != m.to {
 			return before, Renamed
 		}
@@ -193,10 +198,10 @@ func (c Comparison) running(m move) (*manifest.Render, Status) {
 	}
 	if c.Earlier != nil {
 		for _, tree := range c.Earlier() {
-			if before, err := render.Cluster(tree, m.from); err == nil {
+			if before, ok := acceptedIn(tree, m.from); ok {
 				return before, Mended
 			}
 		}
 	}
-	return &manifest.Render{}, Mended
+	return nothing, Mended
 }
