@@ -42,7 +42,9 @@ func (c *comparison) heldSinceOrigin() map[string]Change {
 	// Only our own renders have a config hash.
 	newIsOurs := c.new.agent != nil && c.new.agent.hash() != ""
 	adopting := c.origin.agent.hash() == "" && newIsOurs
-	whole := compare(Input{Old: c.Origin, New: c.New, Cluster: c.Cluster, Facts: c.Facts, Live: true, Adopting: adopting})
+	in := c.Input
+	in.Old, in.Origin, in.Live, in.Adopting = c.Origin, nil, true, adopting
+	whole := compare(in)
 	held := map[string]Change{}
 	for _, change := range slices.Backward(whole.changes()) {
 		if change.Held() {

@@ -23,6 +23,8 @@ type comparison struct {
 	live map[manifest.ID]bool
 	// readConfigMaps is filled on first use, by isReadByWorkload.
 	readConfigMaps map[manifest.ID]bool
+	// trafficChange is filled on first use, by traffic.
+	trafficChange *trafficChange
 }
 
 // difference is one subject whose value changes, before a rule has judged it.
@@ -83,7 +85,7 @@ func (c *comparison) changes() []Change {
 	}
 	var pruned []string
 	for _, d := range c.objectDifferences() {
-		if d.before.Own && d.removed() {
+		if d.before.Own && d.removed() && !d.isRenamed() {
 			pruned = append(pruned, d.subject)
 		}
 		if !d.explainedBy(explained) {
@@ -163,10 +165,11 @@ func (d *difference) standsAlone() bool {
 func (c *comparison) objectDifferences() []*difference {
 	var found []*difference
 	add := func(id manifest.ID, before, after manifest.Object) {
-		found = append(found, &difference{
+		d := &difference{
 			comparison: c, topic: "object", subject: objectSubject(id), name: id.String(),
 			from: objectValue(before), to: objectValue(after), id: id, before: before, after: after,
-		})
+		}
+		found = append(found, d.withLabels()...)
 	}
 	for _, after := range c.new.set {
 		if before, _ := c.old.set.Get(after.ID); before.Hash != after.Hash && !after.ID.Is(manifest.CRD) {
@@ -211,7 +214,7 @@ func (d *difference) mattersOnAdoption(risk Risk) bool {
 	case "cni", "flannel":
 		return risk == Forbidden
 	case "object":
-		return risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
+		return cutsOrOpensEverything(d) || beyondAnalysis(d) || risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
 	}
 	return risk.Compare(Disruptive) >= 0
 }

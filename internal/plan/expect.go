@@ -21,7 +21,7 @@ const ExpectField = "spec.traffic.expect"
 // WithTrafficOf returns the input with what a render's spec.traffic says. Old and New must be set.
 func (in Input) WithTrafficOf(r *manifest.Render) Input {
 	in.Known = endpoints.Read(r.Workloads).TellingApart(nil, in.Old, in.New)
-	in.HoldAllCuts = r.Settings.Traffic.HoldsAllCuts()
+	in.HoldAllCuts, in.DeclaredVersion = r.Settings.Traffic.HoldsAllCuts(), r.Settings.Version
 	return in
 }
 

@@ -21,6 +21,8 @@ func Make(in Input) Plan {
 		c.approve(p.Changes)
 		p.Restarts = c.restarted()
 		p.Warnings = c.warnings()
+		t := c.traffic()
+		p.Flows, p.OmittedFlows, p.StagedFlows, p.Sets = t.Flows, t.Omitted, t.staged, t.Sets
 	}
 	for _, change := range c.outdated() {
 		p.Outdated = append(p.Outdated, change.ID)

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"maps"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -38,6 +39,8 @@ type view struct {
 	settings map[string]string
 	// positions finds an object in set by its subject. It is filled on first use, by objectOf.
 	positions map[string]int
+	// reservations is filled on first use, by reserved.
+	reservations []netip.Prefix
 }
 
 var (

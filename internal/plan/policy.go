@@ -1,52 +1,109 @@
 package plan
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
-func selectsEverything(d *difference) bool { return isBroad(d.before) || isBroad(d.after) }
+// labelsTopic starts the subject of an object's labels, where they decide what policies select.
+const labelsTopic = "labels/"
 
-// isBroad reports whether a GlobalNetworkPolicy can select pods that nobody
-// labelled for it, or acts on the nodes' own traffic.
-func isBroad(o manifest.Object) bool {
-	var policy struct {
-		Spec struct {
-			Selector, NamespaceSelector, ServiceAccountSelector string
-			PreDNAT, DoNotTrack, ApplyOnForward                 bool
-		}
-	}
-	decode(o, &policy)
-	s := policy.Spec
-	narrowed := narrows(s.Selector) || narrows(s.NamespaceSelector) || narrows(s.ServiceAccountSelector)
-	actsOnNodes := s.PreDNAT || s.DoNotTrack || s.ApplyOnForward
-	return o.JSON != nil && (!narrowed || actsOnNodes)
+// impact is what the difference's object does to traffic. A setting has the impact of all settings.
+func (d *difference) impact() traffic.Impact { return d.traffic().Impacts[d.id] }
+
+func analysed(d *difference) bool { return d.id.IsPolicy() && isEnforcedByCalico(d.id) }
+
+func isEnforcedByCalico(id manifest.ID) bool {
+	return id.Group == manifest.CalicoGroup || id.Group == "networking.k8s.io" || id.Group == "policy.networking.k8s.io"
 }
 
-var (
-	quoted = regexp.MustCompile(`'[^']+'|"[^"]+"`)
-	// asksForLabel matches a term that only an endpoint with some label meets.
-	asksForLabel = regexp.MustCompile(`^[\s(]*(has\(\s*[\w./-]+\s*\)|[\w./-]+\s*(==|\sin\s*\{|\scontains\s|\s(starts|ends)\s*with\s)\s*V)`)
-	// universal matches a term that every pod, or every node, meets.
-	universal = regexp.MustCompile(`has\(\s*(projectcalico\.org|kubernetes\.io)/|projectcalico\.org/(orchestrator|created-by)|kubernetes\.io/os`)
-	negated   = regexp.MustCompile(`!\s*\(`)
-)
+func beyondAnalysis(d *difference) bool { return d.impact().Unknown != "" }
 
-// narrows reports whether every alternative of a selector asks for a label. In doubt it says no.
-func narrows(selector string) bool {
-	selector = quoted.ReplaceAllString(selector, "V")
-	if negated.MatchString(selector) {
-		return false
+func opens(d *difference) bool { return d.impact().Opens }
+
+func cutsOrOpensEverything(d *difference) bool { return d.impact().Cuts || d.impact().OpensEverything }
+
+// staysInNamespace holds for an object of an application's namespace that cuts only flows to or from there.
+func staysInNamespace(d *difference) bool {
+	return d.id.Namespace != "" && d.id.Namespace != "kube-system" && !d.impact().CutsElsewhere
+}
+
+func holdsAllCuts(d *difference) bool { return d.HoldAllCuts }
+
+// effectOnTraffic continues a sentence about the object.
+func (d *difference) effectOnTraffic() string {
+	impact := d.impact()
+	var effects []string
+	switch {
+	case len(impact.Essential) > 0:
+		effects = append(effects, "cuts flows that the cluster needs: "+strings.Join(impact.Essential, ", "))
+	case impact.Cuts && staysInNamespace(d):
+		effects = append(effects, "cuts flows to or from namespace "+d.id.Namespace)
+	case impact.Cuts:
+		effects = append(effects, "cuts flows")
 	}
-	for alternative := range strings.SplitSeq(selector, "||") {
-		if !slices.ContainsFunc(strings.Split(alternative, "&&"), func(term string) bool {
-			return asksForLabel.MatchString(term) && !universal.MatchString(term)
-		}) {
-			return false
-		}
+	if impact.OpensEverything {
+		effects = append([]string{"opens flows without a limit on ports or peers"}, effects...)
 	}
-	return true
+	return strings.Join(effects, ", and ")
+}
+
+// effectOfSettings is a sentence for a setting that alters what unchanged policies do, or "".
+func (d *difference) effectOfSettings() string {
+	if d.topic != "version" && d.topic != "autoHostEndpoints" {
+		return ""
+	}
+	switch impact := d.impact(); {
+	case impact.Unknown != "":
+		return " It is not known what that does to your policies: " + impact.Unknown + "."
+	case cutsOrOpensEverything(d):
+		return " Under your policies, that " + d.effectOnTraffic() + "."
+	case impact.Opens:
+		return " Under your policies, that opens flows."
+	}
+	return ""
+}
+
+// isRenamed reports whether an object goes, or comes, only because a policy is stored under its other name.
+func (d *difference) isRenamed() bool {
+	twin, has := traffic.Twin(d.id)
+	from, to := d.old.set, d.new.set
+	if !d.removed() {
+		from, to = to, from
+	}
+	return has && !modified(d) && to.Has(twin) && !from.Has(twin)
+}
+
+// renamedByUpgrade holds for a policy that a new release stores under another name, with no effect of its own.
+func renamedByUpgrade(d *difference) bool {
+	_, hasImpact := d.traffic().Impacts[d.id]
+	return d.upgrading() && d.isRenamed() && !hasImpact
+}
+
+// withLabels gives labels that decide a cut an ID of their own. That of these kinds
+// leaves labels out, and so would approve any later change of them too.
+func (d *difference) withLabels() []*difference {
+	selectedByLabel := d.id.Kind == "NetworkSet" || d.id.Is(manifest.Namespace) || d.id.Kind == "ServiceAccount"
+	if !selectedByLabel || !modified(d) || labelsValue(d.before) == labelsValue(d.after) {
+		return []*difference{d}
+	}
+	if !cutsOrOpensEverything(d) && !beyondAnalysis(d) {
+		return []*difference{d}
+	}
+	labels := *d
+	labels.subject, labels.name = labelsTopic+d.subject, "the labels of "+d.name
+	labels.from, labels.to = labelsValue(d.before), labelsValue(d.after)
+	if sameContent(d) {
+		return []*difference{&labels}
+	}
+	return []*difference{d, &labels}
+}
+
+func labelsValue(o manifest.Object) string {
+	if o.JSON == nil {
+		return none
+	}
+	return digest(metadataOf(o).Labels)
 }

@@ -117,6 +117,12 @@ var rules = []rule{
 	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
 
 	{"crds", nil, Safe, "Updates the CRDs. None is ever deleted."},
+	{"object", renamedByUpgrade, implied, ""},
+	{"object", beyondAnalysis, Disruptive, "{verb} {name}. It is not known what that does to traffic: {doubt}."},
+	{"object", all(cutsOrOpensEverything, not(staysInNamespace)), Disruptive, "{verb} {name}, which {traffic}."},
+	{"object", all(cutsOrOpensEverything, holdsAllCuts), Disruptive, "{verb} {name}, which {traffic}. spec.traffic.holdCuts is All."},
+	{"object", cutsOrOpensEverything, Rolling, "{verb} {name}, which {traffic}."},
+	{"object", all(opens, not(takesAccessFromCalico)), Safe, "{verb} {name}, which opens flows and cuts nothing."},
 	{"object", kind("Namespace"), Safe, "{verb} {name}."},
 	{"object", sameContent, Safe, "Changes the labels or annotations of {name}."},
 	{"object", all(nodeAgent, removed), Forbidden, "Removes {name}, so nothing runs the network. To uninstall Calico, remove the controller first and then Calico by hand."},
@@ -129,14 +135,13 @@ var rules = []rule{
 	{"object", all(kind("ConfigMap"), named("*/kube-system/kube-proxy", "*/kube-system/coredns")), Disruptive, "{verb} {name}, on which Services depend."},
 	{"object", readByWorkload, Rolling, "{verb} {name}, which running pods read."},
 	{"object", takesAccessFromCalico, Disruptive, "{verb} {name} so that Calico loses a permission or an address that it may need."},
+	{"object", reservesMostOfPool, Disruptive, "{verb} {name}, so that most of a pool is reserved. Once the rest is used, no new pod can start from it."},
 	{"object", kind("ConfigMap", "Service", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget",
 		"PriorityClass", "ResourceQuota", "LimitRange", "ServiceMonitor", "PodMonitor", "PrometheusRule", "NetworkAttachmentDefinition",
 		"IPReservation", "CalicoNodeStatus"), Safe, "{verb} {name}."},
-	{"object", kind("NetworkPolicy", "NetworkSet"), Safe, "{verb} {name}, which reaches only its own namespace."},
 	{"object", kind("Staged*"), Safe, "{verb} {name}, which is not enforced."},
-	{"object", all(kind("GlobalNetworkPolicy"), selectsEverything), Disruptive, "{verb} {name}, which can select every pod or the nodes themselves. What it does not allow is dropped."},
-	{"object", kind("GlobalNetworkPolicy"), Safe, "{verb} {name}, which reaches only what its selector names."},
-	{"object", all(kind("Tier", "GlobalNetworkSet"), from(none)), Safe, "Adds {name}."},
+	{"object", analysed, Safe, "{verb} {name}, which cuts nothing and opens nothing."},
+	{"object", kind("NetworkPolicy", "NetworkSet"), Safe, "{verb} {name}, which Calico does not read."},
 	{"object", all(kind("BGPPeer", "BGPFilter"), endsWithoutBGP), Safe, "{verb} {name}, which has no effect where no BGP runs."},
 	{"object", kind("BGPPeer", "BGPFilter"), Disruptive, "{verb} {name}. Sessions can reset, and routes change."},
 	{"object", nil, Disruptive, "{verb} {name}, which is not known to be harmless."},
@@ -157,7 +162,7 @@ func ruleFor(d *difference) rule {
 func (r rule) change(d *difference) Change {
 	change := Change{
 		ID: changeID(d.subject, d.from, d.to), Risk: r.risk, Subject: d.subject, From: token(d.from), To: token(d.to),
-		Summary: diag.OneLine(d.fillIn(r.says)),
+		Summary: diag.OneLine(d.fillIn(r.says) + d.effectOfSettings()),
 	}
 	if r.risk != Forbidden {
 		change.Prerequisites = d.prerequisites()
@@ -196,6 +201,10 @@ func (d *difference) textFor(placeholder string) string {
 		return diag.Truncate(d.to, longestValue)
 	case "restarts":
 		return d.restartSentence()
+	case "traffic":
+		return d.effectOnTraffic()
+	case "doubt":
+		return d.impact().Unknown
 	case "detail":
 		return d.templateDetail()
 	}

@@ -1,10 +1,15 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
@@ -14,14 +19,104 @@ func TrafficOf(set manifest.Set, known endpoints.Known) traffic.Cluster {
 }
 
 func (v *view) traffic(known endpoints.Known) traffic.Cluster {
+	return traffic.Cluster{
+		Objects: v.set, Version: v.Version, PodRanges: podRangesOf(v.Pools), Known: known,
+		AutoHostEndpoints: v.setting("autoHostEndpoints") == onOff(true),
+	}
+}
+
+func podRangesOf(pools []Pool) []netip.Prefix {
 	var ranges []netip.Prefix
-	for _, pool := range v.Pools {
+	for _, pool := range pools {
 		if pool.CIDR.IsValid() && pool.mayHoldPods() && !pool.ExemptsFromNAT() {
 			ranges = append(ranges, pool.CIDR)
 		}
 	}
-	return traffic.Cluster{
-		Objects: v.set, Version: v.Version, PodRanges: ranges, Known: known,
-		AutoHostEndpoints: v.setting("autoHostEndpoints") == onOff(true),
-	}
+	return ranges
 }
+
+// trafficChange is what a change does to traffic.
+type trafficChange struct {
+	traffic.Difference
+	staged []traffic.Flow
+	// known keeps alive what the key of the cache points to.
+	known endpoints.Known
+}
+
+// analyses spares the controller another analysis of a held commit whenever a node comes or goes.
+var analyses = memo.New(32<<20, func(t *trafficChange) int {
+	return 1024*(len(t.Flows)+len(t.staged)+len(t.Sets)+len(t.known.Workloads)) + 256*len(t.Impacts)
+})
+
+// bearsOnPolicy reports whether an object can alter what policies do.
+func bearsOnPolicy(id manifest.ID) bool {
+	return id.IsPolicy() || id == felixID || id.Group == "" && slices.Contains([]string{"Namespace", "ServiceAccount", "Service"}, id.Kind)
+}
+
+// traffic analyses the change on first use.
+func (c *comparison) traffic() *trafficChange {
+	if c.trafficChange != nil {
+		return c.trafficChange
+	}
+	before, after := c.trafficOf(c.old), c.trafficOf(c.new)
+	changed := manifest.Changed(before.Objects, after.Objects)
+	togglesHosts := before.AutoHostEndpoints != after.AutoHostEndpoints
+	hasPolicies := len(c.Unmanaged) > 0 || slices.ContainsFunc(slices.Concat(before.Objects, after.Objects), func(o manifest.Object) bool { return o.ID.IsPolicy() })
+	if mayChange := len(changed) > 0 || togglesHosts || before.Version != after.Version; c.installs() || !hasPolicies || !mayChange {
+		c.trafficChange = &trafficChange{}
+		return c.trafficChange
+	}
+	key := fmt.Sprintf("%s %s %s %s", keyOf(before), keyOf(after), c.Unmanaged.Digest(), identityOf(c.Known))
+	c.trafficChange, _ = analyses.Do(key, func() (*trafficChange, error) {
+		t := &trafficChange{Difference: traffic.Compare(before, after), known: c.Known}
+		if len(c.Unmanaged) > 0 {
+			before.Objects, after.Objects = c.Unmanaged.With(before.Objects...), c.Unmanaged.With(after.Objects...)
+			t.Difference = withCutsOf(traffic.Compare(before, after), t.Difference)
+		}
+		if slices.ContainsFunc(changed, traffic.IsStaged) {
+			t.staged = traffic.Preview(after)
+		}
+		return t, nil
+	})
+	return c.trafficChange
+}
+
+func (c *comparison) trafficOf(v *view) traffic.Cluster {
+	cluster := v.traffic(c.Known)
+	cluster.Objects = pick(v.set, func(o manifest.Object) bool { return bearsOnPolicy(o.ID) })
+	cluster.Version = cmp.Or(v.Version, c.new.Version, c.DeclaredVersion)
+	if c.Facts != nil {
+		cluster.PodRanges = append(cluster.PodRanges, podRangesOf(c.Facts.Pools)...)
+	}
+	return cluster
+}
+
+func keyOf(c traffic.Cluster) string {
+	return fmt.Sprint(c.Objects.Digest(), c.Version, c.PodRanges, c.AutoHostEndpoints)
+}
+
+// identityOf is equal only for the same value, which is never changed.
+func identityOf(k endpoints.Known) string {
+	return fmt.Sprintf("%p/%d %p %p %p", k.Workloads, len(k.Workloads), k.Namespaces, k.Accounts, k.Services)
+}
+
+// withCutsOf adds what Git's policies alone would do, since the others can go at any time. The
+// controller's class is then never milder than the pull request's.
+func withCutsOf(inCluster, inGit traffic.Difference) traffic.Difference {
+	impacts := map[manifest.ID]traffic.Impact{}
+	maps.Copy(impacts, inCluster.Impacts)
+	hiddenCuts := false
+	for id, alone := range inGit.Impacts {
+		impact := impacts[id]
+		hiddenCuts = hiddenCuts || alone.Cuts && !impact.Cuts
+		impact.Cuts, impact.CutsElsewhere = impact.Cuts || alone.Cuts, impact.CutsElsewhere || alone.CutsElsewhere
+		impact.OpensEverything, impact.Unknown = impact.OpensEverything || alone.OpensEverything, cmp.Or(impact.Unknown, alone.Unknown)
+		impacts[id] = impact
+	}
+	if inCluster.Impacts = impacts; hiddenCuts && !slices.ContainsFunc(inCluster.Flows, isCut) {
+		inCluster.Flows = slices.Concat(slices.DeleteFunc(inGit.Flows, func(f traffic.Flow) bool { return !isCut(f) }), inCluster.Flows)
+	}
+	return inCluster
+}
+
+func isCut(f traffic.Flow) bool { return f.Effect == traffic.Cut }

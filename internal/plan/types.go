@@ -54,6 +54,8 @@ type Input struct {
 	Known endpoints.Known
 	// HoldAllCuts makes a cut within one namespace disruptive too.
 	HoldAllCuts bool
+	// DeclaredVersion is spec.version. It counts only where no image's tag names a release.
+	DeclaredVersion string
 }
 
 // Plan is the way from Old to New.

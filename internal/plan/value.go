@@ -12,6 +12,9 @@ import (
 // value returns the effective value of any subject, as an ID spells it.
 func (v *view) value(subject string) string {
 	subject = strings.TrimPrefix(subject, "prune/")
+	if object, ok := strings.CutPrefix(subject, labelsTopic); ok {
+		return labelsValue(v.objectOf(object))
+	}
 	if value, ok := v.settings[subject]; ok {
 		return token(cmp.Or(value, none))
 	}

@@ -1,0 +1,60 @@
+package plan
+
+import (
+	"math"
+	"net/netip"
+	"slices"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+)
+
+// reservesMostOfPool holds for a reservation that takes more of an enabled pool, and leaves it less than half.
+func reservesMostOfPool(d *difference) bool {
+	if d.id.Kind != "IPReservation" || d.removed() || d.new.hostLocal() {
+		return false
+	}
+	before, after, own := d.old.reserved(), d.new.reserved(), reservedBy(d.after)
+	return slices.ContainsFunc(d.new.Pools, func(pool Pool) bool {
+		share := shareOf(pool.CIDR, after)
+		return !pool.Disabled && share > 0.5 && share > shareOf(pool.CIDR, before) && slices.ContainsFunc(own, pool.CIDR.Overlaps)
+	})
+}
+
+// reserved returns the ranges of all reservations, sorted.
+func (v *view) reserved() []netip.Prefix {
+	if v.reservations == nil {
+		v.reservations = []netip.Prefix{}
+		for _, o := range pick(v.set, func(o manifest.Object) bool { return o.ID.Kind == "IPReservation" }) {
+			v.reservations = append(v.reservations, reservedBy(o)...)
+		}
+		slices.SortFunc(v.reservations, netip.Prefix.Compare)
+	}
+	return v.reservations
+}
+
+func reservedBy(o manifest.Object) []netip.Prefix {
+	var reservation struct {
+		Spec struct{ ReservedCIDRs []string }
+	}
+	decode(o, &reservation)
+	var ranges []netip.Prefix
+	for _, text := range reservation.Spec.ReservedCIDRs {
+		if prefix, ok := policy.ParseNet(text); ok {
+			ranges = append(ranges, prefix)
+		}
+	}
+	return ranges
+}
+
+// shareOf returns how much of a pool some sorted ranges cover, from 0 to 1.
+func shareOf(pool netip.Prefix, ranges []netip.Prefix) float64 {
+	var share float64
+	var counted netip.Prefix
+	for _, r := range ranges {
+		if r.Overlaps(pool) && !r.Overlaps(counted) {
+			share, counted = share+math.Ldexp(1, min(pool.Bits()-r.Bits(), 0)), r
+		}
+	}
+	return share
+}
