@@ -18,9 +18,9 @@ import (
 // ExpectField is the field of the problems that BrokenExpectations reports.
 const ExpectField = "spec.traffic.expect"
 
-// WithTrafficOf returns the input with what a render's spec.traffic says. Old and New must be set.
+// WithTrafficOf returns the input with what a render's spec.traffic says.
 func (in Input) WithTrafficOf(r *manifest.Render) Input {
-	in.Known = endpoints.Read(r.Workloads).TellingApart(nil, in.Old, in.New)
+	in.Known = endpoints.Read(r.Workloads)
 	in.HoldAllCuts, in.DeclaredVersion = r.Settings.Traffic.HoldsAllCuts(), r.Settings.Version
 	return in
 }
@@ -69,7 +69,9 @@ func BrokenExpectations(r *manifest.Render, locate func(source diag.Position, pa
 		ports, _ := endpoints.ParsePorts(e.Port)
 		questions[i] = Ask(from, to, ports)
 	}
-	analyser := traffic.New(TrafficOf(r.Objects, endpoints.Read(r.Workloads).TellingApart(LabelsIn(questions...), r.Objects)))
+	cluster := TrafficOf(r.Objects, endpoints.Read(r.Workloads))
+	cluster.Version = cmp.Or(cluster.Version, r.Settings.Version)
+	analyser := traffic.New(cluster)
 	var problems diag.List
 	for i, e := range expectations {
 		answer, err := analyser.Reach(questions[i])

@@ -24,9 +24,9 @@ type description struct {
 }
 
 // describeEnd says who is at one side of the connections in a set.
-func (m *model) describeEnd(set diagram.Node, at hook, s side) description {
+func (m *model) describeEnd(set, possible diagram.Node, at hook, s side) description {
 	isAboutEnd := func(v diagram.Var) bool { return m.variables[v].side == s && !m.isAboutPorts(v) }
-	d := describer{model: m, side: s, possible: m.Project(m.possible(at), isAboutEnd)}
+	d := describer{model: m, side: s, possible: m.Project(possible, isAboutEnd)}
 	set = m.Project(set, isAboutEnd)
 	everyone := "anywhere"
 	if s == at.subject {
@@ -39,10 +39,14 @@ func (m *model) describeEnd(set diagram.Node, at hook, s side) description {
 	if rest == diagram.False {
 		return description{everyone, diagram.True}
 	}
+	if addresses, ok := d.byAddressAlone(set); ok {
+		return description{d.addressText(addresses), addresses}
+	}
 	included := d.describe(set, s != at.subject)
 	excluded := d.describe(rest, s != at.subject)
 	isExact := func(described description, set diagram.Node) bool { return m.And(described.set, d.possible) == set }
-	if isExact(excluded, rest) && (!isExact(included, set) || len(everyone)+len(excluded.text) < len(included.text)) {
+	readsBetter := !isExact(included, set) || len(everyone)+len(excluded.text) < len(included.text)
+	if readsBetter && isExact(excluded, rest) && !strings.Contains(excluded.text, " but ") {
 		return description{everyone + " but " + excluded.text, set}
 	}
 	return included
@@ -53,6 +57,18 @@ type describer struct {
 	side side
 	// possible is every end that the side can be.
 	possible diagram.Node
+}
+
+// byAddressAlone returns the addresses of a set, if they are not all, and no end is in the set for its labels alone.
+func (d describer) byAddressAlone(set diagram.Node) (diagram.Node, bool) {
+	isAddress := func(v diagram.Var) bool { return v == d.address(d.side) }
+	addresses := d.Project(set, isAddress)
+	ofOutside := d.Project(d.withPlain(set, d.side, outside), isAddress)
+	return addresses, addresses == ofOutside && addresses != d.Project(d.possible, isAddress) && !d.holdsInternet(addresses)
+}
+
+func (d describer) holdsInternet(addresses diagram.Node) bool {
+	return contains(d.Values(addresses, d.address(d.side)), d.addresses.largest(d.families[0]))
 }
 
 // describe names first the addresses at which every end is in the set, and then the rest by kind.
@@ -78,7 +94,7 @@ func (d describer) describe(set diagram.Node, byAddress bool) description {
 			add(description{d.text(kind, conditions), d.And(d.is(d.side, kind), d.All(conditions))})
 		}
 	}
-	return description{diag.Enumerate(texts, 2*mostAlternatives), described}
+	return description{strings.Join(bounded(texts, 2*mostAlternatives), " or "), described}
 }
 
 // cover returns a few lists of conditions that together are the set, within what is possible. If there are none, it returns one that is wider.
@@ -138,8 +154,7 @@ func (d describer) addressText(set diagram.Node) string {
 	}
 	included, count := list(set)
 	excluded, excludedCount := list(d.Not(set))
-	holdsInternet := contains(d.Values(set, d.address(d.side)), d.addresses.largest(d.families[0]))
-	if holdsInternet && excludedCount > 0 && (excludedCount < count || count > mostValues || strings.Contains(included, "-")) {
+	if d.holdsInternet(set) && excludedCount > 0 && (excludedCount < count || count > mostValues || strings.Contains(included, "-")) {
 		return "any address but " + excluded
 	}
 	return included

@@ -29,6 +29,9 @@ func (m *model) essentialFlows() []essentialFlow {
 	dns := m.systemPods(dnsService.Namespace, "coredns", dnsLabels)
 	calico := m.systemPods("kube-system", "calico-kube-controllers", map[string]string{"k8s-app": "calico-kube-controllers"})
 	nodes, apiPorts := []end{{kind: outside}}, tcp(443, 6443)
+	if targets := m.known.Services[apiService].Targets; len(targets) > 0 {
+		apiPorts = tcp(targets[0].Port)
+	}
 	if m.hasNodes {
 		nodes = append(nodes, end{kind: node})
 	}
@@ -47,7 +50,7 @@ func (m *model) essentialFlows() []essentialFlow {
 		{"pods to cluster DNS", []end{{kind: pod}}, dns, dnsPorts},
 		{"DNS to the API server", dns, api, apiPorts},
 		{"Calico's pods to the API server", calico, api, apiPorts},
-		{"nodes to the API server", nodes[1:], api, tcp(6443)},
+		{"nodes to the API server", nodes[1:], api, apiPorts},
 		{"the API server to kubelets", nodes, nodes[1:], tcp(10250)},
 		{"BGP and typha between nodes", nodes, nodes, tcp(179, 5473)},
 	}
@@ -107,10 +110,11 @@ func (c *comparison) cutsEssential(cut diagram.Node, at hook, flow essentialFlow
 	return false
 }
 
-// mayBeSpared reports whether the far end is a node of unknown address, and some address is still allowed.
-// The rule that allows it was most likely written for this flow.
+// mayBeSpared reports whether an end is a node of unknown address or port, and some are still allowed.
+// The rule that allows them was most likely written for this flow.
 func (c *comparison) mayBeSpared(at hook, parties ends, narrow narrowing) bool {
-	if at.forwards() || parties[remote].kind == pod || parties[remote].addresses != nil {
+	isUnknownNode := func(e *end) bool { return e.kind != pod && e.addresses == nil }
+	if at.forwards() || !isUnknownNode(parties[local]) && !isUnknownNode(parties[remote]) {
 		return false
 	}
 	policies := c.candidates(c.after, parties[local].requirements())

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic/diagram"
 )
@@ -150,22 +149,25 @@ func (m *model) splitByPorts(set diagram.Node) []diagram.Node {
 	if len(ranges) > mostRanges {
 		return []diagram.Node{set}
 	}
+	isAboutEnds := func(v diagram.Var) bool { return m.variables[v].side != noSide && !m.isAboutPorts(v) }
 	type part struct {
 		ends   diagram.Node
 		ranges []diagram.Range
 		size   int
 	}
 	var parts []part
-	for _, r := range ranges {
+	// ICMP comes last, since it joins a part from which it differs only in its family.
+	isNoICMP := func(r diagram.Range) bool { return !isICMP(r) }
+	for _, r := range slices.Concat(slices.DeleteFunc(slices.Clone(ranges), isICMP), slices.DeleteFunc(ranges, isNoICMP)) {
 		onThese := m.And(set, m.In(m.port(), r))
 		if onThese == diagram.False {
 			continue
 		}
-		ends := m.Project(onThese, func(v diagram.Var) bool { return m.variables[v].side != noSide && !m.isAboutPorts(v) })
+		ends := m.Project(onThese, isAboutEnds)
 		i := slices.IndexFunc(parts, func(p part) bool { return p.ends == ends })
-		if i < 0 && (r == wholeProtocol(policy.ICMPv4) || r == wholeProtocol(policy.ICMPv6)) {
-			// It may differ from the rest only in its family.
-			i = slices.IndexFunc(parts, func(p part) bool { return m.Without(ends, p.ends) == diagram.False })
+		if i < 0 && isICMP(r) {
+			ofFamily := m.Project(m.And(m.anyPacket(m.families), m.In(m.port(), r)), isAboutEnds)
+			i = slices.IndexFunc(parts, func(p part) bool { return m.And(p.ends, ofFamily) == ends })
 		}
 		if i < 0 {
 			i, parts = len(parts), append(parts, part{ends: ends})
@@ -185,11 +187,12 @@ func (m *model) splitByPorts(set diagram.Node) []diagram.Node {
 
 func (c *comparison) flowOf(f finding, g *group, set diagram.Node) Flow {
 	possible := c.possible(f.at)
-	from, to := c.describeEnd(set, f.at, f.at.source), c.describeEnd(set, f.at, f.at.destination)
+	onItsPorts := c.And(possible, c.Project(set, c.isAboutPorts))
+	from, to := c.describeEnd(set, onItsPorts, f.at, f.at.source), c.describeEnd(set, onItsPorts, f.at, f.at.destination)
 	flow := Flow{
 		Effect: f.effect, From: from.text, To: to.text, Rule: g.after.rule(),
 		Ports:   c.describePorts(set, c.And(possible, from.set, to.set)),
-		Partly:  c.Without(c.And(possible, from.set, to.set, c.Project(set, c.isAboutPorts)), set) != diagram.False,
+		Partly:  c.Without(c.And(onItsPorts, from.set, to.set), set) != diagram.False,
 		Sources: c.workloadsAt(set, f.at.source), Destinations: c.workloadsAt(set, f.at.destination),
 	}
 	if !g.mixed {

@@ -29,6 +29,11 @@ func (p Ports) values() diagram.Range {
 
 func wholeProtocol(p policy.Protocol) diagram.Range { return Ports{p, 0, maxPort}.values() }
 
+func isICMP(r diagram.Range) bool {
+	protocol := policy.Protocol(r.First >> 16)
+	return r.Last <= wholeProtocol(protocol).Last && (protocol == policy.ICMPv4 || protocol == policy.ICMPv6)
+}
+
 // allPorts leaves out protocol 0 and port 0, which nothing uses.
 func allPorts() []diagram.Range {
 	var ranges []diagram.Range
@@ -133,5 +138,5 @@ func bounded(entries []string, limit int) []string {
 	if len(entries) <= limit {
 		return entries
 	}
-	return append(entries[:limit-1:limit-1], fmt.Sprintf("and %d more", len(entries)-limit+1))
+	return append(entries[:limit-1:limit-1], fmt.Sprintf("%d more", len(entries)-limit+1))
 }
