@@ -2,9 +2,13 @@ package controllers
 
 import (
 	"context"
+	"errors"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/report/status"
@@ -43,10 +47,32 @@ func (r *reconciler) collectUsage(ctx context.Context, facts *plan.Facts) (*stat
 	// What would refuse a commit is worth knowing of what already runs.
 	problems, warnings := plan.Preflight(s.InForce(), facts)
 	usage.Warnings = append(problems, warnings...)
+	if err := r.addUnmanagedPolicies(ctx, usage); err != nil {
+		return nil, err
+	}
 	if !s.MTUChangedAt.IsZero() {
 		if usage.PodsWithOldMTU, err = r.view.PodsOlderThan(ctx, s.MTUChangedAt); err != nil {
 			return nil, err
 		}
 	}
 	return usage, nil
+}
+
+// addUnmanagedPolicies fails only while a watch starts. A kind that cannot be read must not hide the pools.
+func (r *reconciler) addUnmanagedPolicies(ctx context.Context, usage *status.Usage) error {
+	policies, err := r.view.Policies(ctx, cluster.ReportedKinds, func(id manifest.ID) bool {
+		return !r.state.Owns(id) && !stored.IsBuiltInTier(id)
+	})
+	if errors.Is(err, cluster.ErrFilling) {
+		return err
+	}
+	if err != nil {
+		usage.Warnings = append(usage.Warnings, diag.Problem{Message: "status.unmanaged is incomplete: " + err.Error()})
+	}
+	usage.Warnings = append(usage.Warnings, r.view.Denied()...)
+	usage.UnmanagedCount = len(usage.Unmanaged) + len(policies)
+	for _, policy := range policies[:min(len(policies), status.MaxListed)] {
+		usage.Unmanaged = append(usage.Unmanaged, policy.ID.String())
+	}
+	return nil
 }

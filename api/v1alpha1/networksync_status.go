@@ -24,8 +24,10 @@ type NetworkSyncStatus struct {
 	Drift []DriftRecord `json:"drift,omitempty"`
 	// Objects that left Git but were not deleted.
 	Kept []KeptObject `json:"kept,omitempty"`
-	// IPPools and BGP peers that are in the cluster but not in Git.
+	// IPPools, BGP peers, policies, tiers and network sets that are in the cluster but not in Git. They are never deleted.
 	Unmanaged []string `json:"unmanaged,omitempty"`
+	// How many such objects there are, listed or not.
+	UnmanagedCount int32 `json:"unmanagedCount,omitempty"`
 	// Things worth knowing that stop nothing.
 	Warnings []string `json:"warnings,omitempty"`
 	// What became of recent commits, newest first.

@@ -8,7 +8,10 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/version"
@@ -44,6 +47,13 @@ func newRootCommand() *cobra.Command {
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
+		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
+			// Commands return their errors, so what client-go logs beside them is noise. The controller has its own log.
+			if cmd.Name() != "controller" {
+				klog.SetLogger(logr.Discard())
+				log.SetLogger(logr.Discard())
+			}
+		},
 	}
 	// Help lists the commands in this order.
 	cobra.EnableCommandSorting = false

@@ -9,6 +9,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/cli/review"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -24,9 +25,17 @@ func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.R
 	if observed.Render, err = render.Cluster(c.Head, observed.Dir); err != nil {
 		return review.Result{}, err
 	}
-	if observed.Input, observed.Drift, err = preflight.Live(ctx, config, f.namespace, observed.Render); err != nil {
+	live, err := preflight.Live(ctx, config, f.namespace, observed.Render)
+	if err != nil {
 		return review.Result{}, fmt.Errorf("read the cluster at %s: %w", config.Host, err)
 	}
+	observed.Input, observed.Drift = live.Input, live.Drift
+	observed.Plan = plan.Make(observed.Input)
+	refusals, untried, err := live.Rehearse(ctx, observed.Plan)
+	if err != nil {
+		return review.Result{}, fmt.Errorf("dry-run the change at %s: %w", config.Host, err)
+	}
+	observed.Refusals, observed.Warnings = refusals, slices.Concat(live.Warnings, untried)
 	return observed.Compare(c.Diff), nil
 }
 

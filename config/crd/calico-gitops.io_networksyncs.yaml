@@ -677,11 +677,15 @@ spec:
                 format: int64
                 type: integer
               unmanaged:
-                description: IPPools and BGP peers that are in the cluster but not
-                  in Git.
+                description: IPPools, BGP peers, policies, tiers and network sets
+                  that are in the cluster but not in Git. They are never deleted.
                 items:
                   type: string
                 type: array
+              unmanagedCount:
+                description: How many such objects there are, listed or not.
+                format: int32
+                type: integer
               warnings:
                 description: Things worth knowing that stop nothing.
                 items:

@@ -117,7 +117,7 @@ rules:
     resources: [priorityclasses]
     verbs: [get, list, watch]
   - apiGroups: [policy.networking.k8s.io]
-    resources: [adminnetworkpolicies, baselineadminnetworkpolicies]
+    resources: [adminnetworkpolicies, baselineadminnetworkpolicies, clusternetworkpolicies]
     verbs: [get, list, watch]
   # Finds a Calico that the Tigera operator runs, in calico-system.
   - apiGroups: [apps]

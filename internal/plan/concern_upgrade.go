@@ -1,9 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -25,6 +29,8 @@ func (u upgradeConcern) order(s *schedule) {
 	s.withAgent.holds.add(hasID(controllersID))
 	components := phase{label: label{"roll-components", "Updates the remaining components."}, gate: true}
 	components.takes.add(func(o manifest.Object) bool { return !isRBAC(o) })
+	// Until here a node may read a policy's tier from its name. One stage writes the new names, and then prunes the old.
+	components.drops.add(u.isRenamed)
 	s.afterLastRoll = append(s.afterLastRoll, components)
 
 	if u.dropsAdminPolicies() {
@@ -36,13 +42,40 @@ func (u upgradeConcern) order(s *schedule) {
 func (u upgradeConcern) replaceAdminPolicies(s *schedule) {
 	inGit := slices.ContainsFunc(u.old.set, isAdminPolicy)
 	if inGit {
-		s.prepare.takes.add(isPolicy)
+		s.prepare.edit(func(set manifest.Set) manifest.Set { return set.With(u.policiesForOldNodes()...) })
 	}
 	// Those that the commit itself removes go last, so no stage can wait for that.
 	removedByCommit := inGit && !slices.ContainsFunc(u.New, isAdminPolicy)
 	if !removedByCommit {
 		s.prepare.require(NoAdminPolicies)
 	}
+}
+
+// isRenamed reports whether New may hold the policy without the tier that is in its name.
+func (u upgradeConcern) isRenamed(o manifest.Object) bool {
+	id := o.ID
+	_, id.Name, _ = strings.Cut(id.Name, ".")
+	return policy.IsTiered(id) && u.New.Has(id)
+}
+
+// policiesForOldNodes returns New's policies, each under a name that gives a node before v3.32 its tier.
+func (u upgradeConcern) policiesForOldNodes() manifest.Set {
+	policies := pick(u.New, isPolicy)
+	for i, o := range policies {
+		if !policy.IsTiered(o.ID) || u.old.set.Has(o.ID) {
+			continue
+		}
+		var object struct{ Spec struct{ Tier string } }
+		decode(o, &object)
+		tier, prefixed := cmp.Or(object.Spec.Tier, policy.DefaultTier), o.ID
+		prefixed.Name = tier + "." + o.ID.Name
+		inName, _, hasDot := strings.Cut(o.ID.Name, ".")
+		readCorrectly := hasDot && inName == tier || !hasDot && tier == policy.DefaultTier
+		if (u.old.set.Has(prefixed) || !readCorrectly) && !u.New.Has(prefixed) {
+			policies[i] = edit(o, func(u *unstructured.Unstructured) { u.SetName(prefixed.Name) })
+		}
+	}
+	return policies
 }
 
 func isAdminPolicy(o manifest.Object) bool { return strings.HasSuffix(o.ID.Kind, "AdminNetworkPolicy") }

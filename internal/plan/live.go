@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -32,6 +33,9 @@ func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 		switch {
 		case o.Hash == want.Hash || !in.Adopting && !isLive(o):
 			old = append(old, o)
+		case in.New.Replaces(o.ID):
+			// Like an object that has left Git, it stays until what replaces it is written.
+			old = append(old, withoutServerFields(o, manifest.Object{Own: true}))
 		case !wanted && !o.ID.Is(manifest.ConfigMap) && !o.ID.IsNodeAgent():
 			// It is someone else's, and stays as it is.
 		default:
@@ -61,6 +65,10 @@ func declared(live, want manifest.Object) manifest.Object {
 	var same bool
 	switch {
 	case want.JSON == nil:
+	case live.ID.IsPolicy():
+		// It is written whole, so what only the live one has is removed.
+		has, wanted := stripped.Unstructured(), want.Unstructured()
+		same = stored.Same(has, wanted) && containsFields(has.Object["metadata"], wanted.Object["metadata"])
 	case isAllSettings(live.ID):
 		has, wanted := specOf(stripped), specOf(want)
 		same = containsFields(has, wanted) && containsFields(wanted, has)
@@ -83,6 +91,15 @@ func withoutServerFields(live, want manifest.Object) manifest.Object {
 		delete(u.Object, "status")
 		for _, key := range installerAnnotations {
 			unstructured.RemoveNestedField(metadata, "annotations", key)
+		}
+		if live.ID.Is(manifest.Namespace) || live.ID.Kind == "ServiceAccount" {
+			// Policies select by these labels, and a write leaves those that it does not name.
+			labels, _ := metadata["labels"].(map[string]any)
+			wanted := want.Unstructured().GetLabels()
+			maps.DeleteFunc(labels, func(key string, _ any) bool {
+				_, isDeclared := wanted[key]
+				return !isDeclared
+			})
 		}
 		calicoWritesToIt := live.ID == felixID || live.ID == bgpID
 		if spec, ok := u.Object["spec"].(map[string]any); ok && calicoWritesToIt {

@@ -22,6 +22,9 @@ const (
 // undoes reports whether the commit returns to a render that has run.
 func (d direction) undoes() bool { return d == reverts || d == abandons }
 
+// Undoes reports whether a commit of these objects returns to a render that has run.
+func Undoes(s state.State, objects manifest.Set) bool { return directionOf(s, objects).undoes() }
+
 func directionOf(s state.State, objects manifest.Set) direction {
 	ran := func(age int) bool { return age < len(s.History) && s.History[age].Objects.Equal(objects) }
 	switch {

@@ -10,6 +10,11 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
+// DryRunFor returns what the controller would ask the API server before it began on those stages.
+func (m Machine) DryRunFor(s state.State, stages []plan.Stage) DryRun {
+	return step{provider: m.Provider}.dryRunOf(s, stages, directionOf(s, stages[len(stages)-1].Objects))
+}
+
 // dryRunOf lists each version of an object that the stages bring. One that is already in force
 // is left out, written or not: that it is stuck is no reason to refuse another commit.
 func (t step) dryRunOf(s state.State, stages []plan.Stage, direction direction) DryRun {

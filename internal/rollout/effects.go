@@ -42,7 +42,22 @@ type CheckDrift struct {
 	Repair  bool
 	// Mutated holds, by object, the fields that admission is known to have changed.
 	Mutated map[manifest.ID][]string
+	// Tolerated holds, by policy, the additions that predate the controller's upgrade.
+	Tolerated map[manifest.ID]Tolerated
 }
+
+// Tolerated says which additions to a policy are reported, and not removed.
+type Tolerated struct {
+	// All is set until the policy's first comparison has shown which there are.
+	All    bool
+	Fields []string
+}
+
+// Any reports whether some addition may stay.
+func (t Tolerated) Any() bool { return t.All || len(t.Fields) > 0 }
+
+// Covers reports whether an addition to that field stays.
+func (t Tolerated) Covers(field string) bool { return t.All || slices.Contains(t.Fields, field) }
 
 // Prune deletes objects, in any order, and looks whether those that must be kept are still there.
 type Prune struct{ Delete, Keep []state.Item }
@@ -82,7 +97,10 @@ func (t step) effects(s State, w work, moved bool) []Effect {
 		}
 	}
 	if len(w.written) > 0 {
-		all = append(all, CheckDrift{Objects: w.written, Repair: repairing && t.spec.RepairDrift, Mutated: mutatedFields(s.Inventory)})
+		all = append(all, CheckDrift{
+			Objects: w.written, Repair: repairing && t.spec.RepairDrift,
+			Mutated: mutatedFields(s.Inventory), Tolerated: toleratedAdditions(s.Inventory),
+		})
 	}
 	if writing && len(w.writes) > 0 {
 		all = append(all, Apply{w.writes})
@@ -113,6 +131,16 @@ func mutatedFields(inventory []state.Item) map[manifest.ID][]string {
 		}
 	}
 	return fields
+}
+
+func toleratedAdditions(inventory []state.Item) map[manifest.ID]Tolerated {
+	tolerated := map[manifest.ID]Tolerated{}
+	for _, item := range inventory {
+		if item.State == state.Written && item.MayHaveAdditions() {
+			tolerated[item.ID] = Tolerated{All: !item.Whole, Fields: item.Additions}
+		}
+	}
+	return tolerated
 }
 
 // nodeEffects acts on pods and nodes, once the workloads that they belong to are written.

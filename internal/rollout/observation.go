@@ -66,6 +66,8 @@ type Baseline struct {
 	Edited manifest.Set
 	// Live holds objects that are not in force, as they were read from the cluster.
 	Live manifest.Set
+	// Unmanaged holds the policies, tiers, sets and host endpoints that are not ours, if the commit can change what they do.
+	Unmanaged manifest.Set
 	// Adopting means that somebody else installed the node agent.
 	Adopting bool
 	// Err is a Refusal, or a request that failed.
@@ -140,6 +142,8 @@ type Drift struct {
 	OtherVersion []manifest.ID
 	// Mutated holds, by object, the fields to which admission gives another value than ours.
 	Mutated map[manifest.ID][]string
+	// Additions holds, for each compared policy that CheckDrift tolerates some in, the added fields that it still has.
+	Additions map[manifest.ID][]string
 	// NoNamespace lists the objects that are missing because their namespace is.
 	NoNamespace []manifest.ID
 	// Err is why some object cannot be compared or repaired.

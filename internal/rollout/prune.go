@@ -22,6 +22,8 @@ func (c scope) orderDeletions(w *work, stale []state.Item) {
 		fails := slices.ContainsFunc(kind, func(item state.Item) bool { return c.obs.Deletions[item.ID].Err != nil })
 		w.pruneHangs = w.pruneHangs || hangs
 		for _, item := range kind {
+			// Once Git has dropped what was to replace a twin, that is somebody else's again.
+			item.Twin = item.Twin && c.state.InForce().Replaces(item.ID)
 			result := c.obs.Deletions[item.ID]
 			if result.Err != nil && len(w.pruneErrs) < maxErrors {
 				w.pruneErrs = append(w.pruneErrs, result.Err)

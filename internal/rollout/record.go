@@ -47,7 +47,7 @@ func (t step) recordWork(s State) (State, manifest.Set) {
 			gone = append(gone, id)
 		}
 	}
-	s.State = s.RecordWritten(written...).RecordGone(gone...).RecordMutated(t.obs.Drift.Mutated)
+	s.State = s.RecordWritten(written...).RecordGone(gone...).RecordMutated(t.obs.Drift.Mutated).RecordAdditions(t.obs.Drift.Additions)
 	if t.obs.NoPodHasOldMTU {
 		s.MTUChangedAt = time.Time{}
 	}

@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"os"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -40,6 +41,7 @@ var _ = Describe("An upgrade from the first release", func() {
 		e.Install()
 		e.Push(with(policies(3)))
 		e.AwaitReady()
+		Expect(e.Field(harness.StateSecret, ".data.format")).To(Equal(format1))
 		start := upgrade()
 		e.AwaitIdle()
 		e.AwaitReady()
@@ -47,12 +49,50 @@ var _ = Describe("An upgrade from the first release", func() {
 		Expect(e.Status().Warnings).NotTo(ContainElement(Or(ContainSubstring("outdated"), ContainSubstring("admission"), ContainSubstring("newer base"))))
 		e.Delete(firstPolicy)
 		Eventually(e.Exists).WithArguments(firstPolicy).Should(BeTrue())
-		Expect(e.Field(harness.StateSecret, ".data.format")).To(Equal(format1))
 
 		e.Push(settings(), "overlays")
 		e.AwaitReady()
 		Expect(e.Exists(firstPolicy)).To(BeFalse())
 		Expect(e.Field(harness.StateSecret, ".data.format")).To(Equal(format2))
+	})
+
+	It("reports what was added to a policy before it, and removes that only with a commit that changes the policy", func() {
+		const order, labels = ".spec.order", ".metadata.labels"
+		second := firstPolicy
+		second.Name = "p1"
+		e.Install()
+		e.Push(with(policies(2) + "\n---\n" + officeSet))
+		e.AwaitReady()
+		e.Patch(firstPolicy, "kubectl-patch", `{"spec":{"ingress":[{"action":"Allow"}]}}`)
+		e.Patch(office, "kubectl-label", `{"metadata":{"labels":{"trusted":"yes"}}}`)
+
+		start := upgrade()
+		e.AwaitIdle()
+		Expect(e.WritesSince(start)).To(BeEmpty())
+		Expect(e.Status()).To(And(
+			HaveField("Drift", ConsistOf(openDrift(firstPolicy, "spec.ingress"), openDrift(office, "metadata.labels.trusted"))),
+			HaveField("Warnings", ContainElement(ContainSubstring("p0 has additions from before the controller's upgrade: spec.ingress")))))
+
+		By("removing later additions, also those made while it was down")
+		e.Controller.Kill()
+		e.Patch(firstPolicy, "kubectl-patch", `{"spec":{"order":5}}`)
+		e.Patch(second, "kubectl-patch", `{"spec":{"order":5}}`)
+		e.Start()
+		Eventually(func() string { return e.Field(firstPolicy, order) + e.Field(second, order) }).Should(BeEmpty())
+		e.AwaitIdle()
+		Expect(e.Field(firstPolicy, ".spec.ingress")).To(ContainSubstring("Allow"))
+		Expect(e.Field(office, labels)).To(ContainSubstring("trusted"))
+
+		By("showing the removal in the plan of a commit that changes the policy")
+		changed := with(strings.Replace(policies(2), "app == 'a'", "app == 'b'", 1) + "\n---\n" + officeSet)
+		e.Commit(changed)
+		diff, _ := e.CLI("plan", "--live", "--diff")
+		Expect(diff).To(MatchRegexp(`(?m)^\s*-\s+- action: Allow`))
+		e.Trigger()
+		e.AwaitReady()
+		Expect(e.Field(firstPolicy, ".spec.ingress")).To(BeEmpty())
+		Eventually(e.Status).Should(HaveField("Drift", Not(ContainElement(openDrift(firstPolicy, "spec.ingress")))))
+		Expect(e.Field(office, labels)).To(ContainSubstring("trusted"))
 	})
 
 	It("in mid-migration goes on from that stage", func() {
@@ -62,6 +102,7 @@ var _ = Describe("An upgrade from the first release", func() {
 		start := upgrade()
 		awaitWaitingFor(e, harness.CalicoNode)
 		Expect(e.WritesSince(start)).To(BeEmpty())
+		Expect(e.Field(harness.StateSecret, ".data.format")).To(Equal(format1))
 		cluster.SetPodBehaviour(nil)
 		e.AwaitReady()
 		Expect(e.Exists(harness.Typha)).To(BeFalse())

@@ -9,14 +9,16 @@ import (
 	. "github.com/onsi/gomega"    //nolint:staticcheck // The usual way to use Gomega.
 	authorizationv1 "k8s.io/api/authorization/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
 
-// Revoke takes verbs on a core resource out of the controller's Role in a namespace or, with "",
+// Revoke takes verbs on a resource out of the controller's Role in a namespace or, with "",
 // out of its ClusterRole. They come back with restore, or when the spec ends.
 func (e *Env) Revoke(namespace, resource string, verbs ...string) (restore func()) {
 	GinkgoHelper()
+	target := schema.ParseGroupResource(resource)
 	role := Ref{"rbac.authorization.k8s.io/v1", "Role", namespace, "calico-gitops"}
 	if namespace == "" {
 		role.Kind = "ClusterRole"
@@ -25,11 +27,11 @@ func (e *Env) Revoke(namespace, resource string, verbs ...string) (restore func(
 		patch, err := json.Marshal(map[string]any{"rules": rules})
 		Expect(err).NotTo(HaveOccurred())
 		e.Patch(role, "kubectl-edit", string(patch))
-		Eventually(e.allowed).WithArguments(namespace, resource, verbs[0]).Should(Equal(allowed))
+		Eventually(e.allowed).WithArguments(namespace, target, verbs[0]).Should(Equal(allowed))
 	}
 	var rules []rbacv1.PolicyRule
 	Expect(json.Unmarshal([]byte(e.Field(role, ".rules")), &rules)).To(Succeed())
-	set(without(rules, resource, verbs), false)
+	set(without(rules, target.Resource, verbs), false)
 	restore = sync.OnceFunc(func() { set(rules, true) })
 	DeferCleanup(restore)
 	return restore
@@ -53,11 +55,11 @@ func without(rules []rbacv1.PolicyRule, resource string, verbs []string) []rbacv
 	return left
 }
 
-func (e *Env) allowed(namespace, resource, verb string) bool {
+func (e *Env) allowed(namespace string, resource schema.GroupResource, verb string) bool {
 	GinkgoHelper()
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 		User:               testbed.ControllerUser,
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Resource: resource, Verb: verb},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Group: resource.Group, Resource: resource.Resource, Verb: verb},
 	}}
 	Expect(e.Cluster.Client.Create(e.Ctx, review)).To(Succeed())
 	return review.Status.Allowed

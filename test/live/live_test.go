@@ -51,11 +51,12 @@ var _ = Describe("plan --live", func() {
 		return out
 	}
 
-	It("plans a first install, refuses a pool over the nodes, and only reads", func() {
+	It("plans a first install, refuses a pool over the nodes, and writes nothing", func() {
 		edit(harness.File)
 		since := time.Now()
 		Expect(live(0, "--kubeconfig", env.Kubeconfig)).To(And(ContainSubstring("Installs Calico"), ContainSubstring("2 nodes")))
-		Expect(env.RequestsSince(since)).To(HaveEach(HaveField("Verb", BeElementOf("get", "list"))))
+		Expect(env.RequestsSince(since)).To(HaveEach(Or(
+			HaveField("Verb", BeElementOf("get", "list")), HaveField("URI", ContainSubstring("dryRun=All")))))
 
 		outsideGit := GinkgoT().TempDir()
 		Expect(os.WriteFile(filepath.Join(outsideGit, "networkconfig.yaml"), []byte(harness.Config()), 0o600)).To(Succeed())
@@ -104,6 +105,34 @@ var _ = Describe("plan --live", func() {
 
 		env.Delete(block)
 		env.AwaitReady()
+	})
+
+	It("forbids what the controller's dry run would refuse, and warns a user who may not try", func() {
+		env.Install()
+		write := func(name, content string) {
+			GinkgoHelper()
+			Expect(os.WriteFile(filepath.Join(env.Repo.Dir, harness.Path, name), []byte(content), 0o600)).To(Succeed())
+		}
+		write("kustomization.yaml", `patches:
+- target: {kind: ClusterRoleBinding, name: calico-node}
+  patch: '[{"op": "replace", "path": "/roleRef/name", "value": "calico-cni-plugin"}]'`)
+		Expect(live(2)).To(And(ContainSubstring("preflight/dryRun"), MatchRegexp(`cannot\s+change\s+roleRef`)))
+
+		By("asking for the controller's rights, which an administrator's dry run does not show")
+		write("kustomization.yaml", "resources: [objects.yaml]")
+		write("objects.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: notes, namespace: default}}")
+		Expect(live(2)).To(MatchRegexp(`controller\s+may\s+not\s+patch\s+configmaps`))
+
+		By("saying what a user could not try, and nothing of client-go's")
+		write("objects.yaml", "{apiVersion: crd.projectcalico.org/v1, kind: GlobalNetworkSet, metadata: {name: office}, spec: {nets: [192.0.2.0/24]}}")
+		Expect(live(0)).NotTo(ContainSubstring("may not"))
+		Expect(env.Exists(harness.Calico("GlobalNetworkSet", "office"))).To(BeFalse())
+		env.Controller.Stop()
+		env.Revoke("", "globalnetworksets.crd.projectcalico.org", "patch")
+		Expect(live(2, "--kubeconfig", env.Kubeconfig)).To(MatchRegexp(`you\s+may\s+not\s+dry-run\s+GlobalNetworkSet/office`))
+		env.Revoke("", "tiers.crd.projectcalico.org", "list", "watch")
+		Expect(live(1, "--kubeconfig", env.Kubeconfig)).To(And(
+			ContainSubstring("policies that are not in Git"), Not(ContainSubstring("Failed to watch"))))
 	})
 
 	It("previews an adoption, and writes the approval that lets it through", func() {

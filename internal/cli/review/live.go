@@ -16,22 +16,30 @@ type Observed struct {
 	Dir    string
 	Render *manifest.Render
 	Input  plan.Input
-	Drift  []v1alpha1.DriftRecord
+	// Plan is that of Input.
+	Plan  plan.Plan
+	Drift []v1alpha1.DriftRecord
+	// Refusals say why the plan's writes would fail, and Warnings what could not be read or tried.
+	Refusals []string
+	Warnings diag.List
 }
 
-// Compare plans the cluster as its controller would. It is listed even if nothing changes.
+// Compare reports what the controller would do. The cluster is listed even if nothing changes.
 func (o Observed) Compare(withDiff bool) Result {
 	status := Changed
 	if len(o.Input.Old) == 0 {
 		status = Added
 	}
-	p := plan.Make(o.Input)
+	p := o.Plan
 	cluster := newCluster(o.Dir, status, p)
 	problems, warnings := plan.Preflight(o.Input.New, o.Input.Facts)
+	for _, refusal := range slices.Backward(o.Refusals) {
+		cluster.forbid("dryRun", refusal)
+	}
 	if p.Risk() != plan.Forbidden {
 		cluster.refuse(problems)
 	}
-	cluster.Warnings = slices.Concat(cluster.Warnings, o.Render.Warnings,
+	cluster.Warnings = slices.Concat(cluster.Warnings, o.Warnings, o.Render.Warnings,
 		Check(o.Tree, o.Dir, o.Render), locate(o.Tree, o.Dir, warnings)).Sorted()
 	cluster.Warnings = append(cluster.Warnings, o.unmetRequirements(cluster.Stages)...)
 	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
@@ -63,13 +71,13 @@ func (o Observed) unmetRequirements(stages []plan.Stage) diag.List {
 // refuse shows what the controller's preflight would refuse as forbidden changes.
 func (c *Cluster) refuse(problems diag.List) {
 	for _, problem := range slices.Backward(problems) {
-		c.Risk, c.Stages = plan.Forbidden, nil
-		c.Changes = slices.Insert(c.Changes, 0, plan.Change{
-			ID:      "preflight/" + problem.Field + ":passes->fails",
-			Risk:    plan.Forbidden,
-			Summary: problem.Error() + ".",
-		})
+		c.forbid(problem.Field, problem.Error())
 	}
+}
+
+func (c *Cluster) forbid(check, why string) {
+	c.Risk, c.Stages = plan.Forbidden, nil
+	c.Changes = slices.Insert(c.Changes, 0, plan.Change{ID: "preflight/" + check + ":passes->fails", Risk: plan.Forbidden, Summary: why + "."})
 }
 
 func (o Observed) live() *Live {

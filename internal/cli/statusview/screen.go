@@ -27,7 +27,7 @@ func Screen(sync *v1alpha1.NetworkSync, now time.Time) string {
 	p.drift(status.Drift)
 	p.pools(status.Pools)
 	p.kept(status.Kept)
-	p.list("In the cluster but not in Git", status.Unmanaged)
+	p.unmanaged(status.Unmanaged, int(status.UnmanagedCount))
 	p.list("Warnings", status.Warnings)
 	p.history(status.History)
 	return p.String()

@@ -124,6 +124,17 @@ func (p *page) kept(objects []v1alpha1.KeptObject) {
 	p.list("Removed from Git but kept", lines)
 }
 
+func (p *page) unmanaged(objects []string, count int) {
+	const title = "In the cluster but not in Git"
+	if count <= len(objects) {
+		p.list(title, objects)
+		return
+	}
+	shown := objects[:min(len(objects), maxRows)]
+	p.list(title, shown)
+	p.line(1, "and %d more; -o json lists the first %d", count-len(shown), len(objects))
+}
+
 func (p *page) list(title string, items []string) {
 	if len(items) == 0 {
 		return

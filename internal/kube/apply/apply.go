@@ -4,7 +4,6 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -12,7 +11,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -20,6 +18,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
 
 // FieldManager is the name under which we own fields.
@@ -45,11 +44,15 @@ type Checked struct {
 	// OtherVersion means that nobody has edited those fields: our own field manager wrote them.
 	OtherVersion bool
 	Admission    Admission
+	// Tolerated lists the additions to a policy that Options lets stay.
+	Tolerated []v1alpha1.DriftField
 
 	// changes means that a write would change the object.
 	changes bool
 	// transfer is a JSON patch that moves fields between managers.
-	transfer []byte
+	transfer []patchOperation
+	// replacement is a JSON patch that removes what has been added to a policy.
+	replacement []patchOperation
 }
 
 // Options says how to check an object.
@@ -58,10 +61,12 @@ type Options struct {
 	Adopt bool
 	// Mutated names the fields that admission is known to have changed.
 	Mutated []string
+	// Tolerated says which additions to a policy stay.
+	Tolerated rollout.Tolerated
 }
 
 // Changes reports whether a write would change anything.
-func (c *Checked) Changes() bool { return c.Live == nil || c.changes || c.transfer != nil }
+func (c *Checked) Changes() bool { return c.Live == nil || c.changes || c.MovesOwnership() }
 
 // Differs reports whether the cluster lacks something that we declare.
 func (c *Checked) Differs() bool { return c.Live == nil || len(c.Fields) > 0 }
@@ -106,13 +111,22 @@ func (a *Applier) check(ctx context.Context, object manifest.Object, options Opt
 		return &Checked{Object: object}, err
 	case apierrors.IsInvalid(err) && object.ID.IsWorkload() && hasInstaller(live):
 		return a.checkReplacing(ctx, object, live)
+	case apierrors.IsInvalid(err) && object.ID.IsPolicy() && !options.Tolerated.Any():
+		if c, valid := a.checkInvalidMerge(ctx, object, live); valid {
+			return c, nil
+		}
+		fallthrough
 	case err != nil:
 		return compareDeclared(object, live, options), err
 	}
 	if live, err = a.confirm(ctx, object, live, merged); err != nil {
 		return nil, err
 	}
-	return compare(object, live, merged, options)
+	c, err := compare(object, live, merged, options)
+	if err == nil && object.ID.IsPolicy() {
+		err = a.checkWhole(ctx, c, live, merged, options)
+	}
+	return c, err
 }
 
 func newChecked(object manifest.Object, live *unstructured.Unstructured) *Checked {
@@ -147,12 +161,9 @@ func (a *Applier) confirm(ctx context.Context, object manifest.Object, live, mer
 func (a *Applier) checkReplacing(ctx context.Context, object manifest.Object, live *unstructured.Unstructured) (*Checked, error) {
 	declared := object.Unstructured()
 	// A patch, since we have no right to update.
-	patch, err := json.Marshal([]patchOperation{{Op: "replace", Path: "/spec", Value: declared.Object["spec"]}})
-	if err != nil {
-		return nil, err
-	}
+	patch := []patchOperation{{Op: "replace", Path: "/spec", Value: declared.Object["spec"]}}
 	replaced := live.DeepCopy()
-	if err := a.Client.Patch(ctx, replaced, client.RawPatch(types.JSONPatchType, patch), client.DryRunAll); err != nil {
+	if err := a.patch(ctx, replaced, patch, client.DryRunAll); err != nil {
 		return nil, err
 	}
 	owners, err := ownersOf(live)

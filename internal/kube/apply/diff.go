@@ -21,8 +21,6 @@ import (
 const (
 	maxValue = 120
 	hidden   = "(hidden)"
-	// calicoMetadata is where Calico moves the labels and annotations of others.
-	calicoMetadata = "projectcalico.org/metadata"
 )
 
 // sensitive matches what a person may have typed a secret into.
@@ -38,12 +36,12 @@ type differ struct {
 func diff(id manifest.ID, declared, live, merged *unstructured.Unstructured) []v1alpha1.DriftField {
 	d := differ{id: id}
 	d.walk("", content(declared), content(merged), content(live))
-	return withoutStrippedMetadata(d.fields, live)
+	return withoutRespelling(withoutStrippedMetadata(d.fields, live), live, merged)
 }
 
 // withoutStrippedMetadata leaves out what Calico strips on each of its updates. Putting it back would be a fight.
 func withoutStrippedMetadata(fields []v1alpha1.DriftField, live *unstructured.Unstructured) []v1alpha1.DriftField {
-	_, stripped := live.GetAnnotations()[calicoMetadata]
+	stripped := writtenByAPI(live)
 	return slices.DeleteFunc(fields, func(f v1alpha1.DriftField) bool {
 		return stripped && f.Found == "" && strings.HasPrefix(f.Path, "metadata.")
 	})
@@ -108,7 +106,7 @@ func (d *differ) sameToCalico(want, found any) bool {
 	return wantErr == nil && foundErr == nil && wantDuration == foundDuration
 }
 
-func union(a, b map[string]any) []string {
+func union[V any](a, b map[string]V) []string {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b))
 	slices.Sort(keys)
 	return slices.Compact(keys)

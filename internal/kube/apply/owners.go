@@ -2,7 +2,6 @@ package apply
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -208,7 +207,7 @@ type patchOperation struct {
 }
 
 // patch returns a JSON patch that stores the owners, unless live has changed.
-func (o *owners) patch(live *unstructured.Unstructured) ([]byte, error) {
+func (o *owners) patch(live *unstructured.Unstructured) ([]patchOperation, error) {
 	var entries []metav1.ManagedFieldsEntry
 	for _, owner := range o.all {
 		if owner.fields.Empty() {
@@ -221,8 +220,10 @@ func (o *owners) patch(live *unstructured.Unstructured) ([]byte, error) {
 		owner.entry.FieldsV1 = metav1.NewFieldsV1(string(raw))
 		entries = append(entries, owner.entry)
 	}
-	return json.Marshal([]patchOperation{
-		{Op: "replace", Path: "/metadata/managedFields", Value: entries},
-		{Op: "replace", Path: "/metadata/resourceVersion", Value: live.GetResourceVersion()},
-	})
+	return []patchOperation{{Op: "replace", Path: "/metadata/managedFields", Value: entries}, precondition(live)}, nil
+}
+
+// precondition makes a patch fail if the object has changed since it was read.
+func precondition(live *unstructured.Unstructured) patchOperation {
+	return patchOperation{Op: "replace", Path: "/metadata/resourceVersion", Value: live.GetResourceVersion()}
 }

@@ -82,8 +82,10 @@ var _ = Describe("Field ownership", func() {
 		o.takeOver(claimAll, nil, nil)
 		patch, err := o.patch(parse("metadata: {resourceVersion: '7'}"))
 		Expect(err).NotTo(HaveOccurred())
+		data, err := json.Marshal(patch)
+		Expect(err).NotTo(HaveOccurred())
 		var operations []patchOperation
-		Expect(json.Unmarshal(patch, &operations)).To(Succeed())
+		Expect(json.Unmarshal(data, &operations)).To(Succeed())
 		Expect(operations).To(HaveExactElements(
 			HaveField("Value", HaveExactElements(HaveKeyWithValue("manager", FieldManager))),
 			patchOperation{Op: "replace", Path: "/metadata/resourceVersion", Value: "7"},

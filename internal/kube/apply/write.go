@@ -3,17 +3,20 @@ package apply
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/fluxcd/pkg/ssa"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // Write applies a checked object. It returns the object as stored.
 func (a *Applier) Write(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
 	write := a.applyChecked
-	if c.MovesOwnership() {
+	switch {
+	case c.replacement != nil:
+		write = a.replaceAndApply
+	case c.transfer != nil:
 		write = a.transferAndApply
 	}
 	stored, err := write(ctx, c)
@@ -25,7 +28,7 @@ func (a *Applier) Write(ctx context.Context, c *Checked) (*unstructured.Unstruct
 
 // MovesOwnership reports whether a write first moves fields between managers. What it then
 // returns is read afterwards, and so may hold somebody else's change.
-func (c *Checked) MovesOwnership() bool { return c.transfer != nil }
+func (c *Checked) MovesOwnership() bool { return c.transfer != nil || c.replacement != nil }
 
 // applyChecked needs one request, since the dry run's answer still holds.
 func (a *Applier) applyChecked(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
@@ -33,10 +36,18 @@ func (a *Applier) applyChecked(ctx context.Context, c *Checked) (*unstructured.U
 	return stored, a.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(stored), client.ForceOwnership, client.FieldOwner(FieldManager))
 }
 
+// replaceAndApply makes a policy whole in one request. The apply then records its fields as ours.
+func (a *Applier) replaceAndApply(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
+	if err := a.patch(ctx, c.Object.Unstructured(), slices.Concat(c.transfer, c.replacement)); err != nil {
+		return nil, fmt.Errorf("remove what has been added: %w", err)
+	}
+	return a.applyChecked(ctx, c)
+}
+
 // transferAndApply moves fields between managers. That voids the dry run, so ssa
 // makes another, and writes only if the object would change.
 func (a *Applier) transferAndApply(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
-	if err := a.Client.Patch(ctx, c.Object.Unstructured(), client.RawPatch(types.JSONPatchType, c.transfer)); err != nil {
+	if err := a.patch(ctx, c.Object.Unstructured(), c.transfer); err != nil {
 		return nil, fmt.Errorf("move field ownership: %w", err)
 	}
 	manager := ssa.NewResourceManager(a.Client, nil, ssa.Owner{Field: FieldManager})

@@ -77,6 +77,9 @@ func (v *View) warm(ctx context.Context) {
 	_, _ = ipamBlocks.open(ctx, v)
 	_, _ = bgpPeers.open(ctx, v)
 	_, _ = felixTunnels.open(ctx, v)
+	if followsCluster := v.wake != nil; followsCluster {
+		_, _ = v.openPolicies(ctx, ReportedKinds)
+	}
 }
 
 // ignoreUnserved accepts a CRD that is not yet, or no longer, served: it has no objects.

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -46,3 +48,17 @@ var PolicyKinds = []Kind{
 	{policyAPI.WithResource("baselineadminnetworkpolicies"), "BaselineAdminNetworkPolicy"},
 	clusterPolicies,
 }
+
+// ReportedKinds are those whose objects status lists if Git lacks them. Most host endpoints are Calico's own.
+var ReportedKinds = slices.DeleteFunc(slices.Clone(PolicyKinds), func(k Kind) bool { return k == hostEndpoints })
+
+func policyKind(gvk schema.GroupVersionKind) (Kind, bool) {
+	i := slices.IndexFunc(PolicyKinds, func(k Kind) bool { return k.GVK() == gvk })
+	if i < 0 {
+		return Kind{}, false
+	}
+	return PolicyKinds[i], true
+}
+
+// needsNewRights reports whether the first release's ClusterRole lacks the kind.
+func (k Kind) needsNewRights() bool { return k == clusterPolicies }

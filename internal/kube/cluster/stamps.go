@@ -115,7 +115,7 @@ func (v *View) HasCRD(ctx context.Context, name string) (bool, error) {
 	return found, nil
 }
 
-// maxNamespaceWatches bounds the watches on one kind of policy, which the controller may also watch cluster-wide.
+// maxNamespaceWatches bounds the watches on one kind of policy that is not among PolicyKinds.
 // Hundreds that start together keep the API server from answering those that a rollback needs.
 const maxNamespaceWatches = 8
 
@@ -129,6 +129,13 @@ type place struct {
 func (v *View) stamps(gvk schema.GroupVersionKind, namespace string) (*watch.Table[Stamp], error) {
 	if table, ok := v.opened[place{gvk, namespace}]; ok {
 		return table, nil
+	}
+	if kind, ok := policyKind(gvk); ok && !kind.needsNewRights() {
+		// Status reads these cluster-wide anyway.
+		namespace = metav1.NamespaceAll
+		if table, ok := v.opened[place{gvk, namespace}]; ok {
+			return table, nil
+		}
 	}
 	if err, ok := v.unmapped[gvk]; ok {
 		return nil, err
@@ -154,10 +161,14 @@ func (v *View) openStamps(gvk schema.GroupVersionKind, namespace string) (*watch
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		namespace = ""
 	}
-	return watch.Open(v.group, v.metadata.Resource(mapping.Resource).Namespace(namespace),
+	return v.watchStamps(mapping.Resource, namespace), nil
+}
+
+func (v *View) watchStamps(resource schema.GroupVersionResource, namespace string) *watch.Table[Stamp] {
+	return watch.Open(v.group, v.metadata.Resource(resource).Namespace(namespace),
 		watch.Query[*metav1.PartialObjectMetadata, Stamp]{
-			Name:    "metadata of " + mapping.Resource.String() + " in " + namespace,
+			Name:    "metadata of " + resource.String() + " in " + namespace,
 			Project: func(o *metav1.PartialObjectMetadata) Stamp { return StampOf(o) },
 			Changed: v.after(driftDelay),
-		}), nil
+		})
 }

@@ -50,12 +50,14 @@ type View struct {
 	unmapped          map[schema.GroupVersionKind]error
 	namespacesOpened  map[schema.GroupVersionKind]int
 	kubernetesVersion string
+	// denied holds the kinds that only newer RBAC lets us watch, and that have been refused.
+	denied map[Kind]bool
 }
 
 // NewView returns a view whose watches end with ctx. It calls wake, from other
 // goroutines, when something that was read has changed. With no wake, reads wait for new watches.
 func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, mapper meta.RESTMapper, wake func(after time.Duration)) (*View, error) {
-	v := &View{group: watch.NewGroup(ctx), wake: wake, mapper: mapper}
+	v := &View{group: watch.NewGroup(ctx), wake: wake, mapper: mapper, denied: map[Kind]bool{}}
 	v.BeginPass()
 	protobuf := rest.CopyConfig(config)
 	protobuf.ContentType = runtime.ContentTypeProtobuf
@@ -90,7 +92,10 @@ func (v *View) BeginPass() {
 }
 
 // Refresh forgets what no watch keeps current.
-func (v *View) Refresh() { v.kubernetesVersion = "" }
+func (v *View) Refresh() {
+	v.kubernetesVersion = ""
+	clear(v.denied)
+}
 
 func (v *View) after(delay time.Duration) func() {
 	if v.wake == nil {

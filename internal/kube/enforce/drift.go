@@ -88,7 +88,7 @@ func (e *Enforcer) urgencyOf(o manifest.Object, r *record, changed bool) (u urge
 func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair bool, position watch.Position) {
 	r := e.recordOf(o.ID)
 	inDoubt, x := r.inDoubt(), exchange{object: o, servedBy: e.servedBy[o.ID.GroupKind()]}
-	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID]}
+	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID], Tolerated: e.asked.drift.Tolerated[o.ID]}
 	if mayRepair {
 		action = repair
 	}
@@ -131,6 +131,11 @@ func (e *Enforcer) noteComparison(x exchange) {
 		r.fight = r.fight.Repaired(time.Now())
 	}
 	e.noteOverrides(r, x)
+	if len(r.tolerated) > 0 && !r.drifted {
+		e.found = append(e.found, drift.Finding{ID: x.object.ID, Record: v1alpha1.DriftRecord{
+			Object: x.object.ID.String(), Manager: x.checked.Manager, Fields: r.tolerated,
+		}})
+	}
 }
 
 // noteOverrides reports as drift what admission has done to declared fields, though no write could undo it.
@@ -144,7 +149,7 @@ func (e *Enforcer) noteOverrides(r *record, x exchange) {
 
 func (e *Enforcer) observeDrift() rollout.Drift {
 	objects := e.asked.drift.Objects
-	found := rollout.Drift{Compared: len(objects) > 0, Mutated: map[manifest.ID][]string{}}
+	found := rollout.Drift{Compared: len(objects) > 0, Mutated: map[manifest.ID][]string{}, Additions: e.observeAdditions()}
 	for id, r := range e.objects {
 		if len(r.admission.Mutated) > 0 {
 			found.Mutated[id] = r.admission.Mutated
@@ -168,6 +173,16 @@ func (e *Enforcer) observeDrift() rollout.Drift {
 	return found
 }
 
+func (e *Enforcer) observeAdditions() map[manifest.ID][]string {
+	additions := map[manifest.ID][]string{}
+	for id := range e.asked.drift.Tolerated {
+		if o, ok := e.asked.drift.Objects.Get(id); ok && e.recordOf(id).hash == o.Hash {
+			additions[id] = pathsOf(e.recordOf(id).tolerated)
+		}
+	}
+	return additions
+}
+
 // Report returns what is known of drift, and the objects that were deleted, since it was last called.
 func (e *Enforcer) Report() (drift.Report, []string) {
 	report, deleted := drift.Report{Found: e.found}, e.deleted
@@ -188,11 +203,14 @@ func (e *Enforcer) Report() (drift.Report, []string) {
 			report.Unknown = append(report.Unknown, o.ID.String())
 		case r.hash != o.Hash:
 			report.Incomplete = true
+		case len(r.tolerated) > 0:
+			report.Drifted = append(report.Drifted, o.ID.String())
 		case len(r.admission.Overridden) > 0:
 			report.Drifted, report.Overridden = append(report.Drifted, o.ID.String()), append(report.Overridden, o.ID.String())
 		}
 		if len(report.Warnings) < maxReported {
 			report.Warnings = append(report.Warnings, admissionWarnings(o.ID, r.admission)...)
+			report.Warnings = append(report.Warnings, additionWarnings(o.ID, r.tolerated)...)
 		}
 	}
 	return report, deleted
@@ -209,12 +227,22 @@ func admissionWarnings(id manifest.ID, admission apply.Admission) []string {
 	return warnings
 }
 
+func additionWarnings(id manifest.ID, fields []v1alpha1.DriftField) []string {
+	if len(fields) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s has additions from before the controller's upgrade: %s; "+
+		"they stay until a commit changes it, so commit them or remove them", id, describe(fields))}
+}
+
 // describe names fields, in an order that stays the same.
-func describe(fields []v1alpha1.DriftField) string {
+func describe(fields []v1alpha1.DriftField) string { return diag.Enumerate(pathsOf(fields), 3) }
+
+func pathsOf(fields []v1alpha1.DriftField) []string {
 	paths := make([]string, len(fields))
 	for i, field := range fields {
 		paths[i] = field.Path
 	}
 	slices.Sort(paths)
-	return diag.Enumerate(paths, 3)
+	return paths
 }

@@ -104,11 +104,11 @@ func (e *Enforcer) delete(ctx context.Context, item state.Item, allowed func() b
 	return remains(rollout.Finalizing, after)
 }
 
-// ours tells whether an object that we only intended to write is somebody else's.
+// ours tells whether an object that we only intended to write, and that nothing of ours replaces, is somebody else's.
 // One with nothing but a name, such as a ServiceAccount, has no manager to tell by.
 func ours(item state.Item, live metav1.Object) bool {
 	createdByUs := !item.Found && len(live.GetManagedFields()) == 0
-	return item.State != state.Intended || apply.Ours(live) || createdByUs
+	return item.State != state.Intended || item.Twin || apply.Ours(live) || createdByUs
 }
 
 func (e *Enforcer) observeDeletions() map[manifest.ID]rollout.Result {

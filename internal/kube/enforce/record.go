@@ -3,6 +3,7 @@ package enforce
 import (
 	"time"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/drift"
@@ -22,6 +23,8 @@ type record struct {
 
 	drifted, otherVersion bool
 	admission             apply.Admission
+	// tolerated lists the additions that stay.
+	tolerated []v1alpha1.DriftField
 	// inDoubtSince is when a write of ours last ended without showing what the object holds.
 	inDoubtSince time.Time
 	fight        drift.Fight
@@ -47,6 +50,7 @@ func (r *record) inSync() bool {
 // noteVersion takes note of an exchange that has ended without an error.
 func (r *record) noteVersion(x exchange) {
 	r.hash, r.admission, r.err, r.backoff = x.object.Hash, x.admission, nil, backoff{}
+	r.tolerated = x.checked.Tolerated
 	r.due = x.stored != nil && x.checked.MovesOwnership()
 	switch {
 	case x.stored != nil:

@@ -42,6 +42,10 @@ type Answer struct {
 // DryRun asks the API server about every object that a rollout would write. It is safe for concurrent use.
 func DryRun(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun) Answer {
 	checked, errs := checkAll(ctx, applier, dryRun)
+	return answerOf(dryRun, checked, errs)
+}
+
+func answerOf(dryRun rollout.DryRun, checked []*apply.Checked, errs []error) Answer {
 	coming := comingWith(checked)
 	answer := Answer{Checked: map[string]*apply.Checked{}}
 	var refusals []string
@@ -164,6 +168,11 @@ func checkPriorityClass(ctx context.Context, applier *apply.Applier, o manifest.
 	return err
 }
 
+// lacksRight tells RBAC's refusal from that of admission, which has the same code.
+func lacksRight(err error) bool {
+	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot ")
+}
+
 // explain turns an answer that will not change by itself into a Refusal with the way out.
 func explain(err error) error {
 	noKind, _ := errors.AsType[*meta.NoKindMatchError](err)
@@ -172,7 +181,7 @@ func explain(err error) error {
 		return refuse("the cluster lacks the CRD verticalpodautoscalers.autoscaling.k8s.io; install the Vertical Pod Autoscaler, or choose another spec.autoScaling.mode")
 	case noKind != nil:
 		return refuse("%v; install the CRD of %s first", err, noKind.GroupKind)
-	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
+	case lacksRight(err):
 		return refuse("%v; grant the controller that right, as docs/security.md describes", err)
 	case apply.OutsideSchema(err) && strings.Contains(err.Error(), manifest.CalicoGroup):
 		return refuse("%v; fix the field or, if this Calico version has it, run calico-gitops vendor-crds and commit the result", err)

@@ -3,22 +3,29 @@ package preflight
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
 
 // edited returns the objects that next would overwrite, and whose drift has been
-// left to stand. Undoing a hand edit can be as disruptive as making it.
+// left to stand. Undoing a hand edit can be as disruptive as making it, and so can deleting an edited policy.
 func edited(s state.State, next manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) manifest.Set {
-	return next.Filter(func(o manifest.Object) bool {
-		inForce, ok := s.InForce().Get(o.ID)
-		overwritten := ok && inForce.Hash != o.Hash
-		if !overwritten || s.Item(o.ID).State != state.Written || o.ID.Is(manifest.CRD) {
-			return false
+	var objects manifest.Set
+	for _, id := range manifest.Changed(s.InForce(), next) {
+		inForce, isInForce := s.InForce().Get(id)
+		item, overwritten := s.Item(id), next.Has(id) || id.IsPolicy()
+		if !isInForce || !overwritten || item.State != state.Written || id.Is(manifest.CRD) {
+			continue
 		}
-		return drifted(o.ID) || o.ID.Is(manifest.IPPool) && poolDiffers(inForce, facts)
-	})
+		if drifted(id) || item.MayHaveAdditions() || id.Is(manifest.IPPool) && poolDiffers(inForce, facts) {
+			objects = append(objects, inForce)
+		}
+	}
+	return objects
 }
 
 // poolDiffers sees an edit that no pass has compared yet.
@@ -33,13 +40,32 @@ func poolDiffers(inForce manifest.Object, facts *plan.Facts) bool {
 // asEdited returns declared with the values of live, and without what the server
 // and others have put beside them, so that it is judged like any render.
 func asEdited(declared, live manifest.Object) (manifest.Object, error) {
+	if declared.ID.IsPolicy() {
+		return asEditedPolicy(declared, live.Unstructured())
+	}
 	u, found := declared.Unstructured(), live.Unstructured().Object
-	// Calico strips labels, and they carry no traffic.
-	found["metadata"] = u.Object["metadata"]
+	if labelsAreSelected := declared.ID.Is(manifest.Namespace) || declared.ID.Kind == "ServiceAccount"; !labelsAreSelected {
+		// Calico strips labels, and they carry no traffic.
+		found["metadata"] = u.Object["metadata"]
+	}
 	u.Object = editedFields(u.Object, found)
 	object, err := manifest.FromUnstructured(u)
 	object.Own, object.Yields = declared.Own, declared.Yields
 	return object, err
+}
+
+// asEditedPolicy keeps what others have added, since a write removes it.
+func asEditedPolicy(declared manifest.Object, live *unstructured.Unstructured) (manifest.Object, error) {
+	if stored.Same(declared.Unstructured(), live) {
+		return declared, nil
+	}
+	return declared.Edit(func(u *unstructured.Unstructured) error {
+		u.Object["spec"] = live.Object["spec"]
+		if stored.IsSelectable(declared.ID) {
+			u.SetLabels(stored.Labels(live))
+		}
+		return nil
+	})
 }
 
 func editedValue(declared, live any) any {

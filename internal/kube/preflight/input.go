@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -27,6 +28,8 @@ type Inspector struct {
 	view    *cluster.View
 
 	read map[manifest.ID]liveObject
+	// others holds the policies that were read for not being ours.
+	others map[manifest.ID]otherPolicy
 	// operator is the last look for a Calico that the Tigera operator runs.
 	operator struct {
 		at    time.Time
@@ -38,6 +41,8 @@ type liveObject struct {
 	stamp  cluster.Stamp
 	object manifest.Object
 	ours   bool
+	// hasShortName means that Calico's API has made it, and shows it without its tier.
+	hasShortName bool
 	// manager names a controller that would undo our writes.
 	manager string
 }
@@ -51,7 +56,7 @@ func NewInspector(applier *apply.Applier, view *cluster.View) *Inspector {
 // that exist without being ours, and those that it would overwrite and that drifted says were edited by hand and left so.
 func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) rollout.Baseline {
 	unknown := unknownObjects(s, render)
-	found, err := i.live(ctx, slices.Concat(unknown, edited(s, render, facts, drifted)))
+	found, err := i.live(ctx, slices.Concat(unknown, possibleTwins(s, render), edited(s, render, facts, drifted)))
 	if err != nil {
 		return rollout.Baseline{Err: err}
 	}
@@ -62,12 +67,15 @@ func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest
 	if err == nil {
 		err = i.checkTwins(ctx, s, render)
 	}
+	if err == nil {
+		baseline.Unmanaged, err = i.unmanaged(ctx, s, render, baseline)
+	}
 	baseline.Err = err
 	return baseline
 }
 
 // Forget frees the live objects that were read for a commit which no longer needs them.
-func (i *Inspector) Forget() { i.read = nil }
+func (i *Inspector) Forget() { i.read, i.others = nil, nil }
 
 // unknownObjects lists the objects of which the stored state cannot say what the cluster holds.
 func unknownObjects(s state.State, render manifest.Set) manifest.Set {
@@ -85,6 +93,22 @@ func unknownObjects(s state.State, render manifest.Set) manifest.Set {
 	return slices.DeleteFunc(unknown, func(o manifest.Object) bool { return o.ID.Is(manifest.CRD) })
 }
 
+// possibleTwins lists the names under which Calico's API would have stored the policies that the render is to take over.
+func possibleTwins(s state.State, render manifest.Set) manifest.Set {
+	var twins manifest.Set
+	for _, o := range render {
+		twin, can := o.ID.Twin()
+		if !can || render.Has(twin) || s.InForce().Has(twin) {
+			continue
+		}
+		isTakenOver := !s.Owns(o.ID) || s.Item(o.ID).State == state.Intended
+		if isTakenOver && !s.Owns(twin) || s.Item(twin).Twin {
+			twins = append(twins, manifest.Object{ID: twin, Version: o.Version, Own: true})
+		}
+	}
+	return twins
+}
+
 func baselineOf(s state.State, render manifest.Set, found []liveObject) (rollout.Baseline, error) {
 	var baseline rollout.Baseline
 	for _, live := range found {
@@ -97,6 +121,8 @@ func baselineOf(s state.State, render manifest.Set, found []liveObject) (rollout
 				return baseline, err
 			}
 			baseline.Edited = append(baseline.Edited, object)
+		case render.Replaces(id) && !live.hasShortName && !live.ours:
+			// Somebody has chosen that name, so it is another policy.
 		case live.manager != "":
 			return baseline, refuse("%s is still managed by %s; hand it over first, as docs/adoption.md describes", id, live.manager)
 		case s.Owns(id) && live.ours && !render.Has(id):
@@ -174,7 +200,7 @@ func (i *Inspector) live(ctx context.Context, objects manifest.Set) ([]liveObjec
 }
 
 func freeze(u *unstructured.Unstructured) (live liveObject, err error) {
-	live = liveObject{stamp: cluster.StampOf(u), ours: apply.Ours(u)}
+	live = liveObject{stamp: cluster.StampOf(u), ours: apply.Ours(u), hasShortName: stored.HasShortName(u)}
 	if _, ok := u.GetAnnotations()["resources.gardener.cloud/origin"]; ok {
 		live.manager = "Gardener"
 	} else if ref := metav1.GetControllerOf(u); ref != nil {
@@ -182,9 +208,8 @@ func freeze(u *unstructured.Unstructured) (live liveObject, err error) {
 	} else if refs := u.GetOwnerReferences(); len(refs) > 0 && manifest.IDOf(u).IsNodeAgent() {
 		live.manager = refs[0].Kind + " " + refs[0].Name
 	}
-	u.SetManagedFields(nil)
 	unstructured.RemoveNestedField(u.Object, "status")
-	live.object, err = manifest.FromUnstructured(u)
+	live.object, err = asCalicoSees(u)
 	return live, err
 }
 

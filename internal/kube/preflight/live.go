@@ -17,6 +17,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/operate"
 	"github.com/calico-gitops/calico-gitops/internal/kube/store"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
@@ -38,45 +39,61 @@ func Facts(ctx context.Context, view *cluster.View, s state.State, next *manifes
 	})
 }
 
-// Live returns the input that the controller in namespace would plan with, and
-// the drift that it has not corrected. It only reads. Without the right to read
+// LiveCluster is a cluster as its controller would find it for one render.
+type LiveCluster struct {
+	Input plan.Input
+	// Drift is what the controller has not corrected.
+	Drift []v1alpha1.DriftRecord
+	// Warnings say what could not be read.
+	Warnings diag.List
+
+	applier   *apply.Applier
+	stored    state.State
+	namespace string
+}
+
+// Live reads what the controller in namespace would plan with. Without the right to read
 // the stored state, it compares with the live objects.
-func Live(ctx context.Context, config *rest.Config, namespace string, render *manifest.Render) (plan.Input, []v1alpha1.DriftRecord, error) {
+func Live(ctx context.Context, config *rest.Config, namespace string, render *manifest.Render) (*LiveCluster, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	httpClient, err := rest.HTTPClientFor(config)
 	if err != nil {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
 	scheme, err := Scheme()
 	if err != nil {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
 	c, err := client.New(config, client.Options{HTTPClient: httpClient, Scheme: scheme})
 	if err != nil {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
 	view, err := cluster.NewView(ctx, config, httpClient, c.RESTMapper(), nil)
 	if err != nil {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
 	loaded, err := store.New(c, c, namespace).Load(ctx)
 	if err != nil && !apierrors.IsForbidden(err) {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
 	stored := loaded.State
 	facts, err := Facts(ctx, view, stored, render)
 	if err != nil {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
 	drift, mode, err := openDrift(ctx, c, namespace)
 	if err != nil {
-		return plan.Input{}, nil, err
+		return nil, err
 	}
-	baseline := NewInspector(&apply.Applier{Client: c}, view).Baseline(ctx, stored, render.Objects, facts, func(id manifest.ID) bool {
+	applier := &apply.Applier{Client: c}
+	baseline := NewInspector(applier, view).Baseline(ctx, stored, render.Objects, facts, func(id manifest.ID) bool {
 		return mode == v1alpha1.DriftReport && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
 	})
-	return rollout.PlanInput(stored, render, facts, baseline), drift, baseline.Err
+	return &LiveCluster{
+		Input: rollout.PlanInput(stored, render, facts, baseline), Drift: drift, Warnings: view.Denied(),
+		applier: applier, stored: stored, namespace: namespace,
+	}, baseline.Err
 }
 
 // Scheme holds the built-in kinds and NetworkSync.

@@ -21,7 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
-	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -184,7 +184,7 @@ func (l lister) list(ctx context.Context, q query) ([]manifest.Object, error) {
 func asCalicoSees(u *unstructured.Unstructured) (manifest.Object, error) {
 	u.SetManagedFields(nil)
 	if id := manifest.IDOf(u); id.Group == manifest.CalicoGroup && id.IsPolicy() {
-		u.SetLabels(calico.Labels(u))
+		u.SetLabels(stored.Labels(u))
 	}
 	return manifest.FromUnstructured(u)
 }

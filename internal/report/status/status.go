@@ -50,8 +50,10 @@ type Input struct {
 
 // Usage is what status says of the cluster beyond our own objects.
 type Usage struct {
-	Pools          []v1alpha1.PoolStatus
+	Pools []v1alpha1.PoolStatus
+	// Unmanaged names the first of UnmanagedCount objects.
 	Unmanaged      []string
+	UnmanagedCount int
 	PodsWithOldMTU int32
 	Warnings       diag.List
 }
@@ -82,6 +84,7 @@ func Project(previous v1alpha1.NetworkSyncStatus, in Input) v1alpha1.NetworkSync
 	status.Plan, status.Rollout = planStatus(in), rolloutStatus(in)
 	if usage := in.Usage; usage != nil {
 		status.Pools, status.Unmanaged = usage.Pools[:min(len(usage.Pools), maxPools)], bounded(usage.Unmanaged)
+		status.UnmanagedCount = int32(usage.UnmanagedCount)
 	}
 	if !in.Spec.Suspend {
 		status.Kept, status.History = bounded(findings.Kept), history(status.History, in)

@@ -107,6 +107,8 @@ func keyOfChunk[T entry](entries []T) chunkKey {
 		case *Item:
 			fields = appendFields(fields[:0], "item", e.Group, e.Kind, e.Namespace, e.Name, e.Version, string(e.State))
 			fields = appendFields(fields, strconv.FormatBool(e.Found), strconv.FormatBool(e.LeftOver))
+			fields = appendFields(fields, strconv.FormatBool(e.Whole), strconv.FormatBool(e.Twin))
+			fields = appendFields(fields, e.Additions...)
 			fields = appendFields(fields, e.Mutated...)
 		case *Suspect:
 			fields = appendFields(fields[:0], "suspect", e.Group, e.Kind, e.Namespace, e.Name, e.Hash)

@@ -32,6 +32,12 @@ type Item struct {
 	LeftOver bool `json:"leftOver,omitempty"`
 	// Mutated lists the fields to which admission has given another value than ours.
 	Mutated []string `json:"mutated,omitempty"`
+	// Whole marks a policy in which additions are drift. One that the first release has written lacks it until it is first compared.
+	Whole bool `json:"whole,omitempty"`
+	// Additions lists the fields that this first comparison found added. They stay until the object is written again.
+	Additions []string `json:"additions,omitempty"`
+	// Twin marks a policy that is not ours, and that is deleted once the policy which takes it over is written.
+	Twin bool `json:"twin,omitempty"`
 }
 
 // Item returns an object's entry, which is zero if the object is not ours.
@@ -70,7 +76,35 @@ func (s State) Split() (written, pending manifest.Set, stale []Item) {
 
 // RecordWritten notes that the version in force of these objects is in the cluster.
 func (s State) RecordWritten(ids ...manifest.ID) State {
-	return s.editItems(ids, func(item *Item) { item.State, item.Found, item.LeftOver = Written, false, false })
+	return s.editItems(ids, func(item *Item) {
+		*item = Item{ID: item.ID, Version: item.Version, State: Written, Mutated: item.Mutated, Whole: item.IsPolicy()}
+	})
+}
+
+// RecordAdditions notes which additions stay in written policies. After a policy's first comparison they can only get fewer.
+func (s State) RecordAdditions(fields map[manifest.ID][]string) State {
+	var changed []manifest.ID
+	for id, found := range fields {
+		item := s.Item(id)
+		isGone := func(field string) bool { return !slices.Contains(found, field) }
+		if item.State == Written && (!item.Whole || slices.ContainsFunc(item.Additions, isGone)) {
+			changed = append(changed, id)
+		}
+	}
+	return s.editItems(changed, func(item *Item) {
+		var staying []string
+		for _, field := range fields[item.ID] {
+			if !item.Whole || slices.Contains(item.Additions, field) {
+				staying = append(staying, field)
+			}
+		}
+		item.Whole, item.Additions = true, staying
+	})
+}
+
+// MayHaveAdditions reports whether the object is a policy that is allowed to hold more than is declared.
+func (item Item) MayHaveAdditions() bool {
+	return item.IsPolicy() && (!item.Whole || len(item.Additions) > 0)
 }
 
 // RecordMutated adds to the fields of objects that admission is known to change.
@@ -105,6 +139,18 @@ func (s State) WithInventoryOf(other State) State {
 	for _, item := range other.Inventory {
 		if !s.Owns(item.ID) {
 			inventory = append(inventory, Item{ID: item.ID, Version: item.Version, State: Intended, Found: true})
+		}
+	}
+	s.Inventory = sortItems(inventory)
+	return s
+}
+
+// withTwins adds to the inventory those of the objects found that the target replaces.
+func (s State) withTwins(found, target manifest.Set) State {
+	inventory := slices.Clone(s.Inventory)
+	for _, o := range found {
+		if target.Replaces(o.ID) && !s.Owns(o.ID) {
+			inventory = append(inventory, Item{ID: o.ID, Version: o.Version, State: Intended, Found: true, Twin: true})
 		}
 	}
 	s.Inventory = sortItems(inventory)

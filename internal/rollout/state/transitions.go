@@ -60,7 +60,7 @@ func (s State) Begin(change Change) State {
 	}
 	rollout.Stages = withGates(p.Stages, s.InForce(), check)
 
-	next := s.enter(rollout)
+	next := s.withTwins(found, change.Target.Objects).enter(rollout)
 	for i, item := range next.Inventory {
 		if item.State == Intended && found.Has(item.ID) {
 			next.Inventory[i].Found = true
