@@ -139,10 +139,13 @@ func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (revie
 	if f.live {
 		return f.planLive(cmd.Context(), comparison)
 	}
-	bar := newProgress(cmd.ErrOrStderr(), "Planning")
-	defer bar.clear()
-	comparison.Progress = bar.report
-	return comparison.SinceMergeBase(cmd.Context(), git, f.base, head)
+	var report review.Result
+	err = overClusters(cmd, "Planning", func(progress func(done, total int)) (err error) {
+		comparison.Progress = progress
+		report, err = comparison.SinceMergeBase(cmd.Context(), git, f.base, head)
+		return err
+	})
+	return report, err
 }
 
 func printApprovals(w io.Writer, approvals []review.Approval) {
