@@ -59,11 +59,15 @@ func newImportKubesprayCommand() *cobra.Command {
 
 func newImportClusterCommand() *cobra.Command {
 	var kube kubeFlags
+	var policies bool
 	cmd := withImportOutput(&cobra.Command{
 		Use:     "cluster",
 		Short:   "Convert the Calico that runs in a cluster, which is only read",
 		Example: "  calico-gitops import cluster --context prod --out overlays/prod",
 	}, func(cmd *cobra.Command, _ []string) (*importer.Result, error) {
+		if policies && cmd.Flag("out").Value.String() == "" {
+			return nil, errors.New("--policies needs --out")
+		}
 		config, err := kube.config()
 		if err != nil {
 			return nil, err
@@ -72,8 +76,13 @@ func newImportClusterCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		return live.Import(objects)
+		result, err := live.Import(objects)
+		if err != nil {
+			return nil, err
+		}
+		return result, importPolicies(cmd.Context(), config, result, policies)
 	})
+	cmd.Flags().BoolVar(&policies, "policies", false, "also write the policies, tiers and network sets, into "+scaffold.PoliciesDir+"/ below --out")
 	kube.register(cmd)
 	return cmd
 }
@@ -99,6 +108,9 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 				Fix:      "pass --force to replace it, or choose another --out",
 			}
 		}
+		if dir := filepath.Join(out, scaffold.PoliciesDir); cmd.Flags().Changed("policies") && localfile.Exists(dir) && !force {
+			return diag.Problem{Position: diag.Position{File: dir}, Message: "exists", Fix: "pass --force to replace its files"}
+		}
 		if out == "" && files.crdsFrom != "" {
 			return errors.New("--crds-from needs --out")
 		}
@@ -118,8 +130,13 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 		if err != nil {
 			return err
 		}
-		return files.writer(cmd).WriteCluster(cmd.Context(), top, out, scaffold.Cluster{
-			Content: result.File, Version: result.Spec.Version, NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd})
+		writer := files.writer(cmd)
+		if err := writer.WriteCluster(cmd.Context(), top, out, scaffold.Cluster{
+			Content: result.File, Version: result.Spec.Version, NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd,
+		}); err != nil {
+			return err
+		}
+		return writer.WritePolicies(top, out, result.Policies)
 	}
 	return cmd
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,10 +19,12 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig/netconfigtest"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/render"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
@@ -98,6 +101,26 @@ spec:
   scope: Namespaced
   names: {kind: VerticalPodAutoscaler, plural: verticalpodautoscalers}
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}}]
+`
+	livePolicies = `
+{apiVersion: crd.projectcalico.org/v1, kind: Tier, metadata: {name: default}, spec: {order: 1000000}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: Tier, metadata: {name: security}, spec: {order: 100}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: GlobalNetworkSet, spec: {nets: [192.0.2.0/24]},
+  metadata: {name: office, labels: {site: old}, annotations: {projectcalico.org/metadata: '{"labels":{"site":"office"}}'}}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: NetworkPolicy, spec: {selector: all(), ingress: [{action: Allow, source: {}}]},
+  metadata: {name: default.web, namespace: default, annotations: {projectcalico.org/metadata: '{"name":"web"}'}}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: GlobalNetworkPolicy, metadata: {name: bare}, spec: {selector: has(bare)}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: GlobalNetworkPolicy, metadata: {name: default.broken}, spec: {ingress: [{action: Accept}]}}
+---
+{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: web, namespace: default}, spec: {podSelector: {}}}
+---
+{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, spec: {podSelector: {}},
+  metadata: {name: charted, namespace: default, annotations: {meta.helm.sh/release-name: shop}}}
 `
 	plain = `{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {version: v3.32.1, backend: bird, ipPools: [{name: pods, cidr: 10.244.0.0/16}]}}`
 )
@@ -189,6 +212,39 @@ spec:
 			}
 		}
 		Expect(held).To(ConsistOf(HavePrefix("adopt")), string(out))
+	})
+
+	It("writes policies in a form whose adoption changes nothing about them, or says how many there are", func(ctx SpecContext) {
+		apply(ctx, renderOf([]byte(strings.Replace(plain, "v3.32.1", "v3.31.7", 1))))
+		kubectl(ctx, "apply", livePolicies)
+		_, stderr, err := importCluster(cluster.Kubeconfig)
+		Expect(err).NotTo(HaveOccurred(), stderr)
+		Expect(stderr).To(And(ContainSubstring("network sets (7)"), ContainSubstring("--policies")))
+
+		top := GinkgoT().TempDir()
+		Expect(os.Mkdir(filepath.Join(top, ".git"), 0o750)).To(Succeed())
+		dir := filepath.Join(top, "overlays", "prod")
+		out, err := exec.Command(binary, "import", "cluster", "--kubeconfig", cluster.Kubeconfig, "--policies", "--offline", "--out", dir).CombinedOutput()
+		Expect(err).NotTo(HaveOccurred(), string(out))
+		Expect(string(out)).To(And(
+			MatchRegexp(`default/charted is not written.*Helm`), MatchRegexp(`default.broken is not written.*spec.ingress\[0\].action`)))
+		Expect(os.ReadFile(filepath.Join(dir, "policies", "default", "networkpolicy-web.yaml"))).To(MatchYAML(`
+apiVersion: projectcalico.org/v3
+kind: NetworkPolicy
+metadata: {name: web, namespace: default}
+spec: {selector: all(), types: [Ingress, Egress], ingress: [{action: Allow}]}`))
+
+		rendered, err := render.Cluster(repo.FS(os.DirFS(top)), "overlays/prod")
+		Expect(err).NotTo(HaveOccurred())
+		live, err := preflight.ReadPolicies(ctx, cluster.Config)
+		Expect(err).NotTo(HaveOccurred())
+		var names []string
+		for _, written := range rendered.Objects.Filter(func(o manifest.Object) bool { return o.Own }) {
+			found, exists := live.Get(written.ID)
+			Expect(exists && stored.Same(written.Unstructured(), found.Unstructured())).To(BeTrue(), "%s\n%s", written.JSON, found.JSON)
+			names = append(names, written.ID.Name)
+		}
+		Expect(names).To(ConsistOf("security", "office", "default.web", "bare", "web"))
 	})
 
 	It("only lists, never Secrets, and stops where it may not", func(ctx SpecContext) {

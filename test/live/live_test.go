@@ -11,8 +11,12 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
+	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
 	"github.com/calico-gitops/calico-gitops/test/harness"
@@ -32,6 +36,30 @@ const (
 	draining = "ipPools: [{name: pods, cidr: 10.244.0.0/16, disabled: true}, {name: next, cidr: 10.245.0.0/16}]"
 	drained  = "ipPools: [{name: next, cidr: 10.245.0.0/16}]"
 )
+
+var _ = It("ReadTraffic finds the version, the labels that Calico sees and the pods' owners, and hides no forbidden list", func() {
+	env := harness.New(cluster, 1, gitserver.Options{})
+	env.Install()
+	office := harness.Calico("GlobalNetworkSet", "office")
+	env.Create(office, `{"nets": ["192.0.2.0/24"]}`)
+	env.Patch(office, "calicoctl", `{"metadata": {"labels": {"site": "old", "floor": "2"},
+		"annotations": {"projectcalico.org/metadata": "{\"labels\": {\"site\": \"office\"}}"}}}`)
+
+	policies, workloads, err := preflight.ReadTraffic(env.Ctx, cluster.Config)
+	Expect(err).NotTo(HaveOccurred())
+	Expect(plan.TrafficOf(policies, endpoints.Known{})).To(And(HaveField("Version", "v3.31.7"), HaveField("PodRanges", HaveLen(1))))
+	set, _ := policies.Get(manifest.IDOf(office.Object()))
+	Expect(set.Unstructured().GetLabels()).To(Equal(map[string]string{"site": "office", "floor": "2"}))
+	Expect(workloads).To(ContainElements(HaveField("ID.Kind", "Node"), HaveField("ID.Kind", "Pod"),
+		And(HaveField("ID.Kind", "ReplicaSet"), HaveField("JSON", ContainSubstring(`"kind":"Deployment"`)))))
+	Expect(workloads).To(HaveEach(HaveField("JSON", Not(ContainSubstring("managedFields")))))
+
+	asController, err := clientcmd.BuildConfigFromFlags("", env.Kubeconfig)
+	Expect(err).NotTo(HaveOccurred())
+	asController.QPS = -1
+	_, _, err = preflight.ReadTraffic(env.Ctx, asController)
+	Expect(err).To(MatchError(ContainSubstring("use an account that may list endpointslices")))
+})
 
 var _ = Describe("plan --live", func() {
 	var env *harness.Env

@@ -3,10 +3,11 @@ package stored
 
 import (
 	"encoding/json"
-	"maps"
+	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -22,13 +23,26 @@ func apiMetadata(object metav1.Object) (metav1.ObjectMeta, bool) {
 // Labels returns those that Calico sees on an object: its own and, winning over them, those that its API has kept.
 func Labels(object metav1.Object) map[string]string {
 	kept, _ := apiMetadata(object)
-	if len(kept.Labels) == 0 {
-		return object.GetLabels()
+	return merge(object.GetLabels(), kept.Labels)
+}
+
+// Annotations is like Labels.
+func Annotations(object metav1.Object) map[string]string {
+	kept, _ := apiMetadata(object)
+	return merge(object.GetAnnotations(), kept.Annotations)
+}
+
+// Owners returns an object's owners, with those that Calico's API has kept.
+func Owners(object metav1.Object) []metav1.OwnerReference {
+	kept, _ := apiMetadata(object)
+	return slices.Concat(object.GetOwnerReferences(), kept.OwnerReferences)
+}
+
+func merge(own, kept map[string]string) map[string]string {
+	if len(kept) == 0 {
+		return own
 	}
-	labels := map[string]string{}
-	maps.Copy(labels, object.GetLabels())
-	maps.Copy(labels, kept.Labels)
-	return labels
+	return labels.Merge(own, kept)
 }
 
 // IsSelectable reports whether the object's labels decide which rules and policies it falls under.

@@ -22,6 +22,8 @@ type Result struct {
 	Spec v1alpha1.NetworkConfigSpec
 	// Notes is what the file does not carry over. Warnings are only printed.
 	Notes, Warnings diag.List
+	// Policies go into files beside it.
+	Policies []manifest.Object
 }
 
 // load validates the draft. It lists and drops the optional settings that are refused.

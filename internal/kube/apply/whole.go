@@ -186,12 +186,11 @@ func (o *owners) holdersOf(added []addition) string {
 	}
 	var names []string
 	for _, owner := range o.all {
-		for path := range owner.fields.All() {
+		owner.fields.Iterate(func(path fieldpath.Path) {
 			if owner.entry.Manager != FieldManager && slices.ContainsFunc(paths, func(p fieldpath.Path) bool { return hasPrefix(path, p) }) {
 				names = append(names, owner.entry.Manager)
-				break
 			}
-		}
+		})
 	}
 	slices.Sort(names)
 	return strings.Join(slices.Compact(names), ",")
