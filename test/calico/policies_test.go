@@ -137,7 +137,7 @@ func (s *policySite) keep(name string, rendered manifest.Set) {
 	file, err := s.LogFile(name)
 	Expect(err).NotTo(HaveOccurred())
 	defer file.Close()
-	for _, object := range rendered.Filter(func(o manifest.Object) bool { return o.ID.IsPolicy() }) {
+	for _, object := range rendered.Filter(isUnderTest) {
 		fmt.Fprintf(file, "%s\n", object.JSON)
 	}
 }

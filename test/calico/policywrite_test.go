@@ -42,11 +42,14 @@ func (s *policySite) write(rendered manifest.Set) {
 		Expect(s.Client.Delete(s.ctx, object.Unstructured())).To(Succeed())
 	}
 	s.written = nil
-	for _, object := range rendered.Filter(func(o manifest.Object) bool { return o.ID.IsPolicy() }) {
+	for _, object := range rendered.Filter(isUnderTest) {
 		s.create(object)
 	}
 	s.awaitFelix()
 }
+
+// isUnderTest leaves out the policies of Calico's own pods, which the controller applies.
+func isUnderTest(o manifest.Object) bool { return o.ID.IsPolicy() && o.ID.Namespace != "kube-system" }
 
 func (s *policySite) create(object manifest.Object) {
 	GinkgoHelper()
