@@ -35,7 +35,7 @@ var _ = DescribeTableSubtree("Felix and the analyser agree", Label("policy"), fu
 	Describe("on pods", Ordered, ContinueOnFailure, func() {
 		var s *policySite
 		BeforeAll(func() {
-			s = newPolicySite(policySettings(version))
+			s = newPolicySite(policySettings(version, "VXLAN"))
 			s.install()
 		})
 
@@ -64,7 +64,8 @@ var _ = DescribeTableSubtree("Felix and the analyser agree", Label("policy"), fu
 		var peers []peer
 		features := []string{"applyOnForward", "preDNAT", "by failsafe", "node to node", "pod to node", "node to pod"}
 		BeforeAll(func() {
-			s = newPolicySite(policySettings(version))
+			// All nodes share a subnet, so nothing is tunnelled. The analyser takes host endpoints to see the pods' own packets.
+			s = newPolicySite(policySettings(version, "VXLANCrossSubnet"))
 			s.config = s.config.with("felix", s.failsafes())
 			s.install()
 			// A host endpoint's policy also stops IPv6's neighbour discovery, and then loses packets that it allows.

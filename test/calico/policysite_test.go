@@ -51,9 +51,9 @@ func (p peer) isPod() bool  { return p.namespace != "" }
 func (p peer) isNode() bool { return !p.isPod() && p.Node != "" }
 
 // policySettings keep Calico's own pods out of the policies' reach, and pods' addresses in their packets.
-func policySettings(version string) settings {
+func policySettings(version, encapsulation string) settings {
 	return vxlan.with("version", version).with("kubeControllers", "{hostNetwork: true}").
-		pools("{name: first, cidr: 10.244.0.0/16, encapsulation: VXLAN, natOutgoing: false}", ipv6Pool)
+		pools("{name: first, cidr: 10.244.0.0/16, encapsulation: "+encapsulation+", natOutgoing: false}", ipv6Pool)
 }
 
 // newPolicySite has no Calico yet. Its context outlives the node that makes it, as several specs share it.
