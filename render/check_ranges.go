@@ -25,7 +25,7 @@ func (f *finisher) checkPoolRanges() {
 		if reserved, ok := calico.Unroutable(prefix); ok {
 			f.defects[finalID(object.ID)] = diag.List{{
 				Position: f.placePool(object.ID, pool.Spec.CIDR), Field: object.ID.String(),
-				Message: fmt.Sprintf("spec.cidr: %s overlaps the reserved range %s, whose routes BIRD and routers may discard", prefix, reserved),
+				Message: fmt.Sprintf("spec.cidr: %s overlaps the reserved range %s, whose routes a router may discard", prefix, reserved),
 				Fix:     "choose a range outside it, such as one in 10.0.0.0/8 or 100.64.0.0/10",
 			}}
 		}

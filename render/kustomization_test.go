@@ -224,7 +224,7 @@ var _ = Describe("a cluster's kustomization", func() {
 		},
 		Entry("IPAM state", "{apiVersion: crd.projectcalico.org/v1, kind: IPAMBlock, metadata: {name: a}}", "Calico's own state"),
 		Entry("ClusterInformation", "{apiVersion: crd.projectcalico.org/v1, kind: ClusterInformation, metadata: {name: default}}", "Calico's own state"),
-		Entry("a v3 object", strings.Replace(networkSet, "crd.projectcalico.org/v1", "projectcalico.org/v3", 1), "write apiVersion: crd.projectcalico.org/v1"),
+		Entry("a v2 object", strings.Replace(networkSet, "crd.projectcalico.org/v1", "projectcalico.org/v2", 1), "write apiVersion: projectcalico.org/v3"),
 		Entry("a misspelt Calico kind", strings.Replace(networkSet, "Set", "Sets", 1), "did you mean GlobalNetworkSet?"),
 		Entry("a kind that Kubernetes lacks", "{apiVersion: apps/v1, kind: Deploymnet, metadata: {name: a, namespace: a}}", "no kind Deploymnet"),
 		Entry("one of Calico's CRDs", "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: ippools.crd.projectcalico.org}}", "vendor-crds"),

@@ -35,7 +35,9 @@ func (f *finisher) store(item kustomize.Item) kustomize.Item {
 	default:
 		f.defects[finalID(item.ID)] = defects
 	}
-	if reading.Stored.Hash != item.Hash {
+	// Kustomize has read the booleans of a patch, so a yes that is left there was in quotes, and checkFelix refuses it.
+	isCheckedLater := item.ID.Kind == "FelixConfiguration" && f.ours.Has(item.ID)
+	if reading.Stored.Hash != item.Hash && !isCheckedLater {
 		f.conversions = append(f.conversions, conversion{item.Object, reading.Stored})
 		item.Object = reading.Stored
 	}

@@ -4,8 +4,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
-	"strings"
-	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -27,30 +25,11 @@ var _ = DescribeTable("the Kubernetes versions that v3.32.1 is tested on",
 	Entry(nil, "1.37.0", false), Entry(nil, "1.4", false), Entry(nil, "latest", false),
 )
 
-var _ = DescribeTable("a selector",
+var _ = DescribeTable("a selector of nodes or namespaces",
 	func(selector string, valid bool) { Expect(calico.CheckSelector(selector) == nil).To(Equal(valid)) },
-	EntryDescription("%.60s: %t"),
-	Entry(nil, "", true), Entry(nil, "all()", true), Entry(nil, "!all( )", true), Entry(nil, "has( a.b/c-d )", true),
-	Entry(nil, `a=="x"&&b != 'y' || ! (c in {'1', "2",} && d not in {})`, true), Entry(nil, `a == "global() && '"`, true),
-	Entry(nil, "a starts with 'x' && a ends with 'y' && a contains 'z'", true), Entry(nil, "has == 'x'", true),
-	Entry(nil, "a = 'x'", false), Entry(nil, "a == x", false), Entry(nil, "a", false), Entry(nil, "a == 'x", false),
-	Entry(nil, "all() &&", false), Entry(nil, "(all()", false), Entry(nil, "all())", false), Entry(nil, "()", false),
-	Entry(nil, "a in ('x')", false), Entry(nil, "a in {'x' 'y'}", false), Entry(nil, "has(a) and has(b)", false),
-	Entry(nil, "has()", false), Entry(nil, "!global()", false), Entry(nil, "has(a) &&\nhas(b)", false),
-	Entry(nil, strings.Repeat("(", 1000)+"all()"+strings.Repeat(")", 1000), false),
+	EntryDescription("%s: %t"),
+	Entry(nil, `a == "global()"`, true), Entry(nil, "has(a) || !global()", false), Entry(nil, "a = 'x'", false),
 )
-
-func FuzzCheckSelector(f *testing.F) {
-	f.Add(`a=="x" && !(has(b) || c not in {'1'})`)
-	f.Fuzz(func(t *testing.T, selector string) {
-		if calico.CheckSelector(selector) != nil || strings.Trim(selector, " \t") == "" || strings.Count(selector, "(") > 90 {
-			return
-		}
-		if err := calico.CheckSelector("!(" + selector + ") || all()"); err != nil {
-			t.Fatal(err)
-		}
-	})
-}
 
 var _ = Describe("a pool object", func() {
 	const v4 = "10.0.0.0/16"

@@ -66,8 +66,11 @@ func (r *reader) decode(value any, into reflect.Value, f *field, at Path) {
 }
 
 func (r *reader) wrongType(value any, at Path, want string) {
-	text, _ := json.Marshal(value)
-	r.fail(at, "write "+want, "cannot be %s", diag.Truncate(string(text), 100))
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // It was decoded from JSON.
+	r.fail(at, "write "+want, "cannot be %s", diag.Truncate(strings.TrimSpace(text.String()), 100))
 }
 
 func (r *reader) has(f *field) bool {
@@ -231,15 +234,18 @@ func (r *reader) boolean(value any, at Path) bool {
 		return truth
 	}
 	text, _ := value.(string)
-	switch text = strings.ToLower(text); text {
-	case "y", "yes", "on", "true", "n", "no", "off", "false":
-		truth := text[0] == 'y' || text == "on" || text == "true"
-		r.booleans = append(r.booleans, boolean{slices.Clone(at), truth})
-		return truth
+	text = strings.ToLower(text)
+	truth, ok := booleanWords[text]
+	// A true or false that arrives as text was written in quotes.
+	if isQuoted := text == "true" || text == "false"; !ok || isQuoted && !r.converts {
+		r.wrongType(value, at, "true or false, without quotes")
+		return false
 	}
-	r.wrongType(value, at, "true or false")
-	return false
+	r.booleans = append(r.booleans, boolean{slices.Clone(at), truth})
+	return truth
 }
+
+var booleanWords = map[string]bool{"y": true, "yes": true, "on": true, "true": true, "n": false, "no": false, "off": false, "false": false}
 
 func (r *reader) number(value any, at Path) (float64, bool) {
 	switch value := value.(type) {

@@ -37,7 +37,7 @@ var formats = map[string]format{
 	"protocol":       formatProtocol,
 	"port":           formatPort,
 	"duration":       formatDuration,
-	"selector":       func(text string) (string, error) { return text, calico.CheckSelector(text) },
+	"selector":       formatSelector,
 	"anySelector":    formatAnySelector,
 	"peerNamespaces": formatPeerNamespaces,
 }
@@ -145,6 +145,14 @@ func formatDuration(text string) (string, error) {
 	return duration.String(), nil
 }
 
+func formatSelector(text string) (string, error) {
+	err := calico.CheckSelector(text)
+	if err == nil && strings.Contains(text, "global()") {
+		err = diag.Problem{Message: diag.Quote(text) + " holds global(), which Calico refuses even in quotes", Fix: "no label has that value; remove it"}
+	}
+	return text, err
+}
+
 func formatAnySelector(text string) (string, error) {
 	_, err := selector.Parse(text)
 	return text, err
@@ -157,7 +165,7 @@ func formatPeerNamespaces(text string) (string, error) {
 	}
 	// Parentheses and double negations leave no trace in the tree, but Calico refuses them too.
 	isAlone := parsed.Op == selector.Global && strings.Count(text, "(") == 1 && !strings.Contains(text, "!")
-	if !isAlone && calico.CheckSelector(text) != nil {
+	if !isAlone && strings.Contains(text, "global(") {
 		return text, diag.Problem{Message: diag.Quote(text) + " combines global() with something else", Fix: "give global() a rule of its own"}
 	}
 	return text, nil
