@@ -10,9 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
-	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
-	"github.com/calico-gitops/calico-gitops/render"
 )
 
 // atOnce deploys the same objects as a tool that does not know Calico: CRDs, then everything else, then a prune.
@@ -24,23 +22,19 @@ type atOnce struct {
 // deploy reports whether the workloads finished rolling out.
 func (a *atOnce) deploy(config settings) bool {
 	GinkgoHelper()
-	dir := GinkgoT().TempDir()
-	Expect(os.WriteFile(filepath.Join(dir, "networkconfig.yaml"), []byte(config.file()), 0o600)).To(Succeed())
-	rendered, err := render.Cluster(repo.FS(os.DirFS(dir)), ".")
-	Expect(err).NotTo(HaveOccurred())
-
-	crds := a.file(rendered.Objects.OfKind(manifest.CRD))
+	objects := config.render()
+	crds := a.file(objects.OfKind(manifest.CRD))
 	apply := []string{"apply", "--server-side", "--force-conflicts", "--validate=false", "--filename"}
 	a.Log.Print("applying everything")
 	a.kubectl(append(apply, crds)...)
 	a.kubectl("wait", "--for=condition=Established", "--filename", crds)
-	a.kubectl(append(apply, a.file(rendered.Objects))...)
-	if stale := a.applied.Filter(func(o manifest.Object) bool { return !rendered.Objects.Has(o.ID) }); len(stale) > 0 {
+	a.kubectl(append(apply, a.file(objects))...)
+	if stale := a.applied.Filter(func(o manifest.Object) bool { return !objects.Has(o.ID) }); len(stale) > 0 {
 		a.kubectl("delete", "--wait=false", "--filename", a.file(stale))
 	}
-	a.applied = rendered.Objects
+	a.applied = objects
 
-	_, err = a.Kubectl(a.ctx, "rollout", "status", "--timeout=2m", "--namespace=kube-system", "daemonsets,deployments")
+	_, err := a.Kubectl(a.ctx, "rollout", "status", "--timeout=2m", "--namespace=kube-system", "daemonsets,deployments")
 	if err != nil && strings.Contains(err.Error(), "timed out") {
 		return false
 	}

@@ -4,6 +4,7 @@ package calico_test
 
 import (
 	"fmt"
+	"os/exec"
 	"strings"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -28,28 +30,38 @@ type gitOps struct {
 	repo *gitserver.Repo
 }
 
+// startController runs `calico-gitops install`, which points the controller at a repository that is still empty.
 func (s *site) startController() *gitOps {
 	GinkgoHelper()
-	server, err := gitserver.Start(gitserver.Options{})
+	g := s.startGit()
+	g.installController()
+	return g
+}
+
+func (s *site) startGit() *gitOps {
+	GinkgoHelper()
+	server, err := gitserver.Start(gitserver.Options{Address: lab.ControlPlaneIP})
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(server.Close)
 	repo, err := server.NewRepo("fleet")
 	Expect(err).NotTo(HaveOccurred())
-
-	kubeconfig, err := s.InstallController(s.ctx)
-	Expect(err).NotTo(HaveOccurred())
-	log, err := s.LogFile("controller")
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(log.Close)
-	controller, err := testbed.StartController(kubeconfig, log, "--work-dir="+GinkgoT().TempDir())
-	Expect(err).NotTo(HaveOccurred())
-	DeferCleanup(controller.Stop)
-
-	Expect(s.Client.Create(s.ctx, &v1alpha1.NetworkSync{
-		ObjectMeta: metav1.ObjectMeta{Namespace: syncKey.Namespace, Name: syncKey.Name},
-		Spec:       v1alpha1.NetworkSyncSpec{Source: v1alpha1.Source{URL: repo.URL, Path: "lab"}},
-	})).To(Succeed())
 	return &gitOps{site: s, repo: repo}
+}
+
+func (g *gitOps) installController(flags ...string) {
+	GinkgoHelper()
+	g.cli(append([]string{"install", "--image", lab.ControllerImage, "--url", g.repo.URL, "--path", "lab"}, flags...)...)
+}
+
+// cli runs calico-gitops as an administrator, and returns what it printed.
+func (s *site) cli(args ...string) string {
+	GinkgoHelper()
+	binary, err := testbed.Binary()
+	Expect(err).NotTo(HaveOccurred())
+	out, err := exec.CommandContext(s.ctx, binary, append(args, "--kubeconfig", s.Kubeconfig)...).CombinedOutput()
+	s.Log.Printf("calico-gitops %s:\n%s", strings.Join(args, " "), out)
+	Expect(err).NotTo(HaveOccurred(), string(out))
+	return string(out)
 }
 
 // deploy commits the settings, approves what the controller holds, and waits until it is Ready. It returns the approvals.
@@ -64,11 +76,18 @@ func (g *gitOps) deploy(config settings) (approvals []string) {
 	return approvals
 }
 
+// push commits the settings, and asks the controller to look.
 func (g *gitOps) push(config settings) (hash string) {
+	GinkgoHelper()
+	hash = g.commitFile(config)
+	g.kubectl("annotate", "--overwrite", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, v1alpha1.RequestedAtAnnotation+"="+hash)
+	return hash
+}
+
+func (g *gitOps) commitFile(config settings) (hash string) {
 	GinkgoHelper()
 	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": strings.ReplaceAll(config.file(), etcdURL, g.EtcdURL)})
 	Expect(err).NotTo(HaveOccurred())
-	g.kubectl("annotate", "--overwrite", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, v1alpha1.RequestedAtAnnotation+"="+hash)
 	return hash
 }
 
@@ -81,9 +100,13 @@ func approved(config settings, status v1alpha1.NetworkSyncStatus) (_ settings, a
 }
 
 // commit returns the status once the controller is done with the commit, one way or another.
-func (g *gitOps) commit(config settings) (status v1alpha1.NetworkSyncStatus) {
+func (g *gitOps) commit(config settings) v1alpha1.NetworkSyncStatus {
 	GinkgoHelper()
-	hash := g.push(config)
+	return g.awaitCommit(g.push(config))
+}
+
+func (g *gitOps) awaitCommit(hash string) (status v1alpha1.NetworkSyncStatus) {
+	GinkgoHelper()
 	var last string
 	Eventually(g.ctx, func(must Gomega) {
 		status = g.status()

@@ -3,9 +3,7 @@
 package calico_test
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -13,11 +11,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
-
-// afterglow is how long the streams go on after a change seems done, since Felix may yet restart in place.
-const afterglow = 20 * time.Second
 
 // change is one commit.
 type change struct {
@@ -47,6 +41,7 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 				approvals = g.deploy(c.to)
 				return strings.Join(approvals, " ")
 			})
+			Expect(loss.brokenConnections).To(BeEmpty())
 			if len(approvals) == 0 {
 				Expect(loss.Lost).To(BeZero(), "a change that needs no approval lost packets")
 			}
@@ -125,6 +120,7 @@ var _ = It("migrating back from a calico-node that cannot start loses no packet"
 		return ready(status).Message
 	})
 	Expect(loss.Lost).To(BeZero())
+	Expect(loss.brokenConnections).To(BeEmpty())
 	g.expectTraffic(g.startWorkloads("new"), old)
 	g.expectUntroubled()
 })
@@ -135,13 +131,14 @@ var _ = DescribeTable("migrating back from a switch that shares its commit leave
 		g := newSite(ctx, from, to).startController()
 		g.deploy(from)
 		old := g.startWorkloads("old")
-		g.measure("a switch and its revert", old, func() string {
+		loss := g.measure("a switch and its revert", old, func() string {
 			config, _ := approved(to, g.commit(to))
 			g.push(config)
 			Eventually(ctx, g.status).WithTimeout(installTimeout).Should(HaveField("Plan.StageName", BeElementOf("switch-traffic", "reload-routes")))
 			Expect(g.deploy(from)).To(BeEmpty(), "the revert needed an approval")
 			return ""
 		})
+		Expect(loss.brokenConnections).To(BeEmpty())
 		g.expectTraffic(g.startWorkloads("new"), old)
 		g.expectTraffic(old, old)
 		g.expectUntroubled()
@@ -174,25 +171,3 @@ var _ = It("migrating to a new pool puts back the routes that vanish with the ol
 	g.expectTraffic(old, old)
 	g.expectUntroubled()
 })
-
-// measure streams packets between all nodes while apply runs, and reports and returns the loss of the stream with the longest gap.
-func (s *site) measure(name string, pods []lab.Endpoint, apply func() (remark string)) lab.Loss {
-	GinkgoHelper()
-	s.expectTraffic(pods, pods)
-	all := streams(pods, pods)
-	began := time.Now()
-	s.Log.Print("beginning: ", name)
-	remark := apply()
-	took := time.Since(began)
-	time.Sleep(afterglow)
-	if still := broken(all); len(still) > 0 {
-		remark += fmt.Sprintf("; %d of %d streams are still cut", len(still), len(all))
-	}
-	losses := lab.Stop(all...)
-	for i, loss := range losses {
-		s.Log.Printf("%s: lost %d of %d, longest gap %s at %s", all[i], loss.Lost, loss.Sent, loss.Gap, loss.GapAt.UTC().Format(time.StampMilli))
-	}
-	worst := slices.MaxFunc(losses, func(a, b lab.Loss) int { return cmp.Compare(a.Gap, b.Gap) })
-	AddReportEntry(name, fmt.Sprintf("longest gap %s, took %s; %s", worst.Gap.Round(lab.Interval), took.Round(time.Second), remark))
-	return worst
-}

@@ -47,7 +47,7 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("the network's own routes, with Gardener's helpers", cloud.with("underlay", "{snatToUpstreamDNS: true, noSNATToNodes: true, cleanupRoutes: true}"), "eth0"),
 	// The API server has no IPv6 address for a pod to reach.
 	mode("IPv6 alone", vxlan.pools(ipv6Pool).with("kubeControllers", "{hostNetwork: true}"), "vxlan-v6.calico"),
-	mode("typha with mutual TLS", vxlan.with("typha", "{tls: {serverSecretName: typha-server, clientSecretName: typha-client}}"), "vxlan.calico"),
+	mode("typha with mutual TLS", vxlan.with("typha", "{replicas: 1, tls: {serverSecretName: typha-server, clientSecretName: typha-client}}"), "vxlan.calico"),
 	mode("the etcd datastore", vxlan.with("datastore", "{type: etcd, endpoints: ['"+etcdURL+"']}"), "vxlan.calico"),
 	mode("IPIP", lean.encapsulation("IPIP"), "tunl0"),
 	mode("WireGuard", lean.with("wireguard", "{enabled: true}"), "wireguard.cali"),

@@ -5,11 +5,18 @@ package calico_test
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/render"
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -18,24 +25,27 @@ const (
 	v331 = "v3.31.7"
 	v332 = "v3.32.1"
 	// etcdURL stands, in settings, for the address of the lab's etcd.
-	etcdURL = "ETCD_URL"
+	etcdURL = "http://etcd.lab.example:2379"
 )
 
 // settings are the fields of a NetworkConfig's spec, as YAML.
 type settings map[string]string
 
 var (
-	vxlan = settings{
+	// defaults leaves out all that it can, and so has the proportional autoscalers.
+	defaults = settings{
 		"version": v331,
 		"cluster": "{nodeCIDRs: [" + lab.NodeCIDR + "], serviceCIDRs: [" + testbed.ServiceCIDR + "]}",
 		"felix":   "{usageReportingEnabled: false}",
 	}.encapsulation("VXLAN")
+	// vxlan has no autoscaler, which would restart Calico at a time of its own.
+	vxlan     = defaults.with("autoScaling", "{mode: static}").with("typha", "{replicas: 1}")
 	bgp       = vxlan.encapsulation("None")
 	hostLocal = bgp.with("ipam", "host-local")
 	cloud     = hostLocal.with("backend", "none")
 	reflected = bgp.with("bgp", `{nodeToNodeMeshEnabled: false, routeReflectors: {nodeSelector: "has(reflector)"}}`)
 	// lean is for tunnels that many kernels lack, so that their specs can run in a slow guest kernel.
-	lean = vxlan.with("typha", "{enabled: false}").with("autoScaling", "{mode: static}").with("kubeControllers", "{hostNetwork: true}")
+	lean = vxlan.with("typha", "{enabled: false}").with("kubeControllers", "{hostNetwork: true}")
 )
 
 func (s settings) with(field, value string) settings {
@@ -60,10 +70,37 @@ func (s settings) file() string {
 	return text
 }
 
-// skipUnlessPossible skips a spec that needs a release or a kind of tunnel that this machine lacks.
+func (s settings) render() manifest.Set {
+	GinkgoHelper()
+	rendered, err := render.Cluster(repo.FS(fstest.MapFS{"networkconfig.yaml": {Data: []byte(s.file())}}), ".")
+	Expect(err).NotTo(HaveOccurred())
+	return rendered.Objects
+}
+
+// kubeProxy returns the mode that goes with the settings.
+func (s settings) kubeProxy() v1alpha1.KubeProxy {
+	switch {
+	case strings.Contains(s["cluster"], "kubeProxy: none"):
+		return v1alpha1.KubeProxyNone
+	case s["dataplane"] == "nftables":
+		return v1alpha1.KubeProxyNftables
+	}
+	return v1alpha1.KubeProxyIptables
+}
+
+var imageField = regexp.MustCompile(`(?m)^[ -]+image: (\S+)$`)
+
+func skipWithoutImage(reference string) {
+	if !lab.HasImage(reference) {
+		Skip("CALICO_BIN_DIR has no folder or archive for " + reference)
+	}
+}
+
+// skipUnlessPossible skips a spec that needs an image or a kind of tunnel that this machine lacks.
 func (s settings) skipUnlessPossible() {
-	if !lab.HasVersion(s["version"]) {
-		Skip("CALICO_BIN_DIR has no folder " + s["version"])
+	GinkgoHelper()
+	for _, match := range imageField.FindAllSubmatch(s.render().YAML(), -1) {
+		skipWithoutImage(string(match[1]))
 	}
 	for word, link := range map[string]string{"IPIP": "ipip", "VXLAN": "vxlan", "wireguard": "wireguard"} {
 		if strings.Contains(s.file(), word) && !lab.Supports(link) {

@@ -9,6 +9,7 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
+	"iter"
 	"net/http"
 	"os"
 	"slices"
@@ -33,7 +34,7 @@ type site struct {
 	reflector string
 }
 
-// newSite prepares the nodes and the fabric for each of the configurations that the spec will deploy.
+// newSite prepares the nodes and the router for each of the configurations that the spec will deploy. The first decides on kube-proxy.
 func newSite(ctx context.Context, configs ...settings) *site {
 	GinkgoHelper()
 	for _, config := range configs {
@@ -52,7 +53,10 @@ func newSite(ctx context.Context, configs ...settings) *site {
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(l.Stop)
 	s := &site{Lab: l, ctx: ctx}
-	DeferCleanup(s.logNetwork)
+	DeferCleanup(s.logState)
+	if len(configs) > 0 {
+		Expect(l.SetKubeProxy(ctx, configs[0].kubeProxy())).To(Succeed())
+	}
 
 	if slices.ContainsFunc(configs, func(c settings) bool { return c["backend"] == "none" }) {
 		Expect(l.RoutePodCIDRs()).To(Succeed())
@@ -98,7 +102,10 @@ func (s *site) kubectl(args ...string) string {
 	return out
 }
 
-func (s *site) logNetwork() {
+func (s *site) logState(ctx context.Context) {
+	events, err := s.Kubectl(ctx, "events", "--all-namespaces", "--types=Warning")
+	Expect(err).NotTo(HaveOccurred())
+	s.Log.Printf("the cluster ends with these warnings:\n%s", events)
 	for _, node := range s.Nodes {
 		routes, err := node.Run("ip", "route")
 		Expect(err).NotTo(HaveOccurred())
@@ -106,14 +113,14 @@ func (s *site) logNetwork() {
 	}
 }
 
-// startPods starts a pod on each node and returns their addresses.
-func (s *site) startPods(app string) (endpoints []lab.Endpoint) {
+// startPods starts a pod on each node and returns their addresses. The arguments are for lab.WorkloadProgram.
+func (s *site) startPods(app string, args ...string) (endpoints []lab.Endpoint) {
 	GinkgoHelper()
 	var pods []*corev1.Pod
 	for _, node := range s.Nodes {
 		pod := &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: app + "-" + node.Name, Labels: map[string]string{"app": app, "node": node.Name}},
-			Spec:       corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "main", Image: "pause"}}},
+			Spec:       corev1.PodSpec{NodeName: node.Name, Containers: []corev1.Container{{Name: "main", Image: lab.WorkloadImage, Args: args}}},
 		}
 		Expect(s.Client.Create(s.ctx, pod)).To(Succeed())
 		pods = append(pods, pod)
@@ -135,17 +142,26 @@ func (s *site) startWorkloads(app string) []lab.Endpoint {
 	return slices.DeleteFunc(s.startPods(app), func(e lab.Endpoint) bool { return e.Node == s.reflector })
 }
 
-// streams connects each source with every target of its family on another node.
-func streams(sources, targets []lab.Endpoint) (all []*lab.Stream) {
-	GinkgoHelper()
-	for _, from := range sources {
-		for _, to := range targets {
-			if from.Node != to.Node && from.IP.Is4() == to.IP.Is4() {
-				stream, err := lab.StartStream(from, to)
-				Expect(err).NotTo(HaveOccurred())
-				all = append(all, stream)
+// pairs yields each source with every target of its family on another node.
+func pairs(sources, targets []lab.Endpoint) iter.Seq2[lab.Endpoint, lab.Endpoint] {
+	return func(yield func(from, to lab.Endpoint) bool) {
+		for _, from := range sources {
+			for _, to := range targets {
+				if from.Node != to.Node && from.IP.Is4() == to.IP.Is4() && !yield(from, to) {
+					return
+				}
 			}
 		}
+	}
+}
+
+// streams starts a UDP stream for each of the pairs.
+func streams(sources, targets []lab.Endpoint) (all []*lab.Stream) {
+	GinkgoHelper()
+	for from, to := range pairs(sources, targets) {
+		stream, err := lab.StartStream(from, to)
+		Expect(err).NotTo(HaveOccurred())
+		all = append(all, stream)
 	}
 	Expect(all).NotTo(BeEmpty())
 	DeferCleanup(func() { lab.Stop(all...) })

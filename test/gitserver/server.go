@@ -4,6 +4,7 @@ package gitserver
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -21,6 +22,8 @@ import (
 
 // Options says what the server demands of clients. The zero value is open HTTP.
 type Options struct {
+	// Address is where the server listens. The default is 127.0.0.1, which is also the only one in its certificate.
+	Address string
 	// TLS serves HTTPS, with a certificate that only CA signs.
 	TLS bool
 	// ClientCerts, with TLS, admits only the holder of ClientCert.
@@ -86,7 +89,7 @@ func Start(options Options) (*Server, error) {
 }
 
 func (s *Server) listen() (net.Listener, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", net.JoinHostPort(cmp.Or(s.options.Address, "127.0.0.1"), "0"))
 	if err != nil {
 		return nil, err
 	}

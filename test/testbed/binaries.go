@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -20,21 +21,33 @@ const condaKubernetes = "1.34.3"
 // oldestEtcd is the first release of 3.5 that tells the API server how far a watch has come. Streaming lists need that.
 var oldestEtcd = semver.MustParse("3.5.13")
 
+// ErrNoKubelet means that real nodes cannot run. The module in hack/kubernetes builds only a control plane.
+var ErrNoKubelet = errors.New("no source of Kubernetes has a kubelet")
+
 // programs are the paths of the control plane's binaries.
 type programs struct {
-	etcd, apiServer, controllerManager, kubectl string
+	etcd, apiServer, controllerManager, scheduler, kubectl string
 }
 
 // Prepare fetches or builds the control plane, so that Start needs no network afterwards.
 func Prepare(ctx context.Context, progress io.Writer) error {
-	_, err := findPrograms(ctx, true, progress)
+	_, err := findPrograms(ctx, Options{Workloads: true, Progress: progress})
 	return err
 }
 
-func findPrograms(ctx context.Context, workloads bool, progress io.Writer) (programs, error) {
-	names := []string{"kube-apiserver", "kubectl"}
-	if workloads {
+// PrepareRealNodes does the same for Options.RealNodes, and returns the directory that holds kubelet and kube-proxy.
+func PrepareRealNodes(ctx context.Context, progress io.Writer) (string, error) {
+	found, err := findPrograms(ctx, Options{RealNodes: true, Progress: progress})
+	return filepath.Dir(found.apiServer), err
+}
+
+func findPrograms(ctx context.Context, options Options) (programs, error) {
+	names, progress := []string{"kube-apiserver", "kubectl"}, options.Progress
+	if options.Workloads {
 		names = append(names, "kube-controller-manager")
+	}
+	if options.RealNodes {
+		names = append(names, "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy")
 	}
 	dir, err := findKubernetes(ctx, names, progress)
 	if err != nil {
@@ -45,6 +58,7 @@ func findPrograms(ctx context.Context, workloads bool, progress io.Writer) (prog
 		etcd:              etcd,
 		apiServer:         filepath.Join(dir, "kube-apiserver"),
 		controllerManager: filepath.Join(dir, "kube-controller-manager"),
+		scheduler:         filepath.Join(dir, "kube-scheduler"),
 		kubectl:           filepath.Join(dir, "kubectl"),
 	}, err
 }
@@ -66,6 +80,9 @@ func findKubernetes(ctx context.Context, names []string, progress io.Writer) (st
 		if err != nil && !errors.Is(err, exec.ErrNotFound) {
 			fmt.Fprintf(progress, "%v\nTrying the next source.\n", err)
 		}
+	}
+	if slices.Contains(names, "kubelet") {
+		return "", fmt.Errorf("%w: put %s in one directory on PATH, or install micromamba", ErrNoKubelet, strings.Join(names, ", "))
 	}
 	return buildKubernetes(ctx, progress)
 }

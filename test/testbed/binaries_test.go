@@ -36,12 +36,12 @@ var _ = ginkgo.Describe("finding the control plane's programs", func() {
 		ginkgo.GinkgoT().Setenv("KUBEBUILDER_ASSETS", assets)
 		ginkgo.GinkgoT().Setenv("PATH", path)
 
-		found, err := findPrograms(ctx, false, io.Discard)
+		found, err := findPrograms(ctx, Options{Progress: io.Discard})
 		Expect(err).NotTo(HaveOccurred())
 		Expect(found.apiServer).To(HavePrefix(assets))
 
 		progress := gbytes.NewBuffer()
-		found, err = findPrograms(ctx, true, progress)
+		found, err = findPrograms(ctx, Options{Workloads: true, Progress: progress})
 		Expect(err).NotTo(HaveOccurred())
 		Expect([]string{found.apiServer, found.controllerManager, found.kubectl, found.etcd}).To(HaveEach(HavePrefix(path)))
 		Expect(progress).To(gbytes.Say("no kube-controller-manager beside it"))

@@ -40,6 +40,16 @@ func cached(name string, progress io.Writer, fill func(dir string) error) (strin
 	})
 }
 
+// UseCheckoutCache calls use with a directory in the user's cache that belongs to this checkout, and that no other process is using.
+func UseCheckoutCache(name string, progress io.Writer, use func(dir string) error) error {
+	root, err := Root()
+	if err != nil {
+		return err
+	}
+	_, err = locked(name+"-"+digest([]byte(root)), progress, use)
+	return err
+}
+
 // locked calls use with the path of a cache entry that no other process is using.
 func locked(name string, progress io.Writer, use func(path string) error) (string, error) {
 	cache, err := os.UserCacheDir()

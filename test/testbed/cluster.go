@@ -35,8 +35,10 @@ type Options struct {
 	Dir string
 	// Workloads adds the controller manager, a scheduler and simulated kubelets.
 	Workloads bool
-	// Controllers are run by the controller manager beside those that roll workloads out.
-	Controllers []string
+	// RealNodes, in place of Workloads, adds the whole controller manager and kube-scheduler. The caller runs the kubelets.
+	RealNodes bool
+	// APIServerFlags are added to the API server's own.
+	APIServerFlags []string
 	// Audit records every request, for Requests.
 	Audit bool
 	// Address is where the API server and etcd listen. The default is 127.0.0.1.
@@ -53,6 +55,8 @@ type Cluster struct {
 	Client client.Client
 	// Kubeconfig is the path of a file that equals Config.
 	Kubeconfig string
+	// SystemKubeconfig is the path of a file for Kubernetes' own components, whose requests are not recorded.
+	SystemKubeconfig string
 	// EtcdURL is where etcd answers, to anyone. Kubernetes uses the keys below /registry.
 	EtcdURL string
 
@@ -62,8 +66,8 @@ type Cluster struct {
 	tokens    map[string]string
 	core      corev1client.CoreV1Interface
 
-	etcd, apiServer, controllerManager *Process
-	apiPort, etcdPeerURL, etcdDir      string
+	etcd, apiServer, controllerManager, scheduler *Process
+	apiPort, etcdPeerURL, etcdDir                 string
 
 	simulator   *simulator
 	baseline    map[string]keyValue
@@ -75,7 +79,7 @@ type Cluster struct {
 func Start(ctx context.Context, options Options) (*Cluster, error) {
 	options.Address = cmp.Or(options.Address, loopback)
 	options.Progress = cmp.Or[io.Writer](options.Progress, os.Stderr)
-	found, err := findPrograms(ctx, options.Workloads, options.Progress)
+	found, err := findPrograms(ctx, options)
 	if err != nil {
 		return nil, fmt.Errorf("find the control plane's programs: %w", err)
 	}
@@ -88,6 +92,9 @@ func Start(ctx context.Context, options Options) (*Cluster, error) {
 	steps := []func(context.Context) error{c.writeFiles, c.startEtcd, c.startAPIServer, c.connect}
 	if options.Workloads {
 		steps = append(steps, c.startControllerManager, c.startSimulator)
+	}
+	if options.RealNodes {
+		steps = append(steps, c.startScheduler, c.startControllerManager)
 	}
 	for _, step := range append(steps, c.recordBaseline) {
 		if err := step(ctx); err != nil {
@@ -113,6 +120,7 @@ func (c *Cluster) stopProcesses() {
 	if c.simulator != nil {
 		c.simulator.stop()
 	}
+	c.scheduler.Kill()
 	c.controllerManager.Kill()
 	c.apiServer.Kill()
 	c.etcd.Kill()
@@ -132,6 +140,9 @@ func (c *Cluster) connect(context.Context) error {
 	config := rest.CopyConfig(c.Config)
 	config.BearerToken, config.ContentType, config.UserAgent = c.tokens[systemUser], runtime.ContentTypeProtobuf, "kubelet"
 	if c.core, err = corev1client.NewForConfig(config); err != nil {
+		return err
+	}
+	if c.SystemKubeconfig, err = c.writeKubeconfig(systemUser, c.tokens[systemUser]); err != nil {
 		return err
 	}
 	c.Kubeconfig, err = c.writeKubeconfig(AdminUser, c.Config.BearerToken)

@@ -94,7 +94,6 @@ func (c *Cluster) launchAPIServer(ctx context.Context) (err error) {
 		"--bind-address=" + c.options.Address,
 		"--advertise-address=" + c.options.Address,
 		"--secure-port=" + c.apiPort,
-		"--endpoint-reconciler-type=none",
 		"--cert-dir=" + c.path("certs"),
 		"--token-auth-file=" + c.path("tokens.csv"),
 		"--authorization-mode=RBAC",
@@ -103,9 +102,12 @@ func (c *Cluster) launchAPIServer(ctx context.Context) (err error) {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file=" + c.path("accounts.key"),
 		"--service-account-signing-key-file=" + c.path("accounts.key"),
-		// These would refuse a pod whose account or priority class is missing, and taint each new node.
-		"--disable-admission-plugins=ServiceAccount,Priority,TaintNodesByCondition",
 	}
+	if !c.options.RealNodes {
+		// These plugins would refuse a pod whose account or priority class is missing, and taint each new node.
+		args = append(args, "--disable-admission-plugins=ServiceAccount,Priority,TaintNodesByCondition", "--endpoint-reconciler-type=none")
+	}
+	args = append(args, c.options.APIServerFlags...)
 	if c.options.Audit {
 		args = append(args, "--audit-policy-file="+c.path("audit.yaml"), "--audit-log-path="+c.path(auditLog), "--audit-log-maxsize=100000")
 	}
@@ -140,21 +142,25 @@ func (c *Cluster) apiServerReady(ctx context.Context) error {
 	return nil
 }
 
-// startControllerManager leaves out the endpoint controllers: with endpoints, the API server would dial simulated pods.
-func (c *Cluster) startControllerManager(ctx context.Context) error {
-	kubeconfig, err := c.writeKubeconfig(systemUser, c.tokens[systemUser])
-	if err != nil {
-		return err
+// componentFlags are those that the controller manager and the scheduler share.
+func (c *Cluster) componentFlags() []string {
+	return []string{"--kubeconfig=" + c.SystemKubeconfig, "--secure-port=0", "--leader-elect=false", "--kube-api-qps=2000", "--kube-api-burst=4000"}
+}
+
+// startScheduler does not wait for it, since pods do.
+func (c *Cluster) startScheduler(ctx context.Context) (err error) {
+	c.scheduler, err = c.launch(ctx, c.programs.scheduler, c.componentFlags(), func() error { return nil })
+	return err
+}
+
+func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
+	// This leaves out the endpoint controllers: with endpoints, the API server would dial simulated pods.
+	flags := []string{"--controllers=daemonset,deployment,replicaset,garbagecollector,namespace,serviceaccount,disruption"}
+	if c.options.RealNodes {
+		// It creates its directory of volume plugins, which by default is in /usr.
+		flags = []string{"--root-ca-file=" + c.path("certs/apiserver.crt"), "--flex-volume-plugin-dir=" + c.path("volume-plugins")}
 	}
-	controllers := []string{"daemonset", "deployment", "replicaset", "garbagecollector", "namespace", "serviceaccount", "disruption"}
-	c.controllerManager, err = c.launch(ctx, c.programs.controllerManager, []string{
-		"--kubeconfig=" + kubeconfig,
-		"--controllers=" + strings.Join(append(controllers, c.options.Controllers...), ","),
-		"--secure-port=0",
-		"--leader-elect=false",
-		"--kube-api-qps=2000",
-		"--kube-api-burst=4000",
-	}, func() error {
+	c.controllerManager, err = c.launch(ctx, c.programs.controllerManager, append(c.componentFlags(), flags...), func() error {
 		for _, namespace := range systemNamespaces {
 			if _, err := c.core.ServiceAccounts(namespace).Get(ctx, "default", metav1.GetOptions{}); err != nil {
 				return err
@@ -165,17 +171,21 @@ func (c *Cluster) startControllerManager(ctx context.Context) error {
 	return err
 }
 
-// launch starts a program with a log file of its own and waits until it is ready.
 func (c *Cluster) launch(ctx context.Context, program string, args []string, ready func() error) (*Process, error) {
-	name := filepath.Base(program)
-	log, err := os.OpenFile(c.path(name+".log"), os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), "GOGC=300") // memory is cheaper here than CPU
+	return Launch(ctx, cmd, c.path(filepath.Base(program)+".log"), ready)
+}
+
+// Launch starts a server with a log file of its own, and waits until it is ready.
+func Launch(ctx context.Context, cmd *exec.Cmd, logFile string, ready func() error) (*Process, error) {
+	name := strings.TrimSuffix(filepath.Base(logFile), ".log")
+	log, err := os.OpenFile(logFile, os.O_CREATE|os.O_APPEND|os.O_WRONLY, 0o600)
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	cmd := exec.Command(program, args...)
 	cmd.Stdout, cmd.Stderr = log, log
-	cmd.Env = append(os.Environ(), "GOGC=300") // memory is cheaper here than CPU
 	p, err := StartProcess(cmd)
 	if err != nil {
 		return nil, err

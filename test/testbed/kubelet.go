@@ -50,7 +50,7 @@ func (c *Cluster) SetPodBehaviour(behaviour func(*corev1.Pod) Behaviour) {
 func (s *simulator) run(ctx context.Context, pod *corev1.Pod) error {
 	node, err := s.nodes.Get(pod.Spec.NodeName)
 	switch {
-	case err != nil || node.Annotations[externalAnnotation] != "":
+	case err != nil:
 		return err
 	case readiness(node) == corev1.ConditionUnknown:
 		// The node lifecycle controller does this much for a silent node.
@@ -74,7 +74,7 @@ func (s *simulator) run(ctx context.Context, pod *corev1.Pod) error {
 	if behaviour == Hold && pod.Status.StartTime != nil {
 		return nil
 	}
-	status := StatusOf(pod, behaviour)
+	status := statusOf(pod, behaviour)
 	status.HostIP, status.HostIPs = internalIP(node), []corev1.HostIP{{IP: internalIP(node)}}
 	if status.PodIP == "" && (behaviour != Hold || pod.Spec.HostNetwork) {
 		status.PodIP = s.address(pod, node)

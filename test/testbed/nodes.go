@@ -17,8 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-const externalAnnotation = "testbed.calico-gitops.io/external"
-
 var defaultNodeRange = netip.MustParsePrefix("10.250.0.0/16")
 
 // Node describes a node with 64 cores and 256 GiB. Only Name is required.
@@ -32,8 +30,6 @@ type Node struct {
 	NotReady bool
 	Taints   []corev1.Taint
 	Labels   map[string]string
-	// External leaves the node's pods to the caller: they are scheduled, but no kubelet is simulated.
-	External bool
 }
 
 // AddNodes registers nodes.
@@ -73,9 +69,6 @@ func (n Node) object() *corev1.Node {
 		},
 	}
 	maps.Copy(node.Labels, n.Labels)
-	if n.External {
-		node.Annotations = map[string]string{externalAnnotation: "true"}
-	}
 	if n.NotReady {
 		node.Status.Conditions = readyCondition(corev1.ConditionFalse)
 		node.Spec.Taints = append(node.Spec.Taints, readinessTaints(corev1.ConditionFalse)...)

@@ -23,7 +23,7 @@ func (c *Cluster) AddRunningPods(ctx context.Context, pods ...*corev1.Pod) error
 			return err
 		}
 		// With just the status that the simulated kubelet would write, it has nothing to do.
-		pod.Status = *StatusOf(pod, Ready)
+		pod.Status = *statusOf(pod, Ready)
 		pod.Status.HostIP, pod.Status.HostIPs = internalIP(node), []corev1.HostIP{{IP: internalIP(node)}}
 		pod.Status.PodIPs = []corev1.PodIP{{IP: pod.Status.PodIP}}
 		value, err := runtime.Encode(encoder, pod)

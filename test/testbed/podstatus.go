@@ -8,8 +8,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// StatusOf returns the status that a kubelet reports for a pod that behaves so. It leaves the addresses as they are.
-func StatusOf(pod *corev1.Pod, behaviour Behaviour) *corev1.PodStatus {
+// statusOf returns the status that a kubelet reports for a pod that behaves so. It leaves the addresses as they are.
+func statusOf(pod *corev1.Pod, behaviour Behaviour) *corev1.PodStatus {
 	status := pod.Status.DeepCopy()
 	if status.StartTime == nil {
 		status.StartTime = new(metav1.Now())

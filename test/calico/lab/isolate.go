@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package lab runs real Calico on one machine. Nodes and pods are network namespaces, and a small
-// kubelet starts Calico's programs as the pods in the API server describe them. See docs/testing.md.
+// Package lab runs a Kubernetes cluster for real Calico on one machine. Each node is a set of namespaces
+// with a kubelet and a containerd of its own. See docs/testing.md.
 package lab
 
 import (
@@ -10,24 +10,31 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
 
 const (
 	binDirVariable = "CALICO_BIN_DIR"
+	// cacheVariable tells the isolated process where the lab's programs and the image store are.
+	cacheVariable = "CALICO_LAB_CACHE"
 	// This program runs itself under these names, to take on another role.
-	isolatedRole  = "calico-lab"
-	containerRole = "calico-lab-container"
-	// workDir is in memory, and only the isolated process and its children see it.
-	workDir = "/run/calico-lab"
+	isolatedRole = "calico-lab"
+	nodeRole     = "calico-lab-node"
+
+	allNamespaces = syscall.CLONE_NEWNET | syscall.CLONE_NEWNS | syscall.CLONE_NEWPID | syscall.CLONE_NEWUTS | syscall.CLONE_NEWIPC
 )
 
-// isolated is set once this process has its own network, mounts and process IDs. Nothing is started without it.
-var isolated bool
+var (
+	// isolated is set once this process has its own network, mounts and process IDs. Nothing is started without it.
+	isolated bool
+	// noKubelet says why there is none, once Main has looked.
+	noKubelet error
+)
 
 // Unavailable says why this machine cannot run the lab, or is empty.
 func Unavailable() string {
@@ -37,42 +44,62 @@ func Unavailable() string {
 	if os.Geteuid() != 0 {
 		return "real Calico needs root, to make network namespaces"
 	}
-	for _, program := range []string{"ip", "nsenter"} {
+	for _, program := range slices.Concat([]string{"nsenter", "ldd", "containerd", "ctr", "crun"}, basePrograms) {
 		if _, err := exec.LookPath(program); err != nil {
 			return "real Calico needs " + program + " on PATH"
 		}
+	}
+	if noKubelet != nil {
+		return noKubelet.Error()
 	}
 	return ""
 }
 
 // Main calls run in a copy of this process that is cut off from the machine's network, and returns its exit code.
 // When that copy ends, however it ends, the kernel removes every process, mount and namespace that it made.
-func Main(run func() int) (int, error) {
+func Main(run func() int) (code int, err error) {
 	switch {
-	case os.Args[0] == containerRole:
-		becomeContainer()
-		return 1, nil
+	case os.Args[0] == nodeRole:
+		return 1, runNodeInit()
 	case os.Args[0] == isolatedRole && os.Getpid() == 1:
-		if err := furnish(); err != nil {
+		if err := setUpIsolation(); err != nil {
 			return 1, err
 		}
 		isolated = true
+		if err := importImages(context.Background()); err != nil {
+			return 1, fmt.Errorf("import images: %w", err)
+		}
 		return run(), nil
 	case Unavailable() != "":
 		return run(), nil
 	}
-	return runIsolated()
+	code = 1
+	err = testbed.UseCheckoutCache("lab", os.Stderr, func(cache string) (err error) {
+		code, err = runIsolated(cache)
+		return err
+	})
+	if errors.Is(err, testbed.ErrNoKubelet) {
+		noKubelet = err
+		return run(), nil
+	}
+	return code, err
 }
 
-func runIsolated() (int, error) {
+func runIsolated(cache string) (int, error) {
 	// Whatever needs the network happens first.
-	binary, err := testbed.Binary()
-	if err := errors.Join(err, testbed.Prepare(context.Background(), os.Stderr)); err != nil {
+	kubernetes, err := testbed.PrepareRealNodes(context.Background(), os.Stderr)
+	if err != nil {
 		return 1, err
 	}
-	cmd := self(isolatedRole, syscall.CLONE_NEWNET|syscall.CLONE_NEWNS|syscall.CLONE_NEWPID)
-	cmd.Args = append(cmd.Args, os.Args[1:]...)
-	cmd.Env = append(os.Environ(), "CALICO_GITOPS_BIN="+binary, "NO_PROXY=*", "no_proxy=*")
+	bin := filepath.Join(cache, "bin")
+	binary, binaryErr := testbed.Binary()
+	archive, archiveErr := controllerArchive(cache)
+	if err := errors.Join(binaryErr, archiveErr, goCommand("build", "-o", bin+"/", "./test/calico/lab/cmd/...")); err != nil {
+		return 1, err
+	}
+	cmd := self(isolatedRole, os.Args[1:]...)
+	cmd.Env = append(os.Environ(), "PATH="+strings.Join([]string{bin, kubernetes, os.Getenv("PATH")}, ":"), "NO_PROXY=*", "no_proxy=*",
+		"CALICO_GITOPS_BIN="+binary, archiveVariable+"="+archive, cacheVariable+"="+cache)
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 	process, err := testbed.StartProcess(cmd)
 	if err != nil {
@@ -81,27 +108,33 @@ func runIsolated() (int, error) {
 	return process.ExitCode(), nil
 }
 
-func self(role string, namespaces uintptr) *exec.Cmd {
-	return &exec.Cmd{Path: "/proc/self/exe", Args: []string{role}, SysProcAttr: &syscall.SysProcAttr{Cloneflags: namespaces}}
+// self runs this program in new namespaces.
+func self(role string, args ...string) *exec.Cmd {
+	return &exec.Cmd{Path: "/proc/self/exe", Args: append([]string{role}, args...), SysProcAttr: &syscall.SysProcAttr{Cloneflags: allNamespaces}}
 }
 
-func furnish() error {
-	if err := keepMountsPrivate(); err != nil {
+func goCommand(args ...string) (err error) {
+	cmd := exec.Command("go", args...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
+	if cmd.Dir, err = testbed.Root(); err != nil {
 		return err
 	}
-	if err := errors.Join(mountNew("proc", "/proc", 0, ""), mountNew("tmpfs", "/run", 0, "mode=755")); err != nil {
-		return err
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w", cmd, err)
 	}
-	return makeBridge()
+	return nil
 }
 
-func keepMountsPrivate() error {
-	return os.NewSyscallError("make mounts private", unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""))
+func setUpIsolation() error {
+	return inOrder(keepMountsPrivate, protectKernel, func() error { return mountTmpfs("/run") }, makeBridges)
 }
 
-func mountNew(kind, target string, flags uintptr, options string) error {
-	if err := os.MkdirAll(target, 0o755); err != nil {
-		return err
+// inOrder stops at the first step that fails.
+func inOrder(steps ...func() error) error {
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
 	}
-	return os.NewSyscallError("mount "+kind+" on "+target, unix.Mount(kind, target, kind, flags, options))
+	return nil
 }

@@ -4,62 +4,52 @@ package lab
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
-// The fabric is a bridge in the isolated process's own namespace, which has no other link.
-const (
-	// NodeCIDR holds the nodes and the control plane.
-	NodeCIDR = "10.250.0.0/24"
-
-	fabricIP   = "10.250.0.1"
-	fabricIPv6 = "fd00:250::1"
-)
-
-func makeBridge() error {
-	return netns("").ip(
-		"link set lo up",
-		// Without an address of its own, a bridge takes a new one whenever its ports change.
-		"link add fabric address 02:00:00:00:00:01 type bridge",
-		"address add "+fabricIP+"/24 dev fabric",
-		"address add "+fabricIPv6+"/64 dev fabric nodad",
-		"link set fabric up",
-	)
-}
-
 // Supports says whether the kernel has a type of link, such as ipip or wireguard.
 func Supports(linkType string) bool {
-	const probe netns = "probe"
+	const probe netns = netnsDir + "probe"
 	if !isolated || probe.create() != nil {
 		return false
 	}
 	defer probe.remove()
 	// VXLAN needs an ID, and IPIP without an endpoint would clash with the kernel's own tunl0.
-	options := map[string]string{"vxlan": " id 1", "ipip": " local " + fabricIP}
+	options := map[string]string{"vxlan": " id 1", "ipip": " local " + ControlPlaneIP}
 	return probe.ip("link add probe type "+linkType+options[linkType]) == nil
 }
 
-// netns names a network namespace. The empty name is the fabric.
+// netns is the path of a network namespace.
 type netns string
 
-func (n netns) path() string { return "/run/netns/" + string(n) }
+const (
+	// fabric is the isolated process's own namespace.
+	fabric netns = ""
+	// netnsDir holds those that create makes.
+	netnsDir = "/run/netns/"
+)
 
-func (n netns) create() error {
-	if err := netns("").ip("netns add " + string(n)); err != nil {
-		return err
-	}
-	return n.ip("link set lo up")
-}
+func (n netns) create() error { return fabric.ip("netns add " + filepath.Base(string(n))) }
 
 func (n netns) remove() {
-	_ = netns("").ip("netns delete " + string(n)) // at the latest it goes with the isolated process
+	_ = fabric.ip("netns delete " + filepath.Base(string(n))) // at the latest it goes with the isolated process
+}
+
+// forward turns forwarding on, for both families.
+func (n netns) forward() error {
+	return n.do(func() error {
+		on := []byte("1")
+		return errors.Join(writeFile("/proc/sys/net/ipv4/ip_forward", on), writeFile("/proc/sys/net/ipv6/conf/all/forwarding", on))
+	})
 }
 
 // ip runs commands of ip(8), up to the first that fails.
@@ -69,14 +59,26 @@ func (n netns) ip(commands ...string) error {
 }
 
 func (n netns) run(input string, command ...string) (string, error) {
-	if n != "" {
-		command = append([]string{"nsenter", "--net=" + n.path()}, command...)
-	}
-	cmd := exec.Command(command[0], command[1:]...)
+	cmd := n.command(command...)
 	cmd.Stdin = strings.NewReader(input)
+	out, err := combinedOutput(cmd)
+	if err != nil && input != "" {
+		err = fmt.Errorf("%w; its input was %q", err, input)
+	}
+	return out, err
+}
+
+func (n netns) command(command ...string) *exec.Cmd {
+	if n != fabric {
+		command = append([]string{"nsenter", "--net=" + string(n)}, command...)
+	}
+	return exec.Command(command[0], command[1:]...)
+}
+
+func combinedOutput(cmd *exec.Cmd) (string, error) {
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		err = fmt.Errorf("%s %q: %w: %s", strings.Join(command, " "), input, err, out)
+		err = fmt.Errorf("%s: %w: %s", cmd, err, out)
 	}
 	return string(out), err
 }
@@ -106,10 +108,10 @@ func (n netns) dial(ctx context.Context, network, address string) (conn net.Conn
 
 // join moves the calling thread.
 func (n netns) join() error {
-	file, err := os.Open(n.path())
+	file, err := os.Open(string(n))
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	return os.NewSyscallError("join "+n.path(), unix.Setns(int(file.Fd()), unix.CLONE_NEWNET))
+	return os.NewSyscallError("join "+string(n), unix.Setns(int(file.Fd()), unix.CLONE_NEWNET))
 }

@@ -8,26 +8,25 @@ import (
 )
 
 const (
-	outside     netns = "outside"
+	outside     netns = netnsDir + "outside"
 	outsideIP         = "10.250.0.99"
 	outsideIPv6       = "fd00:250::99"
 )
 
-// AddOutside joins a machine to the fabric that is no node, has the given addresses, and has a route to each of the pods.
+// AddOutside joins a machine to the first subnet that is no node, has the given addresses, and has a route to each of the pods.
 func (l *Lab) AddOutside(addresses []netip.Addr, pods []Endpoint) ([]Endpoint, error) {
 	l.cleanups = append(l.cleanups, func() {
-		_ = netns("").ip("link delete outside") // at once, whereas a namespace goes in its own time
+		_ = fabric.ip("link delete outside") // at once, whereas a namespace goes in its own time
 		outside.remove()
 	})
 	if err := outside.create(); err != nil {
 		return nil, err
 	}
-	if err := netns("").ip("link add outside type veth peer name eth0 netns outside", "link set outside master fabric up"); err != nil {
+	if err := FirstSubnet.attach(outside, "outside", "eth0", outsideIP, outsideIPv6); err != nil {
 		return nil, err
 	}
-	own := []string{"address add " + outsideIP + "/24 dev eth0", "address add " + outsideIPv6 + "/64 dev eth0 nodad", "link set eth0 up"}
 	var endpoints []Endpoint
-	var routesBack []string
+	var own, routesBack []string
 	for _, address := range addresses {
 		own = append(own, fmt.Sprintf("address add %s dev lo", address))
 		routesBack = append(routesBack, route(address, outsideIP, outsideIPv6))

@@ -10,8 +10,6 @@ import (
 	"net/netip"
 	"sync"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -22,36 +20,6 @@ const (
 	// arrivalTime is how long the last packets may be on their way.
 	arrivalTime = 500 * time.Millisecond
 )
-
-// Endpoint is one address of a running pod.
-type Endpoint struct {
-	Node string
-	IP   netip.Addr
-	// MTU is that of the pod's interface.
-	MTU     int
-	network netns
-}
-
-// Endpoints returns the addresses of a pod that has been connected, IPv4 first.
-func (l *Lab) Endpoints(object *corev1.Pod) ([]Endpoint, error) {
-	p := l.pod(object)
-	if p == nil || len(object.Status.PodIPs) == 0 {
-		return nil, fmt.Errorf("pod %s has no address yet", object.Name)
-	}
-	var link *net.Interface
-	err := p.network().do(func() (err error) {
-		link, err = net.InterfaceByName("eth0")
-		return err
-	})
-	if err != nil {
-		return nil, err
-	}
-	var endpoints []Endpoint
-	for _, ip := range object.Status.PodIPs {
-		endpoints = append(endpoints, Endpoint{Node: p.node.Name, IP: netip.MustParseAddr(ip.IP), MTU: link.MTU, network: p.network()})
-	}
-	return endpoints, nil
-}
 
 func (e Endpoint) listen() (conn *net.UDPConn, err error) {
 	err = e.network.do(func() (err error) {
@@ -188,4 +156,14 @@ func (s *Stream) loss(from, to int) Loss {
 
 func (s *Stream) String() string {
 	return fmt.Sprintf("%s on %s to %s on %s", s.From.IP, s.From.Node, s.To.IP, s.To.Node)
+}
+
+// pause reports whether the whole time passed.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }

@@ -1,0 +1,55 @@
+//go:build linux
+
+package lab
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"errors"
+	"net/url"
+	"path/filepath"
+	"text/template"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+)
+
+//go:embed config
+var configFiles embed.FS
+
+// SetKubeProxy runs kube-proxy as a DaemonSet in that mode, or deletes it, which leaves its rules. It does not wait for the pods.
+func (l *Lab) SetKubeProxy(ctx context.Context, mode v1alpha1.KubeProxy) error {
+	if mode == v1alpha1.KubeProxyNone {
+		_, err := l.Kubectl(ctx, "delete", "--ignore-not-found", "--namespace=kube-system", "daemonset/kube-proxy")
+		return err
+	}
+	server, err := url.Parse(l.Config.Host)
+	if err != nil {
+		return err
+	}
+	return l.applyAddon(ctx, "kube-proxy.yaml", addonValues{Mode: mode, APIServer: server})
+}
+
+// StartDNS installs CoreDNS, from DNSImage. Its pod waits for a network plugin.
+func (l *Lab) StartDNS(ctx context.Context) error {
+	return l.applyAddon(ctx, "coredns.yaml", addonValues{})
+}
+
+type addonValues struct {
+	Mode      v1alpha1.KubeProxy
+	APIServer *url.URL
+}
+
+func (l *Lab) applyAddon(ctx context.Context, name string, values addonValues) error {
+	objects, err := template.ParseFS(configFiles, "config/"+name)
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	file := filepath.Join(l.logDir, name)
+	if err := errors.Join(objects.Execute(&text, values), writeFile(file, text.Bytes())); err != nil {
+		return err
+	}
+	_, err = l.Kubectl(ctx, "apply", "--server-side", "--validate=false", "--filename", file)
+	return err
+}
