@@ -58,13 +58,22 @@ func (i image) importIfChanged() error {
 		return nil
 	}
 	fmt.Fprintln(os.Stderr, "Importing", i.reference)
-	// With --index-name, it does not matter which names the archive itself holds.
-	cmd := exec.Command("ctr", "--address="+importerSocket, "--namespace=k8s.io", "images", "import", "--index-name="+i.reference, "-")
-	cmd.Stdin = bytes.NewReader(archive)
-	if _, err := combinedOutput(cmd); err != nil {
+	// The archive may hold any name, or none. If it held the one given to --index-name, ctr would fail.
+	const latest = "localhost/imported:latest"
+	if err := ctr(archive, "images", "import", "--index-name="+latest, "-"); err != nil {
+		return err
+	}
+	if err := ctr(nil, "images", "tag", "--force", latest, i.reference); err != nil {
 		return err
 	}
 	return writeFile(record, []byte(sum))
+}
+
+func ctr(input []byte, args ...string) error {
+	cmd := exec.Command("ctr", append([]string{"--address=" + importerSocket, "--namespace=k8s.io"}, args...)...)
+	cmd.Stdin = bytes.NewReader(input)
+	_, err := combinedOutput(cmd)
+	return err
 }
 
 // linkImageStore fills a node's containerd root with copies of the store's databases, and links to its blobs and unpacked layers.
