@@ -45,9 +45,10 @@ test-race: ## Run the controller's suites and concurrent renders under the race 
 	go test -race -vet=off ./render
 	CGO_ENABLED=0 CALICO_GITOPS_BIN="$(BIN)-race" go test -vet=off -count 1 -p 1 -timeout 60m ./test/e2e ./test/faults
 
-test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR; FOCUS picks specs)
-	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's binaries." >&2; exit 1; }
-	$(WITH_BIN) go test ./test/calico -count 1 -v -timeout 3h -ginkgo.v -ginkgo.timeout 3h -ginkgo.focus "$(FOCUS)"
+test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO_BIN_DIR; FOCUS and LABELS pick specs)
+	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's images; see docs/testing.md." >&2; exit 1; }
+	$(WITH_BIN) go test ./test/calico -count 1 -v -timeout 6h -ginkgo.v -ginkgo.silence-skips -ginkgo.timeout 6h \
+		-ginkgo.focus "$(FOCUS)" -ginkgo.label-filter "$(LABELS)"
 
 demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
 	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)

@@ -140,5 +140,7 @@ func (g *gitOps) expectUntroubled() {
 	GinkgoHelper()
 	Expect(g.status().Drift).To(BeEmpty(), "Calico's own writes counted as drift")
 	Expect(g.Crashes()).To(BeEmpty())
+	// calico-node's preStop hook has its node tainted, and may run after its successor has started.
+	Eventually(g.ctx, g.kubectl).WithArguments("get", "nodes", "--output=jsonpath={..taints}").Should(BeEmpty())
 	g.expectNoDenials()
 }

@@ -68,21 +68,20 @@ func (s *site) expectPolicyEnforced(pods []lab.Endpoint) {
 		return metav1.LabelSelector{MatchLabels: map[string]string{"node": s.Nodes[node].Name}}
 	}
 	friend, stranger, bystander := streams(on(1), on(0)), streams(on(2), on(0)), streams(on(1), on(2))
-	flowing, cut := HaveEach(Satisfy((*lab.Stream).Flowing)), HaveEach(Satisfy((*lab.Stream).Cut))
-	Eventually(s.ctx, slices.Concat(friend, stranger, bystander)).Should(flowing)
+	Eventually(s.ctx, slices.Concat(friend, stranger, bystander)).Should(allFlowing)
 
 	policy := &networkingv1.NetworkPolicy{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "guard"},
 		Spec:       networkingv1.NetworkPolicySpec{PodSelector: selector(0)},
 	}
 	Expect(s.Client.Create(s.ctx, policy)).To(Succeed())
-	Eventually(s.ctx, slices.Concat(friend, stranger)).Should(cut)
-	Expect(bystander).To(flowing)
+	Eventually(s.ctx, slices.Concat(friend, stranger)).Should(allCut)
+	Expect(bystander).To(allFlowing)
 
 	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: new(selector(1))}}}}
 	Expect(s.Client.Update(s.ctx, policy)).To(Succeed())
-	Eventually(s.ctx, friend).Should(flowing)
-	Expect(stranger).To(cut)
+	Eventually(s.ctx, friend).Should(allFlowing)
+	Expect(stranger).To(allCut)
 }
 
 var _ = DescribeTable("Calico's own writes are not drift", Label("drift"),

@@ -168,6 +168,9 @@ func streams(sources, targets []lab.Endpoint) (all []*lab.Stream) {
 	return all
 }
 
+// These match a list of streams.
+var allFlowing, allCut = HaveEach(Satisfy((*lab.Stream).Flowing)), HaveEach(Satisfy((*lab.Stream).Cut))
+
 // broken names the streams whose packets are not arriving.
 func broken(all []*lab.Stream) (names []string) {
 	for _, stream := range all {

@@ -27,6 +27,10 @@ func TestMain(m *testing.M) {
 
 func TestCalico(t *testing.T) {
 	if why := lab.Unavailable(); why != "" {
+		// Whoever names the images and forbids skipping means this suite to run.
+		if os.Getenv("CALICO_BIN_DIR") != "" && os.Getenv("REQUIRE_TOOLS") != "" {
+			t.Fatal(why)
+		}
 		t.Skip(why)
 	}
 	RegisterFailHandler(Fail)

@@ -70,6 +70,6 @@ func read(path ...string) []byte {
 var _ = Describe("the workflows", func() {
 	It("pass actionlint", func() {
 		needs("actionlint")
-		Expect(run(root, "actionlint", ".github/workflows/ci.yaml", ".github/workflows/release.yaml")).To(BeEmpty())
+		Expect(run(root, "actionlint", ".github/workflows/ci.yaml", ".github/workflows/calico.yaml", ".github/workflows/release.yaml")).To(BeEmpty())
 	})
 })

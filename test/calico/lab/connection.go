@@ -9,7 +9,6 @@ import (
 	"io"
 	"net"
 	"net/netip"
-	"os"
 	"sync"
 	"time"
 )
@@ -26,7 +25,7 @@ type Connection struct {
 	delay   Delay
 }
 
-// Delay is what a Connection has suffered.
+// Delay describes how late the messages of a Connection arrived.
 type Delay struct {
 	Delivered int
 	// Longest is the most time between the writing of a message and its reading, or the end if it never arrived.
@@ -50,11 +49,9 @@ func Connect(ctx context.Context, from, to Endpoint) (*Connection, error) {
 	running.Go(func() { c.ended(c.receive(receiver)) })
 	c.stop = func() {
 		cancel()
-		// Closing one end first would show as an error at the other.
-		_, _ = sender.SetDeadline(time.Now()), receiver.SetDeadline(time.Now())
-		running.Wait()
 		sender.Close()
 		receiver.Close()
+		running.Wait()
 	}
 	return c, nil
 }
@@ -116,16 +113,21 @@ func (c *Connection) timeOldest() {
 func (c *Connection) ended(err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if !errors.Is(err, os.ErrDeadlineExceeded) {
-		c.delay.Err = errors.Join(c.delay.Err, err)
-	}
+	c.delay.Err = errors.Join(c.delay.Err, err)
 }
 
-// Close ends the connection, and returns what it has suffered.
-func (c *Connection) Close() Delay {
-	c.stop()
+// Delay covers the time since Connect.
+func (c *Connection) Delay() Delay {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.timeOldest()
 	return c.delay
+}
+
+// Close ends the connection, and returns its Delay at that time.
+func (c *Connection) Close() Delay {
+	defer c.stop()
+	return c.Delay()
 }
 
 func (c *Connection) String() string {
