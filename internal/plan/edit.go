@@ -147,8 +147,11 @@ func withConfigHashes(set, old manifest.Set) manifest.Set {
 		if hash == w.hash() {
 			continue
 		}
-		if was, _ := old.Get(o.ID); was.Hash == o.Hash && (w.hash() == "" || hash == w.reads(old)) {
-			continue
+		if was, _ := old.Get(o.ID); was.Hash == o.Hash {
+			read := w.reads(old)
+			if installedWithoutHash := w.hash() == "" && read != ""; installedWithoutHash || hash == read {
+				continue
+			}
 		}
 		annotations := w.Spec.Template.Annotations
 		delete(annotations, manifest.ConfigHashAnnotation)

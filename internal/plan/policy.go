@@ -68,7 +68,7 @@ func (d *difference) effectOfSettings() string {
 
 // isRenamed reports whether an object goes, or comes, only because a policy is stored under its other name.
 func (d *difference) isRenamed() bool {
-	twin, has := traffic.Twin(d.id)
+	twin, has := d.id.OtherName()
 	from, to := d.old.set, d.new.set
 	if !d.removed() {
 		from, to = to, from

@@ -105,7 +105,10 @@ var _ = Describe("any plan", func() {
 		r, reached := rand.New(rand.NewPCG(1, 2)), coverage{}
 		for range 25 {
 			before, after := randomPair(r)
-			expectSound(before, after, reached)
+			// A file may ask for this, with a warning, and no order of stages helps then.
+			if !slices.Contains(slices.Concat(hazards(before, before), hazards(after, after)), deletesIPIPRoutes) {
+				expectSound(before, after, reached)
+			}
 		}
 		reached.expectAtLeast(coverage{"plan": 10})
 	})
@@ -303,6 +306,8 @@ func expectSafeWay(from, to manifest.Set, stages []plan.Stage) {
 	}
 }
 
+const deletesIPIPRoutes = "IPIP routes are deleted"
+
 // hazards says what is wrong for nodes of one set among the other objects of another.
 func hazards(nodes, cluster manifest.Set) []string {
 	var found []string
@@ -329,7 +334,7 @@ func hazards(nodes, cluster manifest.Set) []string {
 			continue
 		}
 		check(calico.IsIPIP(pool.Encapsulation) && n.Backend != v1alpha1.BackendBIRD, "IPIP without BIRD")
-		check(calico.IsIPIP(pool.Encapsulation) && strings.Contains(pod, "cleanup-routes"), "IPIP routes are deleted")
+		check(calico.IsIPIP(pool.Encapsulation) && strings.Contains(pod, "cleanup-routes"), deletesIPIPRoutes)
 		check(calico.IsVXLAN(pool.Encapsulation) && (n.Backend == v1alpha1.BackendNone || n.IPAM == v1alpha1.IPAMHostLocal), "VXLAN without tunnel addresses")
 	}
 	check(strings.Contains(pod, "-live\",\"-bird") != (n.Backend == v1alpha1.BackendBIRD), "probes of another backend")

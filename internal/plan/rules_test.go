@@ -81,9 +81,6 @@ var _ = Describe("risk", func() {
 		Entry("labels on everything", "", "\nlabels: [{pairs: {team: network}}]", Safe, Safe),
 	)
 
-	policy := func(spec string) func() manifest.Object {
-		return func() manifest.Object { return own(calicoV1, "GlobalNetworkPolicy", "name: p", "spec: {"+spec+"}") }
-	}
 	other := func(apiVersion, kind, metadata string) func() manifest.Object {
 		return func() manifest.Object { return own(apiVersion, kind, metadata, "spec: {}") }
 	}
@@ -94,22 +91,10 @@ var _ = Describe("risk", func() {
 			Expect(Make(Input{Old: without, New: with}).Risk()).To(Equal(want))
 			Expect(Make(Input{Old: with, New: without}).Risk()).To(Equal(want))
 		},
-		Entry("a namespaced policy", other("networking.k8s.io/v1", "NetworkPolicy", "name: p, namespace: shop"), Safe),
-		Entry("a namespaced Calico policy", other(calicoV1, "NetworkPolicy", "name: p, namespace: shop"), Safe),
 		Entry("a staged policy", other(calicoV1, "StagedGlobalNetworkPolicy", "name: p"), Safe),
 		Entry("a BGP peer where no BGP runs", other(calicoV1, "BGPPeer", "name: p"), Safe),
-		Entry("a host endpoint", other(calicoV1, "HostEndpoint", "name: p"), Disruptive),
 		Entry("one node's Felix settings", other(calicoV1, "FelixConfiguration", "name: node.a"), Disruptive),
 		Entry("a kind that is not known", other("example.com/v1", "Widget", "name: p"), Disruptive),
-		Entry("a global policy for one label", policy(`selector: "app == 'db' && !has(test)"`), Safe),
-		Entry("a global policy for some namespaces", policy(`namespaceSelector: "team in {'a', 'b'}"`), Safe),
-		Entry("a global policy without a selector", policy("types: [Ingress]"), Disruptive),
-		Entry("a global policy for all()", policy(`selector: "all()"`), Disruptive),
-		Entry("a global policy with all() as an alternative", policy(`selector: "app == 'db' || all()"`), Disruptive),
-		Entry("a global policy for all but one namespace", policy(`selector: "projectcalico.org/namespace != 'kube-system'"`), Disruptive),
-		Entry("a global policy for all but some", policy(`namespaceSelector: "has(kubernetes.io/metadata.name) && team not in {'a'}"`), Disruptive),
-		Entry("a global policy with a negated group", policy(`selector: "!(a == 'b' && c == 'd')"`), Disruptive),
-		Entry("a global policy that acts before DNAT", policy(`selector: "role == 'edge'", preDNAT: true`), Disruptive),
 	)
 
 	It("holds the pruning of more than 20 of the user's objects, until one of them returns", func() {

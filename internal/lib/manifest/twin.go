@@ -9,17 +9,23 @@ func (id ID) hasTier() bool {
 	return id.Group == CalicoGroup && strings.HasSuffix(id.Kind, "NetworkPolicy") && id.Kind != "StagedKubernetesNetworkPolicy"
 }
 
+// OtherName returns default.NAME for Calico's policy NAME, and the reverse.
+func (id ID) OtherName() (ID, bool) {
+	bare, prefixed := strings.CutPrefix(id.Name, defaultTierPrefix)
+	if id.Name = defaultTierPrefix + bare; prefixed {
+		id.Name = bare
+	}
+	return id, id.hasTier()
+}
+
 // Twin returns default.NAME for Calico's policy NAME.
 func (id ID) Twin() (ID, bool) {
-	can := id.hasTier() && !strings.Contains(id.Name, ".")
-	id.Name = defaultTierPrefix + id.Name
-	return id, can
+	twin, can := id.OtherName()
+	return twin, can && !strings.Contains(id.Name, ".")
 }
 
 // Replaces reports whether the set holds Calico's policy NAME in place of this default.NAME.
 func (s Set) Replaces(twin ID) bool {
-	id := twin
-	name, prefixed := strings.CutPrefix(twin.Name, defaultTierPrefix)
-	id.Name = name
-	return prefixed && id.hasTier() && s.Has(id) && !s.Has(twin)
+	id, can := twin.OtherName()
+	return can && strings.HasPrefix(twin.Name, defaultTierPrefix) && s.Has(id) && !s.Has(twin)
 }

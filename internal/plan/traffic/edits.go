@@ -5,7 +5,6 @@ import (
 	"maps"
 	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
@@ -72,15 +71,6 @@ func newChange(before, after Cluster) *change {
 	return c
 }
 
-// Twin returns the other name under which a release may store a policy of the default tier.
-func Twin(id manifest.ID) (manifest.ID, bool) {
-	bare, prefixed := strings.CutPrefix(id.Name, "default.")
-	if id.Name = "default." + bare; prefixed {
-		id.Name = bare
-	}
-	return id, id.Group == manifest.CalicoGroup && strings.HasSuffix(id.Kind, "NetworkPolicy")
-}
-
 func (c *change) pairPolicies() {
 	unpaired := map[manifest.ID]*datastore.Policy{}
 	for _, p := range c.before.policies.all {
@@ -88,7 +78,7 @@ func (c *change) pairPolicies() {
 	}
 	for _, p := range c.after.policies.all {
 		id := p.ID
-		if twin, has := Twin(id); has && unpaired[id] == nil && !c.objectsAfter.Has(twin) {
+		if twin, has := id.OtherName(); has && unpaired[id] == nil && !c.objectsAfter.Has(twin) {
 			id = twin
 		}
 		c.pairs = append(c.pairs, pair{unpaired[id], p})

@@ -99,7 +99,7 @@ func (m *model) hasMostPorts(set diagram.Node) bool {
 		return diagram.Binding{}
 	})
 	count := map[policy.Protocol]int{}
-	for _, ports := range portsIn(m.Values(numbered, m.port())) {
+	for _, ports := range m.portsOf(numbered) {
 		count[ports.Protocol] += int(ports.Last-ports.First) + 1
 	}
 	return max(count[policy.TCP], count[policy.UDP]) > maxPort/2

@@ -100,7 +100,7 @@ func (m *model) describePorts(set, possible diagram.Node) []string {
 		})
 	}
 	numbered := using(-1)
-	included, excluded := m.portNames(numbered), m.portNames(m.Without(possible, numbered))
+	included, excluded := m.portsOf(numbered), m.portsOf(m.Without(possible, numbered))
 	var namedIn, namedOut []string
 	for _, v := range m.Variables(set) {
 		if v != m.port() {
@@ -108,26 +108,28 @@ func (m *model) describePorts(set, possible diagram.Node) []string {
 			namedOut = append(namedOut, m.namedPortNames(v, m.Without(numbered, using(v)))...)
 		}
 	}
-	switch exceptions := slices.Concat(excluded, namedOut); {
-	case len(exceptions) == 0:
+	switch {
+	case len(excluded)+len(namedOut) == 0:
 		return []string{"all ports"}
 	case len(excluded) < len(included) || len(excluded) == 0:
-		return []string{"all ports but " + strings.Join(bounded(exceptions, mostPortsNamed), ", ")}
+		return []string{"all ports but " + strings.Join(bounded(append(portNames(excluded), namedOut...), mostPortsNamed), ", ")}
 	}
-	return bounded(slices.Concat(included, namedIn), mostPortsNamed)
+	return bounded(append(portNames(included), namedIn...), mostPortsNamed)
 }
 
-func (m *model) portNames(set diagram.Node) []string {
-	var names []string
-	for _, ports := range portsIn(m.Values(set, m.port())) {
-		names = append(names, ports.String())
+func (m *model) portsOf(set diagram.Node) []Ports { return portsIn(m.Values(set, m.port())) }
+
+func portNames(list []Ports) []string {
+	names := make([]string, len(list))
+	for i, ports := range list {
+		names[i] = ports.String()
 	}
 	return names
 }
 
 func (m *model) namedPortNames(name diagram.Var, set diagram.Node) []string {
 	var names []string
-	for _, ports := range portsIn(m.Values(set, m.port())) {
+	for _, ports := range m.portsOf(set) {
 		names = append(names, m.variables[name].key+"/"+ports.Protocol.String())
 	}
 	return slices.Compact(names)

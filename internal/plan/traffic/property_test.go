@@ -64,7 +64,7 @@ func exceeds(a, b []traffic.Ports) bool {
 }
 
 var _ = It("finds every cut and every opening that some pair of real endpoints has", func() {
-	const changes = 40
+	const changes = 100
 	var withCut, withOpening, provenHarmless int
 	for seed := range uint64(changes) {
 		before, after := randomChange(seed)
@@ -90,7 +90,9 @@ var _ = It("finds every cut and every opening that some pair of real endpoints h
 					Expect(errBefore).To(MatchError(ContainSubstring("no address family")))
 					continue
 				}
-				where := func() string { return fmt.Sprintf("seed %d: %s to %s: %v, then %v", seed, from, to, was.Paths, is.Paths) }
+				where := func() string {
+					return fmt.Sprintf("seed %d: %s to %s: %v, then %v", seed, from, to, was.Paths, is.Paths)
+				}
 				if exceeds(was.AllowedPorts, is.AllowedPorts) {
 					sawCut = true
 					Expect(cuts).To(BeTrue(), where)

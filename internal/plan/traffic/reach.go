@@ -43,8 +43,8 @@ func New(c Cluster) *Analyser {
 
 // Reach answers a question. The error says why the answer is not known.
 func (a *Analyser) Reach(q Question) (Answer, error) {
-	asked := slices.AppendSeq(slices.Collect(maps.Keys(q.From.Labels)), maps.Keys(q.To.Labels))
-	r := &resolver{Analyser: a, known: a.known.TellingApart(asked)}
+	labels := slices.AppendSeq(slices.Collect(maps.Keys(q.From.Labels)), maps.Keys(q.To.Labels))
+	r := &resolver{Analyser: a, known: a.known.TellingApart(labels)}
 	sources, err := r.resolve(q.From)
 	if err != nil {
 		return Answer{}, err
@@ -63,9 +63,10 @@ func (a *Analyser) Reach(q Question) (Answer, error) {
 	i := &inquiry{model: a.model, resolver: r, question: q, paths: map[route]*path{}}
 	var answer Answer
 	finished := i.Within(questionBudget, func() {
+		asked := i.asked()
 		for s := range sources {
 			for d := range destinations {
-				i.follow(&sources[s], &destinations[d])
+				i.follow(asked, &sources[s], &destinations[d])
 			}
 		}
 		answer = i.answer()
@@ -133,8 +134,8 @@ func (i *inquiry) possibleAddresses(s side, e *end) diagram.Node {
 	return cmp.Or(i.Without(addresses, i.within(s, i.podRanges)), addresses)
 }
 
-func (i *inquiry) follow(source, destination *end) {
-	set := i.And(i.asked(), i.possibleAddresses(remote, source), i.possibleAddresses(local, destination))
+func (i *inquiry) follow(asked diagram.Node, source, destination *end) {
+	set := i.And(asked, i.possibleAddresses(remote, source), i.possibleAddresses(local, destination))
 	sourceNodes, destinationNodes := i.resolver.forwarders(source), i.resolver.forwarders(destination)
 	for s := range sourceNodes {
 		for d := range destinationNodes {
@@ -229,7 +230,7 @@ func (i *inquiry) answer() Answer {
 		i.resolver.note("%d more combinations of rules are not listed.", omitted)
 	}
 	answer.Paths = slices.Concat(firstOf(answer.Paths, mostPaths/2), firstOf(allowedPaths, mostPaths/2))
-	answer.AllowedPorts, answer.Notes = portsIn(i.Values(allowed, i.port())), i.resolver.notes
+	answer.AllowedPorts, answer.Notes = i.portsOf(allowed), i.resolver.notes
 	return answer
 }
 

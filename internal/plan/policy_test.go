@@ -1,0 +1,111 @@
+package plan_test
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	. "github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+func calicoObject(kind, metadata, spec string) manifest.Object {
+	GinkgoHelper()
+	return own(calicoV1, kind, metadata, "spec: {"+spec+"}")
+}
+
+func globalPolicy(name, spec string) manifest.Object {
+	GinkgoHelper()
+	return calicoObject("GlobalNetworkPolicy", "name: "+name, spec)
+}
+
+func isolating(namespace string) manifest.Object {
+	GinkgoHelper()
+	return own("networking.k8s.io/v1", "NetworkPolicy", "name: closed, namespace: "+namespace, "spec: {podSelector: {}}")
+}
+
+// adding is the input for objects that join the default render and some others.
+func adding(others manifest.Set, added ...manifest.Object) Input {
+	before := objects("").With(others...)
+	return Input{Old: before, New: before.With(added...)}
+}
+
+func reversed(in Input) Input {
+	in.Old, in.New = in.New, in.Old
+	return in
+}
+
+var _ = Describe("the risk of a policy", func() {
+	const allowDNS = "order: 1, types: [Ingress], ingress: [{action: Allow, protocol: UDP, destination: {ports: [53]}}]"
+	object := func(kind, metadata, spec string) func() manifest.Object {
+		return func() manifest.Object { return calicoObject(kind, metadata, spec) }
+	}
+	global := func(spec string) func() manifest.Object { return object("GlobalNetworkPolicy", "name: p", spec) }
+
+	DescribeTable("that is added, and that is removed",
+		func(o func() manifest.Object, added, removed Risk) {
+			in := adding(nil, o())
+			Expect(Make(in).Risk()).To(Equal(added))
+			Expect(Make(reversed(in)).Risk()).To(Equal(removed))
+		},
+		Entry("in an application's namespace", func() manifest.Object { return isolating("shop") }, Rolling, Rolling),
+		Entry("in kube-system", func() manifest.Object { return isolating("kube-system") }, Disruptive, Disruptive),
+		Entry("Calico's own, in a namespace", object("NetworkPolicy", "name: p, namespace: shop", "types: [Egress]"), Rolling, Rolling),
+		Entry("global, for one label", global(`selector: "app == 'db' && !has(test)", types: [Ingress]`), Disruptive, Disruptive),
+		Entry("global, for some namespaces", global(`namespaceSelector: "team in {'a', 'b'}", types: [Ingress]`), Disruptive, Disruptive),
+		Entry("global, for every pod", global("types: [Ingress]"), Disruptive, Disruptive),
+		Entry("global, for no pod", global(`selector: "has(a) && !has(a)", types: [Ingress]`), Safe, Safe),
+		Entry("global, allowing everything", global("types: [Ingress], ingress: [{action: Allow}]"), Safe, Safe),
+		Entry("global, denying one port", global("types: [Ingress], ingress: [{action: Deny, protocol: TCP, destination: {ports: [23]}}, {action: Allow}]"), Disruptive, Safe),
+		Entry("before DNAT, with no host endpoint in Git",
+			global(`selector: "role == 'edge'", preDNAT: true, applyOnForward: true, types: [Ingress], ingress: [{action: Deny}]`), Disruptive, Disruptive),
+		Entry("untracked", global(`doNotTrack: true, applyOnForward: true, types: [Ingress], ingress: [{action: Allow}]`), Disruptive, Disruptive),
+		Entry("a host endpoint", object("HostEndpoint", "name: a", "node: a, interfaceName: eth0"), Disruptive, Disruptive),
+		Entry("a tier that no policy is in", object("Tier", "name: a", "order: 1"), Safe, Safe),
+		Entry("a reservation of a few addresses", object("IPReservation", "name: a", "reservedCIDRs: [10.244.0.0/24]"), Safe, Safe),
+		Entry("a reservation of most of the pool", object("IPReservation", "name: a", "reservedCIDRs: [10.244.0.0/17, 10.244.128.0/18]"), Disruptive, Safe),
+	)
+
+	It("is disruptive for any cut, with holdCuts: All", func() {
+		in := adding(nil, isolating("shop"))
+		in.HoldAllCuts = true
+		Expect(held(Make(in))).To(ConsistOf(HavePrefix("NetworkPolicy/shop/closed:")))
+	})
+
+	It("counts the cluster's other policies, but never in the change's favour", func() {
+		allowAll := globalPolicy("open", "order: 1, types: [Ingress], ingress: [{action: Allow}]")
+		deny := globalPolicy("deny", "order: 2, types: [Ingress]")
+		removing := reversed(adding(nil, allowAll))
+		Expect(Make(removing).Risk()).To(Equal(Safe))
+		removing.Unmanaged = manifest.NewSet(deny)
+		Expect(Make(removing).Risk()).To(Equal(Disruptive))
+
+		masked := adding(nil, deny)
+		masked.Unmanaged = manifest.NewSet(allowAll)
+		Expect(Make(masked)).To(And(HaveField("Risk()", Disruptive), HaveField("Flows", Not(BeEmpty()))))
+	})
+
+	It("holds a label that takes a namespace out of an Allow, under an ID of its own", func() {
+		namespace := func(team string) manifest.Object {
+			return own("v1", "Namespace", "name: shop, labels: {team: "+team+"}", "spec: {}")
+		}
+		policies := manifest.NewSet(globalPolicy("deny", "order: 2, types: [Ingress]"), globalPolicy("dns", allowDNS+", namespaceSelector: team == 'a'"))
+		toB, toC := Make(adding(policies.With(namespace("a")), namespace("b"))), Make(adding(policies.With(namespace("a")), namespace("c")))
+		Expect(held(toB)).To(ConsistOf(HavePrefix("labels/Namespace/shop:")))
+		Expect(held(toC)).NotTo(Equal(held(toB)))
+		Expect(Make(adding(policies.With(namespace("b")), namespace("a"))).Risk()).To(Equal(Safe))
+	})
+
+	It("is analysed at a minor upgrade, in which a new name alone is no change", func() {
+		deny := globalPolicy("deny", "order: 2, types: [Ingress]")
+		p := Make(Input{Old: objects("").With(deny, globalPolicy("default.dns", allowDNS)), New: objects(v332).With(deny, globalPolicy("dns", allowDNS))})
+		Expect(held(p)).To(ConsistOf("version:v3.31.7->v3.32.1"))
+		Expect(p.Flows).To(BeEmpty())
+
+		// v3.31 takes the tier from the name, and v3.32 from the spec.
+		moving := manifest.NewSet(deny, calicoObject("Tier", "name: first", "order: 1"), globalPolicy("first.open", "order: 3, types: [Ingress], ingress: [{action: Allow}]"),
+			globalPolicy("block", "order: 1, types: [Ingress], ingress: [{action: Deny}]"))
+		p = Make(Input{Old: objects("").With(moving...), New: objects(v332).With(moving...)})
+		Expect(said(p)).To(ContainSubstring("Under your policies, that cuts flows"))
+		Expect(p.Flows).NotTo(BeEmpty())
+	})
+})
