@@ -237,6 +237,10 @@ func expectSoundUndo(origin manifest.Set, done []plan.Stage, reached coverage) {
 		inForce := stage.Objects
 		for _, s := range undo {
 			if rollsNodes(inForce, s.Objects) {
+				// An image may be what is broken, so it goes back in the stage that undoes the switch.
+				if nodeImage(stage.Objects) != nodeImage(origin) {
+					inForce = s.Objects
+				}
 				Expect(traffic(inForce, origin)).To(Equal(traffic(origin, origin)), "%s restarts nodes before the switch is undone, %s", s.Name, way)
 				reached["switch undone before a restart"]++
 				break
@@ -245,6 +249,13 @@ func expectSoundUndo(origin manifest.Set, done []plan.Stage, reached coverage) {
 		}
 	}
 	expectImageRepairedFirst(stage, origin, facts)
+}
+
+func nodeImage(set manifest.Set) string {
+	agent, _ := set.NodeAgent()
+	var daemonSet appsv1.DaemonSet
+	Expect(agent.Decode(&daemonSet)).To(Succeed())
+	return daemonSet.Spec.Template.Spec.Containers[0].Image
 }
 
 // switchedLast reports whether traffic has switched and the nodes have not restarted since.
