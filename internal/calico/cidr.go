@@ -1,6 +1,7 @@
 package calico
 
 import (
+	"math"
 	"net/netip"
 	"slices"
 	"strings"
@@ -57,4 +58,24 @@ func Unroutable(pool netip.Prefix) (netip.Prefix, bool) {
 		return netip.Prefix{}, false
 	}
 	return unroutable[i], true
+}
+
+// ShareOf returns how much of a pool some ranges cover, from 0 to 1.
+func ShareOf(pool netip.Prefix, ranges []netip.Prefix) float64 {
+	var overlapping []netip.Prefix
+	for _, r := range ranges {
+		if r.Overlaps(pool) {
+			overlapping = append(overlapping, r)
+		}
+	}
+	// A range then comes before those inside it.
+	slices.SortFunc(overlapping, netip.Prefix.Compare)
+	var share float64
+	var counted netip.Prefix
+	for _, r := range overlapping {
+		if !r.Overlaps(counted) {
+			share, counted = share+math.Ldexp(1, min(pool.Bits()-r.Bits(), 0)), r
+		}
+	}
+	return share
 }

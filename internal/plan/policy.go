@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -31,6 +32,24 @@ func staysInNamespace(d *difference) bool {
 }
 
 func holdsAllCuts(d *difference) bool { return d.HoldAllCuts }
+
+func singledOutByPolicy(d *difference) bool { return len(d.singlingOutPool()) > 0 }
+
+// singlingOutPool names the policies and sets whose ranges treat a pool that begins to take pods unlike those that did.
+func (d *difference) singlingOutPool() []string {
+	pool := d.pool()
+	if !pool.ServesPods() {
+		return nil
+	}
+	cluster := d.trafficOf(d.new)
+	cluster.Objects, cluster.PodRanges = d.Unmanaged.With(cluster.Objects...), podRangesOf(d.old.Pools)
+	cluster.PodRanges = slices.DeleteFunc(cluster.PodRanges, pool.CIDR.Overlaps)
+	var names []string
+	for _, id := range traffic.SinglingOut(cluster, pool.CIDR) {
+		names = append(names, id.String())
+	}
+	return names
+}
 
 // effectOnTraffic continues a sentence about the object.
 func (d *difference) effectOnTraffic() string {

@@ -95,6 +95,24 @@ var _ = Describe("the risk of a policy", func() {
 		Expect(Make(adding(policies.With(namespace("b")), namespace("a"))).Risk()).To(Equal(Safe))
 	})
 
+	DescribeTable("of a pool that begins to take pods",
+		func(source, nets string, want Risk) {
+			policies := manifest.NewSet(globalPolicy("pods", "types: [Ingress], ingress: [{action: Allow, source: {"+source+"}}]"),
+				calicoObject("GlobalNetworkSet", "name: pods, labels: {holds: pods}", "nets: ["+nets+"]"))
+			next := objects(twoPools).With(policies...)
+			Expect(Make(Input{Old: objects("").With(policies...), New: next}).Risk()).To(Equal(want))
+			Expect(Make(Input{Old: objects("ipPools: [{name: next, cidr: 10.245.0.0/16, disabled: true}]").With(policies...), New: next}).Risk()).To(Equal(want))
+			Expect(Make(Input{Old: objects(""), New: objects(twoPools), Unmanaged: policies}).Risk()).To(Equal(want))
+			Expect(NeedsUnmanaged(objects(""), objects(twoPools))).To(BeTrue())
+		},
+		Entry("outside an Allow for the other pool", "nets: [10.244.0.0/16]", "", Disruptive),
+		Entry("inside an exception", "notNets: [10.245.0.0/20]", "", Disruptive),
+		Entry("outside a set that holds the other pool", "selector: holds == 'pods'", "10.244.0.0/17, 10.244.128.0/17", Disruptive),
+		Entry("outside a set that nothing uses", "selector: app == 'web'", "10.244.0.0/16", Safe),
+		Entry("inside the same ranges as the other pool", "nets: [10.0.0.0/8]", "", Safe),
+		Entry("beside a rule for one pod's address", "nets: [10.244.0.7/32]", "", Safe),
+	)
+
 	It("is analysed at a minor upgrade, in which a new name alone is no change", func() {
 		deny := globalPolicy("deny", "order: 2, types: [Ingress]")
 		p := Make(Input{Old: objects("").With(deny, globalPolicy("default.dns", allowDNS)), New: objects(v332).With(deny, globalPolicy("dns", allowDNS))})

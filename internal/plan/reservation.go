@@ -1,10 +1,10 @@
 package plan
 
 import (
-	"math"
 	"net/netip"
 	"slices"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -16,19 +16,18 @@ func reservesMostOfPool(d *difference) bool {
 	}
 	before, after, own := d.old.reserved(), d.new.reserved(), reservedBy(d.after)
 	return slices.ContainsFunc(d.new.Pools, func(pool Pool) bool {
-		share := shareOf(pool.CIDR, after)
-		return !pool.Disabled && share > 0.5 && share > shareOf(pool.CIDR, before) && slices.ContainsFunc(own, pool.CIDR.Overlaps)
+		share := calico.ShareOf(pool.CIDR, after)
+		return !pool.Disabled && share > 0.5 && share > calico.ShareOf(pool.CIDR, before) && slices.ContainsFunc(own, pool.CIDR.Overlaps)
 	})
 }
 
-// reserved returns the ranges of all reservations, sorted.
+// reserved returns the ranges of all reservations.
 func (v *view) reserved() []netip.Prefix {
 	if v.reservations == nil {
 		v.reservations = []netip.Prefix{}
 		for _, o := range pick(v.set, func(o manifest.Object) bool { return o.ID.Kind == "IPReservation" }) {
 			v.reservations = append(v.reservations, reservedBy(o)...)
 		}
-		slices.SortFunc(v.reservations, netip.Prefix.Compare)
 	}
 	return v.reservations
 }
@@ -45,16 +44,4 @@ func reservedBy(o manifest.Object) []netip.Prefix {
 		}
 	}
 	return ranges
-}
-
-// shareOf returns how much of a pool some sorted ranges cover, from 0 to 1.
-func shareOf(pool netip.Prefix, ranges []netip.Prefix) float64 {
-	var share float64
-	var counted netip.Prefix
-	for _, r := range ranges {
-		if r.Overlaps(pool) && !r.Overlaps(counted) {
-			share, counted = share+math.Ldexp(1, min(pool.Bits()-r.Bits(), 0)), r
-		}
-	}
-	return share
 }

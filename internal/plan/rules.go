@@ -19,7 +19,10 @@ type rule struct {
 	says string
 }
 
-const movePool = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
+const (
+	movePool   = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
+	singledOut = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
+)
 
 // rules is everything that the planner knows about risk.
 var rules = []rule{
@@ -40,6 +43,7 @@ var rules = []rule{
 	{"pool", all(etcd, from(none)), Disruptive, "Adds pool {name} ({to}), if etcd holds none of its family."},
 	{"pool", etcd, Disruptive, "Stops creating pool {name} ({from}). The pool itself stays in etcd."},
 	{"pool", all(from(none), exemptsFromNAT), Disruptive, "Adds the disabled pool {name}, so traffic to {to} is no longer masqueraded and needs a route back to the pods."},
+	{"pool", all(from(none), singledOutByPolicy), Disruptive, "Adds pool {name} ({to}). " + singledOut},
 	{"pool", from(none), Safe, "Adds pool {name} ({to}). Running pods keep their addresses."},
 	{"pool", all(wasEnabled, not(revertsUnusedPool)), Forbidden, "Removes pool {name} ({from}) before it was disabled, so its pods lose their routes and NAT. Set disabled: true, recreate its pods, and then remove it."},
 	{"pool", inUse, Forbidden, "Removes pool {name} ({from}) while it is in use. Recreate the pods, or replace the nodes, that calico-gitops status lists for it, and then remove it."},
@@ -52,6 +56,7 @@ var rules = []rule{
 	{"encapsulation", nil, Disruptive, "Switches pool {name} from {from} to {to} on all nodes at once. Traffic between nodes pauses while routes move."},
 	{"natOutgoing", to("true"), Disruptive, "Masquerades traffic that leaves pool {name}, so its peers see the nodes' addresses."},
 	{"natOutgoing", nil, Disruptive, "Stops masquerading traffic that leaves pool {name}. Pods reach only what has a route back to them."},
+	{"disabled", all(to("false"), singledOutByPolicy), Disruptive, "Enables pool {name}. " + singledOut},
 	{"disabled", to("false"), Safe, "Enables pool {name} for new pods."},
 	{"disabled", all(endsVXLANAddresses, not(leavesNoPool)), Disruptive, "Disables pool {name}, the last of its family that gives the nodes a VXLAN address. Its pods lose their routes, so the controller refuses this while it has any. To drain it, set allowedUses: [Tunnel] first."},
 	{"disabled", leavesNoPool, Disruptive, "Disables pool {name}, the last of its family, so no new pod can start."},
@@ -203,6 +208,8 @@ func (d *difference) textFor(placeholder string) string {
 		return d.restartSentence()
 	case "traffic":
 		return d.effectOnTraffic()
+	case "singlingOut":
+		return diag.Enumerate(d.singlingOutPool(), 3)
 	case "doubt":
 		return d.impact().Unknown
 	case "detail":

@@ -21,7 +21,7 @@ func TrafficOf(set manifest.Set, known endpoints.Known) traffic.Cluster {
 func (v *view) traffic(known endpoints.Known) traffic.Cluster {
 	return traffic.Cluster{
 		Objects: v.set, Version: v.Version, PodRanges: podRangesOf(v.Pools), Known: known,
-		AutoHostEndpoints: v.setting("autoHostEndpoints") == onOff(true),
+		AutoHostEndpoints: v.hasAutoHostEndpoints(),
 	}
 }
 
@@ -48,10 +48,25 @@ var analyses = memo.New(32<<20, func(t *trafficChange) int {
 	return 1024*(len(t.Flows)+len(t.staged)+len(t.Sets)+len(t.known.Workloads)) + 256*len(t.Impacts)
 })
 
-// bearsOnPolicy reports whether an object can alter what policies do.
-func bearsOnPolicy(id manifest.ID) bool {
-	return id.IsPolicy() || id == felixID || id.Group == "" && slices.Contains([]string{"Namespace", "ServiceAccount", "Service"}, id.Kind)
+// isPolicyOrSelected holds for policies, and for what their selectors read.
+func isPolicyOrSelected(id manifest.ID) bool {
+	return id.IsPolicy() || id.Group == "" && slices.Contains([]string{"Namespace", "ServiceAccount", "Service"}, id.Kind)
 }
+
+// NeedsUnmanaged reports whether the risk of going from one set to the other can depend on Input.Unmanaged.
+func NeedsUnmanaged(old, next manifest.Set) bool {
+	if slices.ContainsFunc(manifest.Changed(old, next), isPolicyOrSelected) {
+		return true
+	}
+	before, after := observe(old), observe(next)
+	opensPool := slices.ContainsFunc(after.Pools, func(pool Pool) bool {
+		was, existed := before.pool(pool.Name)
+		return len(old) > 0 && pool.ServesPods() && (!existed || was.Disabled)
+	})
+	return opensPool || before.Version != after.Version || before.hasAutoHostEndpoints() != after.hasAutoHostEndpoints()
+}
+
+func (v *view) hasAutoHostEndpoints() bool { return v.setting("autoHostEndpoints") == onOff(true) }
 
 // traffic analyses the change on first use.
 func (c *comparison) traffic() *trafficChange {
@@ -83,7 +98,7 @@ func (c *comparison) traffic() *trafficChange {
 
 func (c *comparison) trafficOf(v *view) traffic.Cluster {
 	cluster := v.traffic(c.Known)
-	cluster.Objects = pick(v.set, func(o manifest.Object) bool { return bearsOnPolicy(o.ID) })
+	cluster.Objects = pick(v.set, func(o manifest.Object) bool { return isPolicyOrSelected(o.ID) || o.ID == felixID })
 	cluster.Version = cmp.Or(v.Version, c.new.Version, c.DeclaredVersion)
 	if c.Facts != nil {
 		cluster.PodRanges = append(cluster.PodRanges, podRangesOf(c.Facts.Pools)...)

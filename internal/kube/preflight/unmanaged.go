@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -33,7 +32,7 @@ type otherPolicy struct {
 
 // unmanaged returns the policies that the planner would not otherwise see, if the render can change what they do.
 func (i *Inspector) unmanaged(ctx context.Context, s state.State, render manifest.Set, baseline rollout.Baseline) (manifest.Set, error) {
-	if !bearsOnPolicy(s.InForce(), render) {
+	if !plan.NeedsUnmanaged(s.InForce(), render) {
 		return nil, nil
 	}
 	replaced := manifest.NewSet(baseline.Live...)
@@ -46,14 +45,6 @@ func (i *Inspector) unmanaged(ctx context.Context, s state.State, render manifes
 		return nil, nil
 	}
 	return nil, explain(fmt.Errorf("the policies that are not in Git decide what this commit does to traffic, and cannot be read: %w", err))
-}
-
-// bearsOnPolicy reports whether going from one set to the other can change a verdict.
-func bearsOnPolicy(old, next manifest.Set) bool {
-	isInput := func(id manifest.ID) bool {
-		return id.IsPolicy() || id.Group == "" && slices.Contains([]string{"Namespace", "ServiceAccount", "Service"}, id.Kind)
-	}
-	return slices.ContainsFunc(manifest.Changed(old, next), isInput) || plan.Observe(old).Version != plan.Observe(next).Version
 }
 
 // readOthers sends requests only for the objects whose stamps have changed since it last ran.
