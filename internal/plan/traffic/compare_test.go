@@ -33,6 +33,11 @@ func onPort80(name, place, action string) manifest.Object {
 }
 
 var _ = Describe("a change", func() {
+	teamsDeny := global("deny", "order: 2000, namespaceSelector: has(team), types: [Ingress, Egress]")
+	teamsDNS := global("dns", `order: 1, namespaceSelector: has(team), types: [Egress], egress: [{action: Allow, protocol: UDP,
+ destination: {namespaceSelector: "kubernetes.io/metadata.name == 'kube-system'", selector: k8s-app == 'kube-dns', ports: [53]}}]`)
+	systemEgress := kubernetes("kube-system/out", "podSelector: {matchLabels: {k8s-app: scaler}}, policyTypes: [Egress], egress: [{}]")
+
 	DescribeTable("has these flows",
 		func(before, after objects, want ...string) {
 			Expect(lines(compare(before, after).Flows)).To(HaveExactElements(want))
@@ -47,6 +52,9 @@ var _ = Describe("a change", func() {
 			"opened: anywhere -> */k8s-app!=kube-dns on all ports"),
 		Entry("an Allow under a default deny", objects{denyIngress}, objects{denyIngress, webToDB},
 			"opened: shop/app=web -> shop/app=db on 5432/TCP"),
+		Entry("a rule for labelled namespaces, beside a policy in kube-system",
+			objects{teamsDeny, systemEgress, teamsDNS}, objects{teamsDeny, systemEgress},
+			"cut: pods in a namespace with has(team) -> kube-system/k8s-app=kube-dns on 53/UDP [pods to cluster DNS]"),
 		Entry("an ipBlock with an exception", nil,
 			objects{kubernetes("shop/e", "podSelector: {}, policyTypes: [Egress], egress: [{to: [{ipBlock: {cidr: 0.0.0.0/0, except: [10.0.0.0/8]}}], ports: [{port: 443}]}]")},
 			"cut: shop/* -> anywhere on all ports but 443/TCP [pods to cluster DNS]", "cut: shop/* -> 10.0.0.0/8 on 443/TCP"),

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan/traffic/datastore"
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic/diagram"
 )
 
@@ -187,6 +189,9 @@ func (m *model) splitByPorts(set diagram.Node) []diagram.Node {
 
 func (c *comparison) flowOf(f finding, g *group, set diagram.Node) Flow {
 	possible := c.possible(f.at)
+	if usual := c.withUsualNamespaces(set, f.at); c.And(set, usual) != diagram.False {
+		set, possible = c.And(set, usual), c.And(possible, usual)
+	}
 	onItsPorts := c.And(possible, c.Project(set, c.isAboutPorts))
 	from, to := c.describeEnd(set, onItsPorts, f.at, f.at.source), c.describeEnd(set, onItsPorts, f.at, f.at.destination)
 	flow := Flow{
@@ -203,6 +208,35 @@ func (c *comparison) flowOf(f finding, g *group, set diagram.Node) Flow {
 		flow.Essential = c.essentialIn(set, f.at)
 	}
 	return flow
+}
+
+// withUsualNamespaces is the set in which kube-system and the known namespaces have the labels that are known, as far
+// as a set tells them apart. The verdict allows for any labels, but a description that did would be hard to read.
+func (m *model) withUsualNamespaces(set diagram.Node, at hook) diagram.Node {
+	usual := diagram.True
+	for _, number := range m.Variables(set) {
+		v := m.variables[number]
+		isOfAnEnd := v.side == at.source || v.side == at.destination
+		if !isOfAnEnd || v.property != labelOf || !strings.HasPrefix(v.key, datastore.NamespacePrefix) {
+			continue
+		}
+		for _, namespace := range m.namespacesSingledOut(set, v.side) {
+			if _, known := m.known.Namespaces[namespace]; !known && namespace != dnsService.Namespace {
+				continue
+			}
+			value := uint32(absent)
+			if text, present, _ := m.labelOf(&end{namespace: namespace}, v.key); present {
+				value = m.number(v.key, text)
+			}
+			usual = m.Without(usual, m.Without(m.podIn(v.side, namespace), m.In(number, diagram.One(value))))
+		}
+	}
+	return usual
+}
+
+func (m *model) namespacesSingledOut(set diagram.Node, s side) []string {
+	ranges := slices.DeleteFunc(m.Partition(set, m.label(s, datastore.NamespaceLabel)), func(r diagram.Range) bool { return r.First != r.Last })
+	return m.labels[datastore.NamespaceLabel].textsOf(ranges)
 }
 
 // workloadsAt names the known workloads that can be at one side of the connections in a set.

@@ -155,7 +155,8 @@ func (i *inquiry) followVia(set diagram.Node, parties ends) {
 		state := i.resolver.state
 		decisions := i.decide(state, i.candidates(state, parties[at.subject].requirements()), at, narrow)
 		if at.subject == remote && parties[remote].kind == pod {
-			drops := i.matchesAny(state.selectable, state.felix.PodDrops, at)
+			// Where a policy denies it too, that is the better answer.
+			drops := i.And(i.matchesAny(state.selectable, state.felix.PodDrops, at), i.allowed(decisions))
 			decisions = i.First(narrow(i.When(drops, i.builtIn(policy.Deny, ByEncapsulation, at))), decisions)
 		}
 		taken = i.Combine(taken, decisions, func(soFar, decided diagram.Node) diagram.Node {
