@@ -92,7 +92,8 @@ func (t step) effects(s State, w work, moved bool) []Effect {
 	writing := repairing && t.canStore()
 	if writing {
 		// How far a stage is written can be found out again, so it is not stored after every object.
-		if inMidWrite := t.obs.Busy || w.hasUntried(); moved || !inMidWrite {
+		// But a step that skipped a failing Store would hide the failure, and start its deadline again.
+		if inMidWrite := t.obs.Busy || w.hasUntried(); moved || s.storeFailed || !inMidWrite {
 			all = append(all, Store{s.State})
 		}
 	}

@@ -40,7 +40,9 @@ type State struct {
 
 	// confirmed means that the cluster has been compared with the stored state since that was read.
 	confirmed bool
-	clocks    clocks
+	// storeFailed means that the Store of the last step has failed.
+	storeFailed bool
+	clocks      clocks
 	// planned is the last plan of a commit that has yet to start, since one for many objects takes seconds.
 	planned *planned
 }
@@ -120,7 +122,9 @@ func (m Machine) Step(before State, spec Spec, obs Observation, now time.Time) (
 		work = t.workOf(s)
 	}
 	s = t.summarize(s, work)
-	return s, t.effects(s, work, moved)
+	effects := t.effects(s, work, moved)
+	s.storeFailed = obs.StoreErr != nil
+	return s, effects
 }
 
 // mayMove reports whether the phase or the stage may change. A move is stored before it is acted on.

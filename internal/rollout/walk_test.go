@@ -84,7 +84,7 @@ var _ = Describe("A random walk", func() {
 
 // situation says what a failure needs to be understood.
 func (w *walk) situation() string {
-	text := fmt.Sprintf("%s\nphases since the last rest: %v\ndraft: %+v", w.ready().Message, w.phases, w.draft)
+	text := fmt.Sprintf("%+v\nphases since the last rest: %v\ndraft: %+v", w.ready(), w.phases, w.draft)
 	if r := w.state.Rollout; r != nil {
 		text += fmt.Sprintf("\n%+v", r.RolloutProgress)
 		before := r.Origin

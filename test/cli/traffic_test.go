@@ -128,6 +128,8 @@ var _ = Describe("traffic", func() {
 		const dns = "overlays/components/policies/dns.yaml"
 
 		It("shows a cut with its workloads, and its rules on both sides, once for clusters that share it", func() {
+			f.replace("overlays/staging/networkconfig.yaml", "v3.32.1", "v3.31.7")
+			commitFiles(string(f), nil)
 			was := f.at(dns, "- action: Allow\n      protocol: TCP")
 			f.replace(dns, "    - action: Allow\n      protocol: TCP", "    # No.\n    - action: Deny\n      protocol: TCP")
 			now := f.at(dns, "- action: Deny")

@@ -37,7 +37,7 @@ var _ = It("walks through each step, follows the user's own commit while it is k
 		`\+ +- name: growth`, `growth +10.243.0.0/16`,
 		`kubectl-patch`, `default-ipv4-ippool +10.244.0.0/16 +true`,
 		`STALLED \(ForbiddenChange\)`, `default-ipv4-ippool +10.244.0.0/16 +true`, `READY \(Succeeded\)`,
-		`"web-reaches-db" is broken`, `Cuts .* on 5432/TCP`, `Deployment/shop/web`, `STALLED \(InvalidConfig\)`, `READY \(Succeeded\)`,
+		`"web-reaches-db" is broken`, `Cuts .*app=web[^/]*/app=db[^/]*\s5432/TCP`, `Deployment/shop/web`, `STALLED \(InvalidConfig\)`, `READY \(Succeeded\)`,
 		`STALLED \(ApprovalRequired\)`, `VXLAN->VXLANCrossSubnet`, `READY \(Succeeded\)`,
 	} {
 		Expect(transcript).To(gbytes.Say(line))

@@ -103,8 +103,10 @@ func (r Result) conclusion() (word, sentence string) {
 	return "Safe", "It restarts nothing in " + plural(changing, "cluster") + "."
 }
 
-// approvable reports whether `plan --approve` has something to write.
-func (r Result) approvable() bool { return slices.ContainsFunc(r.Clusters, Cluster.approvable) }
+// approvable reports whether `plan --approve` is the next step.
+func (r Result) approvable() bool {
+	return len(r.Problems) == 0 && slices.ContainsFunc(r.Clusters, Cluster.approvable)
+}
 
 func (c Cluster) approvable() bool { return c.Risk != plan.Forbidden && c.held() }
 
