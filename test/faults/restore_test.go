@@ -28,7 +28,7 @@ var _ = Describe("A controller that runs through a restore of etcd", Ordered, Co
 		}
 		e.Push(map[string]string{
 			kustomization: "resources: [own.yaml]\n",
-			ownFile:       "{apiVersion: crd.projectcalico.org/v1, kind: GlobalNetworkPolicy, metadata: {name: newer}, spec: {selector: app == 'a'}}",
+			ownFile:       "{apiVersion: crd.projectcalico.org/v1, kind: GlobalNetworkPolicy, metadata: {name: newer}, spec: {selector: app == 'a', types: [Ingress], ingress: [{action: Allow}]}}",
 		})
 		e.AwaitReady()
 		e.AwaitIdle()
