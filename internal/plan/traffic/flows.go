@@ -210,7 +210,9 @@ func (m *model) workloadsAt(set diagram.Node, s side) Names {
 	if len(m.known.Workloads) == 0 {
 		return Names{}
 	}
-	set = m.Project(set, func(v diagram.Var) bool { return m.variables[v].side == s && !m.isAboutPorts(v) })
+	// Where a port's name matters, a workload is involved only if it gives that name to the right port, or does not.
+	byName := slices.ContainsFunc(m.Variables(set), func(v diagram.Var) bool { return m.variables[v].side == s && m.isAboutPorts(v) })
+	set = m.Project(set, func(v diagram.Var) bool { return m.variables[v].side == s || byName && v == m.port() })
 	if set = m.And(set, m.is(s, pod)); set == diagram.False {
 		return Names{}
 	}
