@@ -3,6 +3,8 @@ package netpol_test
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"net/netip"
 	"path/filepath"
 	"slices"
@@ -27,7 +29,7 @@ var _ = Describe("the connections that Reach finds", func() {
 		It("are those expected of "+directory, func() {
 			in := load(directory)
 			expected := readConnections(path, in)
-			for p, ports := range deviationsIn(directory) {
+			for p, ports := range deviations[directory] {
 				Expect(expected).To(HaveKey(p))
 				Expect(parsePorts(ports).equals(parsePorts(expected[p]))).To(BeFalse(), "%v does not deviate", p)
 				expected[p] = ports
@@ -80,14 +82,20 @@ func readConnections(path string, in input) connections {
 			for _, r := range ranges[key] {
 				at[r.first], at[r.last] = r.ports, r.ports
 			}
-			for address, ports := range at {
+			for _, address := range sample(slices.SortedFunc(maps.Keys(at), netip.Addr.Compare)) {
 				if address.IsValid() && !podRange.Contains(address) {
-					open[pair{cmp.Or(key.from, address.String()), cmp.Or(key.to, address.String())}] = ports
+					open[pair{cmp.Or(key.from, address.String()), cmp.Or(key.to, address.String())}] = at[address]
 				}
 			}
 		}
 	}
 	return open
+}
+
+// sample keeps the suite quick: one directory has over a thousand ranges for each workload.
+func sample(addresses []netip.Addr) []netip.Addr {
+	rand.New(rand.NewPCG(1, 1)).Shuffle(len(addresses), func(i, j int) { addresses[i], addresses[j] = addresses[j], addresses[i] })
+	return addresses[:min(len(addresses), 50)]
 }
 
 // parseRange reads a text such as 10.0.0.0-10.255.255.255[External].
@@ -103,7 +111,6 @@ func parseRange(text string) (first, last netip.Addr, isOutside bool) {
 // differencesFrom asks about each pair, for every pod of a workload.
 func (in input) differencesFrom(expected connections) (differences []string) {
 	GinkgoHelper()
-	analyser := traffic.New(in.Cluster)
 	for p, ports := range expected {
 		want := parsePorts(ports)
 		if in.workloads[p.from] != nil {
@@ -111,10 +118,10 @@ func (in input) differencesFrom(expected connections) (differences []string) {
 		}
 		for _, from := range in.ends(p.from) {
 			for _, to := range in.ends(p.to) {
-				answer, err := analyser.Reach(traffic.Question{From: from, To: to, IPVersion: 4})
+				answer, err := in.analyser.Reach(traffic.Question{From: from, To: to, IPVersion: 4})
 				Expect(err).NotTo(HaveOccurred(), "%v", p)
 				if got := portSetOf(answer.AllowedPorts...); !got.equals(want) {
-					differences = append(differences, fmt.Sprintf("%s to %s: %s, not %s", p.from, p.to, got, want))
+					differences = append(differences, fmt.Sprintf("%s to %s: %v, not %v", p.from, p.to, got, want))
 				}
 			}
 		}

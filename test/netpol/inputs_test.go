@@ -23,23 +23,22 @@ import (
 // version is the release that enforces the admin policies in the data.
 const version = "v3.31.7"
 
-// podRange is one that no policy in the data names, except as part of a far larger one.
-var podRange = netip.MustParsePrefix("198.18.0.0/16")
+// podRange is the one that the pods in the data have. It matters, since Calico tests an ipBlock on pods' addresses too.
+var podRange = netip.MustParsePrefix("172.30.0.0/16")
 
 // input is one directory of manifests.
 type input struct {
 	traffic.Cluster
 	// workloads lists the pods behind each of netpol-analyzer's names, such as shop/web[Deployment].
 	workloads map[string][]traffic.Endpoint
-	// hostNetwork holds the names of those whose manifests ask for the node's network.
-	hostNetwork map[string]bool
+	analyser  *traffic.Analyser
 }
 
 // load gives every workload a pod, so that a question can name it alone. As netpol-analyzer does, it ignores pods' addresses
 // and takes a pod on the node's network for an ordinary one.
 func load(directory string) input {
 	GinkgoHelper()
-	in := input{workloads: map[string][]traffic.Endpoint{}, hostNetwork: map[string]bool{}}
+	in := input{workloads: map[string][]traffic.Endpoint{}}
 	var objects []manifest.Object
 	ownerOfPod := map[endpoints.Name]string{}
 	for _, u := range readObjects(directory) {
@@ -66,15 +65,17 @@ func load(directory string) input {
 				name = nameOf(w.Namespace, w.Name, w.Kind)
 			}
 			in.workloads[name] = append(in.workloads[name], traffic.Endpoint{Namespace: w.Namespace, Pod: pod.Name})
-			in.hostNetwork[name] = w.HostNetwork
 		}
 		w.HostNetwork = false
 	}
 	in.Cluster = traffic.Cluster{Objects: set, Version: version, PodRanges: []netip.Prefix{podRange}, Known: known}
+	in.analyser = traffic.New(in.Cluster)
 	return in
 }
 
-func nameOf(namespace, name, kind string) string { return fmt.Sprintf("%s/%s[%s]", namespace, name, kind) }
+func nameOf(namespace, name, kind string) string {
+	return fmt.Sprintf("%s/%s[%s]", namespace, name, kind)
+}
 
 func readObjects(directory string) (objects []*unstructured.Unstructured) {
 	GinkgoHelper()

@@ -1,9 +1,8 @@
 package netpol_test
 
 import (
-	"fmt"
-	"math/big"
-	"strconv"
+	"cmp"
+	"slices"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -23,28 +22,30 @@ const (
 // protocols are those of which the specification speaks.
 var protocols = []policy.Protocol{policy.SCTP, policy.TCP, policy.UDP}
 
-// portSet has a bit for each port from 1 of each of the protocols. It is never changed.
-type portSet struct{ bits big.Int }
+// portSet holds ports from 1 of the protocols, in order, as ranges that do not touch.
+type portSet []traffic.Ports
 
-func portSetOf(ranges ...traffic.Ports) *portSet {
-	var set portSet
-	for _, r := range ranges {
-		if r == (traffic.Ports{}) {
-			r.Last = lastPort
-		}
-		for i, protocol := range protocols {
-			if r.Protocol == protocol || r.Protocol == 0 {
-				one, offset := big.NewInt(1), uint(i)<<16
-				above, first := new(big.Int).Lsh(one, offset+uint(r.Last)+1), new(big.Int).Lsh(one, offset+uint(max(r.First, 1)))
-				set.bits.Or(&set.bits, above.Sub(above, first))
+func portSetOf(ranges ...traffic.Ports) (set portSet) {
+	ranges = slices.SortedFunc(slices.Values(ranges), func(a, b traffic.Ports) int { return cmp.Compare(a.First, b.First) })
+	for _, protocol := range protocols {
+		for _, r := range ranges {
+			if r == (traffic.Ports{}) {
+				r = traffic.Ports{Protocol: protocol, Last: lastPort}
+			}
+			switch last := len(set) - 1; {
+			case r.Protocol != protocol || r.Last == 0:
+			case last >= 0 && set[last].Protocol == protocol && int(r.First) <= int(set[last].Last)+1:
+				set[last].Last = max(set[last].Last, r.Last)
+			default:
+				set = append(set, traffic.Ports{Protocol: protocol, First: max(r.First, 1), Last: r.Last})
 			}
 		}
 	}
-	return &set
+	return set
 }
 
 // parsePorts reads a text such as "TCP 80,8000-8080,UDP 53".
-func parsePorts(text string) *portSet {
+func parsePorts(text string) portSet {
 	GinkgoHelper()
 	switch text {
 	case allPorts:
@@ -66,29 +67,25 @@ func parsePorts(text string) *portSet {
 	return portSetOf(ranges...)
 }
 
-func (s *portSet) without(other *portSet) *portSet {
-	var rest portSet
-	rest.bits.AndNot(&s.bits, &other.bits)
-	return &rest
-}
-
-func (s *portSet) isEmpty() bool              { return s.bits.Sign() == 0 }
-func (s *portSet) equals(other *portSet) bool { return s.bits.Cmp(&other.bits) == 0 }
-
-func (s *portSet) String() string {
-	var entries []string
-	for i, protocol := range protocols {
-		has := func(port int) bool { return port <= lastPort && s.bits.Bit(i<<16+port) == 1 }
-		for port := 1; port <= lastPort; port++ {
-			if !has(port) {
+func (s portSet) without(other portSet) portSet {
+	for _, hole := range other {
+		var rest portSet
+		for _, r := range s {
+			if r.Protocol != hole.Protocol {
+				rest = append(rest, r)
 				continue
 			}
-			first := port
-			for has(port + 1) {
-				port++
+			if r.First < hole.First {
+				rest = append(rest, traffic.Ports{Protocol: r.Protocol, First: r.First, Last: min(r.Last, hole.First-1)})
 			}
-			entries = append(entries, fmt.Sprintf("%s %d-%d", protocol, first, port))
+			if r.Last > hole.Last {
+				rest = append(rest, traffic.Ports{Protocol: r.Protocol, First: max(r.First, hole.Last+1), Last: r.Last})
+			}
 		}
+		s = rest
 	}
-	return strconv.Quote(strings.Join(entries, ","))
+	return s
 }
+
+func (s portSet) isEmpty() bool             { return len(s) == 0 }
+func (s portSet) equals(other portSet) bool { return slices.Equal(s, other) }
