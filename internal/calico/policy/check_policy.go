@@ -10,6 +10,7 @@ import (
 	metavalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/selector"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
@@ -61,6 +62,7 @@ func (s *Spec) check(r *reader) {
 			"is missing, and Felix reads a stored policy without types as both directions, Ingress and Egress")
 	}
 	s.checkHostFlags(r)
+	r.checkNotBlank(s.Selector, specPath, "selector")
 	for _, direction := range []Direction{Ingress, Egress} {
 		for i, rule := range s.rules(direction) {
 			rule.check(r, direction, specPath.item(direction.key(), i))
@@ -68,6 +70,13 @@ func (s *Spec) check(r *reader) {
 	}
 	if len(r.defects) == 0 {
 		s.warnOfDeadRules(r)
+	}
+}
+
+// checkNotBlank is stricter than Calico's API, since Felix may drop the whole policy for such a selector, or crash.
+func (r *reader) checkNotBlank(text string, at Path, keys ...string) {
+	if selector.IsBlank(text) {
+		r.fail(at.to(keys...), "remove it, or write all()", "has only blanks, which Felix cannot read")
 	}
 }
 
@@ -117,6 +126,8 @@ func (rule *Rule) check(r *reader, direction Direction, at Path) {
 		rule.checkHTTP(r, direction, at.to("http"))
 	}
 	for _, s := range rule.sides() {
+		r.checkNotBlank(s.Selector, at, s.key, "selector")
+		r.checkNotBlank(s.NotSelector, at, s.key, "notSelector")
 		rule.checkPorts(r, s.Ports, at, s.key, "ports")
 		rule.checkPorts(r, s.NotPorts, at, s.key, "notPorts")
 		if s.Services != nil {

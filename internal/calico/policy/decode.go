@@ -22,6 +22,8 @@ type reader struct {
 	id      manifest.ID
 	release release
 	labels  map[string]any
+	// keptMetadata is the text of MetadataAnnotation, which an object has if it was copied out of a cluster.
+	keptMetadata string
 	// converts is true of projectcalico.org/v3, whose values are rewritten and so may be spelt loosely.
 	converts bool
 	// booleans holds the yes and no that must be written as true and false, in any form.

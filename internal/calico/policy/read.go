@@ -84,6 +84,7 @@ func read(object manifest.Object, version string) *Reading {
 	u := object.Unstructured()
 	r := &reader{id: object.ID, release: releaseOf(version), converts: object.ID.Group == APIGroup}
 	r.labels, _ = mapAt(u.Object, "metadata")["labels"].(map[string]any)
+	r.keptMetadata, _ = mapAt(mapAt(u.Object, "metadata"), "annotations")[MetadataAnnotation].(string)
 	spec := r.readSpec(object, u.Object["spec"], version)
 
 	reading := &Reading{Stored: object}

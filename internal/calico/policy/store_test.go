@@ -56,6 +56,11 @@ var _ = Describe("the stored form", func() {
 		Expect(part(policy.Read(object(stored, global, "{applyOnForward: yes}"), v31).Stored, "spec")).To(MatchJSON(`{"applyOnForward": true}`))
 	})
 
+	It("is warned of labels that stand only in the annotation of Calico's API", func() {
+		copied := `GlobalNetworkSet/a, labels: {a: b}, annotations: {projectcalico.org/metadata: '{"labels":{"a":"b","role":"office"}}'}`
+		Expect(lines(policy.Read(object(stored, copied, "{}"), v31).Warnings)).To(ConsistOf(ContainSubstring("no selector sees its label role=office")))
+	})
+
 	It("may not quote a number that Felix reads only bare", func() {
 		Expect(lines(policy.Read(object(stored, global, "{order: '10'}"), v31).Defects)).To(ConsistOf(HavePrefix(`spec.order: cannot be "10"`)))
 	})

@@ -33,6 +33,9 @@ func Parse(text string) (*Selector, error) {
 	}
 }
 
+// IsBlank reports whether a text is only spaces and tabs. Calico takes it for all(), but not once it is in parentheses.
+func IsBlank(text string) bool { return text != "" && strings.Trim(text, blanks) == "" }
+
 // parser's methods return nil on an error, and leave rest where it is.
 type parser struct{ rest string }
 

@@ -86,19 +86,27 @@ func guesses(rule Rule) []Rule {
 	return rules
 }
 
+// subject edits the selector as text where Calico does, so all( ) with a space stays as it is.
 func (r *calicoReader) subject(spec policy.Spec) *selector.Selector {
-	s := r.selector(spec.Selector)
-	accounts := inherited(spec.ServiceAccountSelector, AccountPrefix)
-	if r.namespace != "" {
-		return selector.AllOf(inNamespace(r.namespace), s, accounts)
+	text, accounts := spec.Selector, inherited(spec.ServiceAccountSelector, AccountPrefix)
+	scope := inNamespace(r.namespace)
+	if r.namespace == "" {
+		if spec.NamespaceSelector != "" {
+			text = strings.ReplaceAll(text, "all()", "has("+NamespaceLabel+")")
+			scope = replacing(inherited(spec.NamespaceSelector, NamespacePrefix), selector.All, selector.HasKey(NamespaceLabel))
+		}
+		if spec.ServiceAccountSelector != "" {
+			text = strings.ReplaceAll(text, "all()", "has("+AccountLabel+")")
+			accounts = replacing(accounts, selector.All, selector.HasKey(AccountLabel))
+		}
 	}
-	if spec.NamespaceSelector != "" {
-		s = replacing(selector.AllOf(s, inherited(spec.NamespaceSelector, NamespacePrefix)), selector.All, selector.HasKey(NamespaceLabel))
-	}
-	if spec.ServiceAccountSelector != "" {
-		s = replacing(selector.AllOf(s, accounts), selector.All, selector.HasKey(AccountLabel))
-	}
-	return cmp.Or(s, selector.Everything())
+	r.joins(text, scope, accounts)
+	return cmp.Or(selector.AllOf(scope, r.selector(text), accounts), selector.Everything())
+}
+
+// joins notes that Calico puts a selector in parentheses to join it to others. One of only blanks then no longer parses.
+func (r *calicoReader) joins(text string, others ...*selector.Selector) {
+	r.ignored = r.ignored || selector.IsBlank(text) && selector.AllOf(others...) != nil
 }
 
 // selector returns nil for an empty one.
@@ -168,13 +176,19 @@ func (r *calicoReader) entity(w policy.Entity, protocol policy.Protocol) Entity 
 	if w.Services != nil && w.Services.Name != "" {
 		e.Service = &endpoints.Name{Namespace: w.Services.Namespace, Name: w.Services.Name}
 	}
-	e.Selector = selector.AllOf(accountsOf(w.ServiceAccounts), r.selector(w.Selector))
+	accounts := accountsOf(w.ServiceAccounts)
+	var scope *selector.Selector
 	switch {
 	case w.NamespaceSelector != "":
-		e.Selector = selector.AllOf(namespacesOf(inherited(w.NamespaceSelector, NamespacePrefix)), e.Selector)
-	case e.Selector != nil || e.NotSelector != nil:
-		e.Selector = selector.AllOf(inNamespace(r.namespace), e.Selector)
+		scope = namespacesOf(inherited(w.NamespaceSelector, NamespacePrefix))
+	case accounts != nil || w.Selector != "" || w.NotSelector != "":
+		scope = inNamespace(r.namespace)
 	}
+	r.joins(w.Selector, scope, accounts)
+	if selector.IsBlank(w.NotSelector) {
+		r.unreadable = "Felix fails on a notSelector of only blanks"
+	}
+	e.Selector = selector.AllOf(scope, accounts, r.selector(w.Selector))
 	return e
 }
 

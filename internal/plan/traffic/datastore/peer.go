@@ -9,6 +9,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 )
@@ -54,7 +55,7 @@ func readPeer(o manifest.Object) *Peer {
 		// A field that cannot be read counts as absent.
 		_ = o.Decode(&content)
 		p := &Peer{ID: o.ID, Hash: o.Hash, Labels: map[string]string{}, Nets: parseNets(content.Spec.Nets)}
-		maps.Copy(p.Labels, content.Metadata.Labels)
+		maps.Copy(p.Labels, stored.Labels(&content.Metadata))
 		if o.ID.Namespace != "" {
 			p.Labels[NamespaceLabel] = o.ID.Namespace
 		}
