@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -31,6 +32,24 @@ func staysInNamespace(d *difference) bool {
 }
 
 func holdsAllCuts(d *difference) bool { return d.HoldAllCuts }
+
+func singledOutByPolicy(d *difference) bool { return len(d.singlingOutPool()) > 0 }
+
+// singlingOutPool names the policies and sets whose ranges treat a pool that begins to take pods unlike those that did.
+func (d *difference) singlingOutPool() []string {
+	pool := d.pool()
+	if !pool.ServesPods() {
+		return nil
+	}
+	cluster := d.trafficOf(d.new)
+	cluster.Objects, cluster.PodRanges = d.Unmanaged.With(cluster.Objects...), podRangesOf(d.old.Pools)
+	cluster.PodRanges = slices.DeleteFunc(cluster.PodRanges, pool.CIDR.Overlaps)
+	var names []string
+	for _, id := range traffic.SinglingOut(cluster, pool.CIDR) {
+		names = append(names, id.String())
+	}
+	return names
+}
 
 // effectOnTraffic continues a sentence about the object.
 func (d *difference) effectOnTraffic() string {
@@ -68,7 +87,7 @@ func (d *difference) effectOfSettings() string {
 
 // isRenamed reports whether an object goes, or comes, only because a policy is stored under its other name.
 func (d *difference) isRenamed() bool {
-	twin, has := traffic.Twin(d.id)
+	twin, has := d.id.OtherName()
 	from, to := d.old.set, d.new.set
 	if !d.removed() {
 		from, to = to, from

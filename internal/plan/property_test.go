@@ -105,7 +105,10 @@ var _ = Describe("any plan", func() {
 		r, reached := rand.New(rand.NewPCG(1, 2)), coverage{}
 		for range 25 {
 			before, after := randomPair(r)
-			expectSound(before, after, reached)
+			// A file may ask for this, with a warning, and no order of stages helps then.
+			if !slices.Contains(slices.Concat(hazards(before, before), hazards(after, after)), deletesIPIPRoutes) {
+				expectSound(before, after, reached)
+			}
 		}
 		reached.expectAtLeast(coverage{"plan": 10})
 	})
@@ -234,6 +237,10 @@ func expectSoundUndo(origin manifest.Set, done []plan.Stage, reached coverage) {
 		inForce := stage.Objects
 		for _, s := range undo {
 			if rollsNodes(inForce, s.Objects) {
+				// An image may be what is broken, so it goes back in the stage that undoes the switch.
+				if nodeImage(stage.Objects) != nodeImage(origin) {
+					inForce = s.Objects
+				}
 				Expect(traffic(inForce, origin)).To(Equal(traffic(origin, origin)), "%s restarts nodes before the switch is undone, %s", s.Name, way)
 				reached["switch undone before a restart"]++
 				break
@@ -242,6 +249,13 @@ func expectSoundUndo(origin manifest.Set, done []plan.Stage, reached coverage) {
 		}
 	}
 	expectImageRepairedFirst(stage, origin, facts)
+}
+
+func nodeImage(set manifest.Set) string {
+	agent, _ := set.NodeAgent()
+	var daemonSet appsv1.DaemonSet
+	Expect(agent.Decode(&daemonSet)).To(Succeed())
+	return daemonSet.Spec.Template.Spec.Containers[0].Image
 }
 
 // switchedLast reports whether traffic has switched and the nodes have not restarted since.
@@ -303,6 +317,8 @@ func expectSafeWay(from, to manifest.Set, stages []plan.Stage) {
 	}
 }
 
+const deletesIPIPRoutes = "IPIP routes are deleted"
+
 // hazards says what is wrong for nodes of one set among the other objects of another.
 func hazards(nodes, cluster manifest.Set) []string {
 	var found []string
@@ -329,7 +345,7 @@ func hazards(nodes, cluster manifest.Set) []string {
 			continue
 		}
 		check(calico.IsIPIP(pool.Encapsulation) && n.Backend != v1alpha1.BackendBIRD, "IPIP without BIRD")
-		check(calico.IsIPIP(pool.Encapsulation) && strings.Contains(pod, "cleanup-routes"), "IPIP routes are deleted")
+		check(calico.IsIPIP(pool.Encapsulation) && strings.Contains(pod, "cleanup-routes"), deletesIPIPRoutes)
 		check(calico.IsVXLAN(pool.Encapsulation) && (n.Backend == v1alpha1.BackendNone || n.IPAM == v1alpha1.IPAMHostLocal), "VXLAN without tunnel addresses")
 	}
 	check(strings.Contains(pod, "-live\",\"-bird") != (n.Backend == v1alpha1.BackendBIRD), "probes of another backend")
