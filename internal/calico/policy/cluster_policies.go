@@ -132,6 +132,9 @@ func (rule *clusterRule) check(r *reader, direction Direction, at Path) {
 		if port.PortRange != nil {
 			port.PortRange.check(r, at.item("ports", i).to("portRange"))
 		}
+		if port.NamedPort != "" && r.enforcesKind() {
+			r.warn(at.item("ports", i).to("namedPort"), "use portNumber", "Calico does not read it, so the rule matches every port and protocol")
+		}
 	}
 	for i, protocol := range rule.Protocols {
 		protocol.check(r, at.item("protocols", i))
