@@ -122,7 +122,9 @@ func policyFeatures(object manifest.Object, decider traffic.Rule) (features []st
 	if object.ID.Group != manifest.CalicoGroup {
 		return []string{"Kubernetes " + object.ID.Kind}
 	}
-	var stored struct{ Spec policy.Spec }
+	var stored struct {
+		Spec policy.Spec `json:"spec"`
+	}
 	Expect(object.Decode(&stored)).To(Succeed())
 	spec := stored.Spec
 	for feature, has := range map[string]bool{
