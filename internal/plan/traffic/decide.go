@@ -107,6 +107,9 @@ func (m *model) compile(in *selectable, p *datastore.Policy, at hook) compiledPo
 	if p.Layer != datastore.Normal {
 		c.applies = m.Without(c.applies, m.is(at.subject, pod))
 	}
+	if p.Layer == datastore.Untracked {
+		c.applies = m.And(c.applies, m.onNamedInterface(in, at.subject))
+	}
 	for i := range rules {
 		rule := &rules[i]
 		match := m.matches(in, rule, at)
@@ -118,6 +121,17 @@ func (m *model) compile(in *selectable, p *datastore.Policy, at hook) compiledPo
 	}
 	m.compiled[key] = c
 	return c
+}
+
+// onNamedInterface leaves out the host endpoints for "*", automatic ones too, on which Felix ignores doNotTrack policies.
+func (m *model) onNamedInterface(in *selectable, at side) diagram.Node {
+	var kinds []uint32
+	for id, peer := range in.hosts {
+		if !peer.Host.AllInterfaces {
+			kinds = append(kinds, m.hostKind(id))
+		}
+	}
+	return m.is(at, kinds...)
 }
 
 func isEnforcedAt(p *datastore.Policy, at hook) bool {

@@ -25,7 +25,7 @@ type end struct {
 	knowsPorts         bool
 	// addresses is nil if they are not known.
 	addresses []netip.Prefix
-	// nodes lists those that a pod runs on. It is nil if they are not known.
+	// nodes lists those that a pod runs on, or the one that the end is. It is nil if they are not known.
 	nodes []string
 	// service is the one Service that the end is taken to be behind, on the ports of serviceTargets.
 	service        endpoints.Name

@@ -1,6 +1,8 @@
 package traffic_test
 
 import (
+	"net/netip"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -58,4 +60,52 @@ var _ = Describe("as Felix reads stored objects", func() {
 		difference := traffic.Compare(cluster(fromOffice, office("office")), cluster(fromOffice, office("former")))
 		Expect(difference.Impacts[office("").ID].Cuts).To(BeTrue())
 	})
+})
+
+var _ = Describe("on a node with an automatic host endpoint", func() {
+	const own, other, web = "192.0.2.1", "192.0.2.2", "shop/app=web"
+	withNodes := func(list ...manifest.Object) traffic.Cluster {
+		c := cluster(list...)
+		c.AutoHostEndpoints = true
+		for _, address := range []string{own, other} {
+			c.Known.Nodes = append(c.Known.Nodes,
+				endpoints.Node{Name: address, Labels: map[string]string{"node": "yes"}, Addresses: []netip.Addr{netip.MustParseAddr(address)}})
+		}
+		c.Known.Workloads = []endpoints.Workload{
+			{Namespace: "shop", Name: "spread", Labels: map[string]string{"app": "spread"}, Pods: []endpoints.Pod{{Node: own}, {Node: other}}},
+			{Namespace: "shop", Name: "web", Labels: map[string]string{"app": "web"}, Pods: []endpoints.Pod{{Node: own}}},
+		}
+		return c
+	}
+	noIngress := global("in", "types: [Ingress], applyOnForward: true")
+	denyOnNodes := func(flag string) manifest.Object {
+		return global("early", flag+": true, applyOnForward: true, selector: has(node), types: [Ingress], ingress: [{action: Deny}]")
+	}
+
+	DescribeTable("a connection",
+		func(from, to string, want traffic.Verdict, list ...manifest.Object) {
+			Expect(traffic.New(withNodes(list...)).Reach(question(from, to, "80/TCP"))).To(HaveField("Verdict", want))
+		},
+		Entry("to its own pod meets no policy", own, web, traffic.Allowed, global("all", "types: [Ingress, Egress]")),
+		Entry("to another node's pod does", other, web, traffic.Denied, noIngress),
+		Entry("to pods on both is partly allowed", own, "shop/app=spread", traffic.PartlyAllowed, noIngress),
+		Entry("from its own pod skips its ingress policies", web, own, traffic.Allowed, noIngress),
+		Entry("from another node's pod does not", web, other, traffic.Denied, noIngress),
+		Entry("from its own pod meets that pod's egress policies", web, own, traffic.Denied, global("out", "types: [Egress]")),
+		Entry("and those with preDNAT", web, own, traffic.Denied, denyOnNodes("preDNAT")),
+		Entry("and defaultEndpointToHostAction", web, own, traffic.Denied, calico("FelixConfiguration", "default", "defaultEndpointToHostAction: Drop")),
+		Entry("meets no policy with doNotTrack", other, own, traffic.Allowed, denyOnNodes("doNotTrack")),
+	)
+
+	DescribeTable("a new Deny cuts",
+		func(standing manifest.Object, spec string) {
+			deny := global("deny", spec)
+			Expect(traffic.Compare(withNodes(standing), withNodes(standing, deny)).Impacts[deny.ID].Cuts).To(BeTrue())
+		},
+		Entry("behind an Allow with doNotTrack, which Felix ignores",
+			global("early", "doNotTrack: true, applyOnForward: true, selector: has(node), types: [Ingress], ingress: [{action: Allow}]"),
+			"selector: has(node), types: [Ingress]"),
+		Entry("the way of pods to their own node, although nodes deny all ingress", global("nodes", "selector: has(node), types: [Ingress]"),
+			"namespaceSelector: all(), types: [Egress], egress: [{action: Deny, destination: {selector: has(node), namespaceSelector: global()}}, {action: Allow}]"),
+	)
 })

@@ -54,6 +54,10 @@ func (c *comparison) applyOtherEnd(f *finding) {
 	c.Within(stepsAtOtherEnd, func() {
 		if policies := c.candidates(s, c.requiredOf(f.set, remote)); len(policies) <= mostPoliciesAtOtherEnd {
 			set := c.allowed(c.decide(s, policies, f.at.otherEnd(), c.to(f.set)))
+			if f.at == localEgress {
+				// A node's ingress policies do not apply to its own pods.
+				set = c.Or(set, c.And(f.set, c.is(local, pod), c.is(remote, node)))
+			}
 			f.set, f.decisions = set, c.When(set, f.decisions)
 		}
 	})

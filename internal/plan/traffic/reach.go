@@ -136,28 +136,45 @@ func (i *inquiry) possibleAddresses(s side, e *end) diagram.Node {
 
 func (i *inquiry) follow(asked diagram.Node, source, destination *end) {
 	set := i.And(asked, i.possibleAddresses(remote, source), i.possibleAddresses(local, destination))
+	if workload, host := podAndHost(source, destination); host != nil && slices.Contains(workload.nodes, host.nodes[0]) {
+		i.followOnOneNode(set, source, destination)
+		if len(workload.nodes) == 1 {
+			return
+		}
+	} else if host != nil && workload.nodes == nil {
+		i.resolver.note("%s is taken to run on another node than %s, between which and its own pods no ingress policy applies.", workload.name, host.nodes[0])
+	}
 	sourceNodes, destinationNodes := i.resolver.forwarders(source), i.resolver.forwarders(destination)
 	for s := range sourceNodes {
 		for d := range destinationNodes {
-			i.followVia(set, ends{local: destination, remote: source, localNode: &destinationNodes[d], remoteNode: &sourceNodes[s]})
+			i.followVia(set, ends{local: destination, remote: source, localNode: &destinationNodes[d], remoteNode: &sourceNodes[s]}, i.decideOnTheWay)
 		}
 	}
 }
 
-func (i *inquiry) followVia(set diagram.Node, parties ends) {
+// decideOnTheWay returns the decider of each connection at a hook, or False if they do not pass it.
+func (i *inquiry) decideOnTheWay(at hook, parties ends, narrow narrowing) diagram.Node {
+	if !i.passes(at, parties) {
+		return diagram.False
+	}
+	state := i.resolver.state
+	decisions := i.decide(state, i.candidates(state, parties[at.subject].requirements()), at, narrow)
+	if at.subject == remote && parties[remote].kind == pod {
+		// Where a policy denies it too, that is the better answer.
+		drops := i.And(i.matchesAny(state.selectable, state.felix.PodDrops, at), i.allowed(decisions))
+		decisions = i.First(narrow(i.When(drops, i.builtIn(policy.Deny, ByEncapsulation, at))), decisions)
+	}
+	return decisions
+}
+
+func (i *inquiry) followVia(set diagram.Node, parties ends, decide func(hook, ends, narrowing) diagram.Node) {
 	narrow := func(n diagram.Node) diagram.Node { return i.When(set, i.bind(n, parties)) }
 	routes := newLeaves[route]()
 	taken := i.When(set, routes.leaf(route{}))
 	for position, at := range hooksOnTheWay {
-		if !i.passes(at, parties) {
+		decisions := decide(at, parties, narrow)
+		if decisions == diagram.False {
 			continue
-		}
-		state := i.resolver.state
-		decisions := i.decide(state, i.candidates(state, parties[at.subject].requirements()), at, narrow)
-		if at.subject == remote && parties[remote].kind == pod {
-			// Where a policy denies it too, that is the better answer.
-			drops := i.And(i.matchesAny(state.selectable, state.felix.PodDrops, at), i.allowed(decisions))
-			decisions = i.First(narrow(i.When(drops, i.builtIn(policy.Deny, ByEncapsulation, at))), decisions)
 		}
 		taken = i.Combine(taken, decisions, func(soFar, decided diagram.Node) diagram.Node {
 			if soFar == diagram.False {

@@ -167,7 +167,7 @@ func (r *resolver) resolveHosts(within netip.Prefix) []end {
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(r.state.hosts), manifest.Compare) {
 		if host := r.state.hosts[id]; host.Nets != nil {
-			add(end{name: id.String(), kind: r.vocabulary.hostKind(id)}, host.Nets.Prefixes)
+			add(end{name: id.String(), kind: r.vocabulary.hostKind(id), nodes: []string{host.Host.Node}}, host.Nets.Prefixes)
 		}
 	}
 	if r.state.autoHostEndpoints {
@@ -181,13 +181,19 @@ func (r *resolver) resolveHosts(within netip.Prefix) []end {
 	if within.IsSingleIP() && len(found) > 0 {
 		return found
 	}
-	return append(found, end{name: Endpoint{Range: within}.String(), kind: outside, addresses: []netip.Prefix{within}})
+	rest := end{name: Endpoint{Range: within}.String(), kind: outside, addresses: []netip.Prefix{within}}
+	for _, n := range r.known.Nodes {
+		if within.IsSingleIP() && slices.Contains(n.Addresses, within.Addr()) {
+			rest.nodes = []string{n.Name}
+		}
+	}
+	return append(found, rest)
 }
 
 func nodeEnd(n endpoints.Node) end {
 	labels := map[string]string{"projectcalico.org/created-by": "calico-kube-controllers"}
 	maps.Copy(labels, n.Labels)
-	return end{name: "Node/" + n.Name, kind: node, labels: labels, knowsLabels: true}
+	return end{name: "Node/" + n.Name, kind: node, labels: labels, knowsLabels: true, nodes: []string{n.Name}}
 }
 
 // forwarders returns the host endpoints that a pod's packets can pass on its node. One of kind outside is none.

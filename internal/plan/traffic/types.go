@@ -75,6 +75,8 @@ const (
 	ByFailsafe Reason = "failsafe"
 	// ByEncapsulation is Felix's drop of VXLAN and IPIP packets that a pod sends.
 	ByEncapsulation Reason = "encapsulation"
+	// ByOwnNode is what Felix does between a node and one of its pods, in place of the receiver's policies.
+	ByOwnNode Reason = "ownNode"
 	// NoEndpoint means that Calico has no say at this end.
 	NoEndpoint Reason = "noEndpoint"
 )
@@ -112,6 +114,10 @@ func (r Rule) String() string {
 		text = "a failsafe port allows " + direction
 	case r.Reason == ByEncapsulation:
 		text = "Felix drops the VXLAN and IPIP packets of pods"
+	case r.Reason == ByOwnNode && r.Action == policy.Deny:
+		text = "Felix's defaultEndpointToHostAction drops what a pod sends to its own node"
+	case r.Reason == ByOwnNode:
+		text = "no ingress policy applies between a node and its own pods"
 	case r.Reason == NoEndpoint:
 		text = "no Calico endpoint filters " + direction
 	case r.Action == policy.Deny:

@@ -2,6 +2,7 @@ package datastore
 
 import (
 	"cmp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -15,6 +16,8 @@ type Felix struct {
 	FailsafeIn, FailsafeOut []Rule
 	// PodDrops are the tunnel packets that a pod may not send.
 	PodDrops []Rule
+	// DropsToHost says that no pod reaches its own node.
+	DropsToHost bool
 }
 
 type failsafe struct {
@@ -46,6 +49,7 @@ func readFelix(objects manifest.Set) Felix {
 			VXLANPort  uint16      `json:"vxlanPort"`
 			AllowVXLAN bool        `json:"allowVXLANPacketsFromWorkloads"`
 			AllowIPIP  bool        `json:"allowIPIPPacketsFromWorkloads"`
+			ToHost     string      `json:"defaultEndpointToHostAction"`
 		} `json:"spec"`
 	}
 	if o, ok := objects.Get(manifest.ID{Group: manifest.CalicoGroup, Kind: "FelixConfiguration", Name: "default"}); ok {
@@ -57,6 +61,8 @@ func readFelix(objects manifest.Set) Felix {
 	f := Felix{
 		FailsafeIn:  failsafeRules(*cmp.Or(spec.In, &in), policy.Ingress),
 		FailsafeOut: failsafeRules(*cmp.Or(spec.Out, &out), policy.Egress),
+		// Felix's own default is Drop, but every install of Calico sets it, some in a variable.
+		DropsToHost: strings.EqualFold(spec.ToHost, "Drop"),
 	}
 	if port := cmp.Or(spec.VXLANPort, defaultVXLANPort); !spec.AllowVXLAN {
 		f.PodDrops = append(f.PodDrops, Rule{Protocol: policy.UDP, Destination: Entity{Ports: []policy.Port{{First: port, Last: port}}}})
