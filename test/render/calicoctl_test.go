@@ -59,9 +59,13 @@ func v3Object(kind, name, spec string) manifest.Object {
 
 // run returns what calicoctl prints, which says whether it failed.
 func (o oracle) run(verb string, objects ...manifest.Object) string {
+	return o.runOn(verb, manifest.Set(objects).YAML())
+}
+
+func (o oracle) runOn(verb string, input []byte) string {
 	cmd := exec.Command(o.program, verb, "--allow-version-mismatch", "-f", "-")
 	cmd.Env = []string{"DATASTORE_TYPE=kubernetes", "KUBECONFIG=" + o.Kubeconfig, "K8S_CLIENT_QPS=1000", "K8S_CLIENT_BURST=1000"}
-	cmd.Stdin = bytes.NewReader(manifest.Set(objects).YAML())
+	cmd.Stdin = bytes.NewReader(input)
 	output, _ := cmd.CombinedOutput()
 	return string(output)
 }

@@ -112,7 +112,8 @@ var _ = Describe("a policy of Kubernetes", func() {
 		},
 		Entry("in a release that no longer enforces it", admin, v32, "", "v3.32 does not enforce AdminNetworkPolicy"),
 		Entry("in a release that does not yet", cluster, v31, "", "v3.31 does not enforce ClusterNetworkPolicy"),
-		Entry("for passing nodes", admin, v31, "{action: Pass, to: [{nodes: {}}]}", "a Deny of everything"),
+		Entry("for nodes in v3.31", admin, v31, "{action: Deny, to: [{nodes: {}}]}", "ignores the whole policy"),
+		Entry("for passing nodes", cluster, v32, "{action: Pass, to: [{nodes: {}}]}", "a Deny of everything"),
 		Entry("for a named port", admin, v31, "{action: Allow, to: [{namespaces: {}}], ports: [{namedPort: web}]}", "matches every port"),
 		Entry("for accepting a domain", cluster, v32, "{action: Accept, to: [{domainNames: [example.com]}]}", "drops"),
 	)

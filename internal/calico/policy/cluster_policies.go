@@ -1,7 +1,6 @@
 package policy
 
 import (
-	"slices"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -174,7 +173,9 @@ func (p *clusterPeer) checkDestination(r *reader, action string, at Path) {
 	const fix, cause = "name the addresses under networks", "Calico has no peers by node or domain name"
 	switch {
 	case p.Nodes == nil && p.DomainNames == nil || !r.enforcesKind():
-	case slices.Contains([]string{"Allow", "Accept"}, action):
+	case r.release < 32:
+		r.warn(at, fix, "%s, so v3.%d ignores the whole policy", cause, r.release)
+	case action == "Accept":
 		r.warn(at, fix, "%s, so it drops the whole rule", cause)
 	default:
 		r.warn(at, fix, "%s, so it turns this %s rule into a Deny of everything", cause, action)

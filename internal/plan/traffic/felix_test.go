@@ -109,3 +109,15 @@ var _ = Describe("on a node with an automatic host endpoint", func() {
 			"namespaceSelector: all(), types: [Egress], egress: [{action: Deny, destination: {selector: has(node), namespaceSelector: global()}}, {action: Allow}]"),
 	)
 })
+
+var _ = DescribeTable("a peer by nodes in an admin policy",
+	func(version, kind string, want traffic.Verdict) {
+		c := cluster(object("policy.networking.k8s.io/v1alpha1", kind, "a",
+			"tier: Admin, subject: {namespaces: {}}, egress: [{action: Deny, to: [{nodes: {}}]}]"))
+		c.Version = version
+		Expect(traffic.New(c).Reach(question("shop/app=web", "203.0.113.10", "80/TCP"))).To(HaveField("Verdict", want))
+	},
+	Entry("voids the policy in v3.31", v331, "AdminNetworkPolicy", traffic.Allowed),
+	Entry("and the baseline policy", v331, "BaselineAdminNetworkPolicy", traffic.Allowed),
+	Entry("denies everything in v3.32", v332, "ClusterNetworkPolicy", traffic.Denied),
+)

@@ -68,7 +68,7 @@ type clusterPort struct {
 	} `json:"destinationPort"`
 }
 
-// readAdminPolicy returns nil for a kind that the release does not enforce.
+// readAdminPolicy returns nil for a policy that the release does not enforce.
 func readAdminPolicy(o manifest.Object, release release) *Policy {
 	if isCluster := o.ID.Kind == "ClusterNetworkPolicy"; isCluster != (release == since32) {
 		return nil
@@ -81,7 +81,8 @@ func readAdminPolicy(o manifest.Object, release release) *Policy {
 	}
 	spec := content.Spec
 	subject, hasSubject := spec.Subject.entity()
-	if !hasSubject {
+	// v3.31 means to go on after a rule that it cannot convert, as v3.32 does, but skips the whole policy.
+	if !hasSubject || release == before32 && slices.ContainsFunc(slices.Concat(spec.Ingress, spec.Egress), adminRule.isUnconvertible) {
 		return nil
 	}
 	admin, baseline := release.adminTiers()
@@ -117,6 +118,12 @@ func adminRules(written []adminRule, direction policy.Direction) []Rule {
 		}
 	}
 	return rules
+}
+
+func (r adminRule) isUnconvertible() bool {
+	_, convertible := r.peers()
+	_, known := adminActions[r.Action]
+	return !convertible || !known
 }
 
 func (r adminRule) peers() (peers []Entity, convertible bool) {
