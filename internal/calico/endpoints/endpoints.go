@@ -65,7 +65,20 @@ type Service struct {
 	Addresses []netip.Addr
 	// Targets are the ports behind it. One with a Name is resolved by each pod.
 	Targets []NamedPort
+	// Family says which addresses of the selected pods are behind it.
+	Family Family
 }
+
+// Family is the IP families of a Service.
+type Family int
+
+// The families. That of a Service which asks for none is the cluster's primary one.
+const (
+	BothFamilies  Family = 0
+	PrimaryFamily Family = 1
+	OnlyIPv4      Family = 4
+	OnlyIPv6      Family = 6
+)
 
 // Node is a node of the cluster.
 type Node struct {

@@ -118,6 +118,7 @@ var _ = It("reads Services by their selector or else their slices, and namespace
 	Expect(known.Services).To(Equal(map[Name]Service{
 		{Namespace: "shop", Name: "db"}: {
 			Selector: map[string]string{"app": "db"}, Targets: []NamedPort{{Name: "sql", Protocol: policy.TCP}, {Protocol: policy.UDP, Port: 53}},
+			Family: PrimaryFamily,
 		},
 		{Namespace: "shop", Name: "api"}: {Addresses: addresses, Targets: []NamedPort{{Protocol: policy.TCP, Port: 6443}}},
 	}))

@@ -162,9 +162,12 @@ func (o *ownerObject) template() *podTemplate {
 
 type serviceObject struct {
 	Spec struct {
-		Type     string            `json:"type"`
-		Selector map[string]string `json:"selector"`
-		Ports    []struct {
+		Type         string            `json:"type"`
+		Selector     map[string]string `json:"selector"`
+		FamilyPolicy string            `json:"ipFamilyPolicy"`
+		Families     []string          `json:"ipFamilies"`
+		ClusterIPs   []string          `json:"clusterIPs"`
+		Ports        []struct {
 			Protocol string             `json:"protocol"`
 			Port     uint16             `json:"port"`
 			Target   intstr.IntOrString `json:"targetPort"`

@@ -82,7 +82,7 @@ func (o *serviceObject) service() Service {
 		return service
 	}
 	if len(o.Spec.Selector) > 0 {
-		service.Selector = o.Spec.Selector
+		service.Selector, service.Family = o.Spec.Selector, o.family()
 	}
 	for _, port := range o.Spec.Ports {
 		target := NamedPort{Name: port.Target.StrVal, Protocol: protocolOf(port.Protocol), Port: uint16(port.Target.IntVal)}
@@ -92,6 +92,20 @@ func (o *serviceObject) service() Service {
 		service.Targets = append(service.Targets, target)
 	}
 	return service
+}
+
+// family trusts ipFamilies alone once the API server has completed it, which clusterIPs shows.
+func (o *serviceObject) family() Family {
+	wantsBoth := strings.HasSuffix(strings.ToLower(o.Spec.FamilyPolicy), "dualstack")
+	switch families := o.Spec.Families; {
+	case len(families) > 1, wantsBoth && (len(families) == 0 || len(o.Spec.ClusterIPs) == 0):
+		return BothFamilies
+	case len(families) == 0:
+		return PrimaryFamily
+	case strings.EqualFold(families[0], "IPv6"):
+		return OnlyIPv6
+	}
+	return OnlyIPv4
 }
 
 // serviceOf reads a Service without a selector. Calico counts endpoints that are not ready too.

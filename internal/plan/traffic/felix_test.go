@@ -121,3 +121,28 @@ var _ = DescribeTable("a peer by nodes in an admin policy",
 	Entry("and the baseline policy", v331, "BaselineAdminNetworkPolicy", traffic.Allowed),
 	Entry("denies everything in v3.32", v332, "ClusterNetworkPolicy", traffic.Denied),
 )
+
+var _ = Describe("in dual stack, a rule that names a Service", func() {
+	allowing := func(peer, service string) traffic.Cluster {
+		c := cluster(object("v1", "Service", "shop/web", "selector: {app: web}, ports: [{port: 80}], "+service),
+			calico("NetworkPolicy", "shop/in", "types: [Ingress], ingress: [{action: Allow, source: {"+peer+"}}]"))
+		c.PodRanges = append(c.PodRanges, netip.MustParsePrefix("fd00:244::/56"))
+		return c
+	}
+
+	DescribeTable("matches only the families of that Service",
+		func(service string, overIPv4, overIPv6 traffic.Verdict) {
+			byService, q := allowing("services: {name: web, namespace: shop}", service), question("shop/app=web", "shop/app=db", "80/TCP")
+			for version, want := range map[int]traffic.Verdict{4: overIPv4, 6: overIPv6} {
+				q.IPVersion = version
+				Expect(traffic.New(byService).Reach(q)).To(HaveField("Verdict", want), "IPv%d", version)
+			}
+			impact := traffic.Compare(allowing("selector: app == 'web' && has(projectcalico.org/orchestrator)", service), byService).Impacts
+			Expect(impact[calico("NetworkPolicy", "shop/in", "").ID].Cuts).To(Equal(overIPv4 != traffic.Allowed || overIPv6 != traffic.Allowed))
+		},
+		Entry("both", "ipFamilyPolicy: PreferDualStack, ipFamilies: [IPv6]", traffic.Allowed, traffic.Allowed),
+		Entry("the one that it asks for", "ipFamilies: [IPv6]", traffic.Denied, traffic.Allowed),
+		Entry("the one that it got", "ipFamilyPolicy: PreferDualStack, ipFamilies: [IPv4], clusterIPs: [None]", traffic.Allowed, traffic.Denied),
+		Entry("either, if it asks for none", "", traffic.PartlyAllowed, traffic.PartlyAllowed),
+	)
+})

@@ -185,6 +185,9 @@ func (i *inquiry) followVia(set diagram.Node, parties ends, decide func(hook, en
 			return routes.leaf(r)
 		})
 	}
+	if guess, used := i.numbers[primaryIsIPv4]; used && slices.Contains(i.Variables(taken), guess) {
+		i.resolver.note("A rule names a Service that has only one of the two IP families. Give it ipFamilies, or an ipFamilyPolicy for dual stack.")
+	}
 	for _, leaf := range i.Leaves(taken) {
 		r := routes.values[leaf]
 		p := i.paths[r]

@@ -140,7 +140,8 @@ func (m *model) behind(in *selectable, name endpoints.Name, as role) diagram.Nod
 	}
 	members := m.within(as.side, datastore.NetsOf(prefixesOf(service.Addresses)...))
 	if service.Selector != nil {
-		members = m.Or(members, m.And(m.podIn(as.side, name.Namespace), m.selectsPodOrNode(in, as.side, datastore.MatchLabels(service.Selector))))
+		pods := m.And(m.podIn(as.side, name.Namespace), m.selectsPodOrNode(in, as.side, datastore.MatchLabels(service.Selector)))
+		members = m.Or(members, m.And(pods, m.ofFamily(as.side, service.Family)))
 	}
 	if as.isSource {
 		return members
@@ -154,6 +155,22 @@ func (m *model) behind(in *selectable, name endpoints.Name, as role) diagram.Nod
 		}
 	}
 	return m.And(members, m.Or(targets...))
+}
+
+// primaryIsIPv4 is the guess at a dual-stack cluster's primary family, which no object in Git gives.
+var primaryIsIPv4 = variable{side: noSide, property: guessOf, key: "primary family"}
+
+// ofFamily is the set in which an end's address is of a Service's families.
+func (m *model) ofFamily(s side, f endpoints.Family) diagram.Node {
+	isDualStack := m.podRanges != nil && hasFamily(m.podRanges.Prefixes, 4) && hasFamily(m.podRanges.Prefixes, 6)
+	switch {
+	case f == endpoints.OnlyIPv4 || f == endpoints.OnlyIPv6:
+		return m.within(s, family(int(f)))
+	case f == endpoints.PrimaryFamily && isDualStack:
+		guess := m.holds(primaryIsIPv4)
+		return m.Or(m.And(m.within(s, family(4)), guess), m.Without(m.within(s, family(6)), guess))
+	}
+	return diagram.True
 }
 
 func (m *model) protocol(p policy.Protocol) diagram.Node { return m.In(m.port(), wholeProtocol(p)) }
