@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -118,7 +119,7 @@ func (s *policySite) play(r rounds) *tally {
 		different := result.judge(name, plan.TrafficOf(rendered, s.known), probes)
 		s.Log.Printf("%s: %d different", name, different)
 		if different > 0 {
-			s.keep(name, rendered)
+			s.keep(name, rendered, result.differences[len(result.differences)-different:])
 		}
 	}
 	return result
@@ -132,8 +133,8 @@ func inEitherForm(random *rand.Rand, items policytest.Items) manifest.Set {
 	return manifest.NewSet(written...)
 }
 
-// keep saves a round's objects beside the logs.
-func (s *policySite) keep(name string, rendered manifest.Set) {
+// keep saves a round's objects and differences beside the logs.
+func (s *policySite) keep(name string, rendered manifest.Set, differences []string) {
 	GinkgoHelper()
 	file, err := s.LogFile(name)
 	Expect(err).NotTo(HaveOccurred())
@@ -141,4 +142,5 @@ func (s *policySite) keep(name string, rendered manifest.Set) {
 	for _, object := range rendered.Filter(isUnderTest) {
 		fmt.Fprintf(file, "%s\n", object.JSON)
 	}
+	fmt.Fprintln(file, strings.Join(differences, "\n"))
 }

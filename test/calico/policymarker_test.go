@@ -5,6 +5,7 @@ package calico_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -57,6 +58,7 @@ func (s *policySite) awaitFelix() {
 	GinkgoHelper()
 	s.markers++
 	name := fmt.Sprint("marker-", s.markers)
+	s.awaitKubernetesPolicies(name)
 	labels := map[string]string{"marker": name}
 	var set policy.SetSpec
 	for _, pod := range s.markerPods {
@@ -78,6 +80,37 @@ func (s *policySite) awaitFelix() {
 	packets := s.markerPackets(s.markers)
 	Eventually(s.ctx, func() ([]bool, error) { return lab.Deliver(packets, 10*time.Millisecond) }).
 		WithPolling(100*time.Millisecond).Should(HaveEach(BeTrue()), "a node has not programmed %s", name)
+}
+
+// awaitKubernetesPolicies looks for markers in each node's rules, since these kinds cannot come before every tier.
+// Their watch stalls for seconds on a policy that Calico cannot convert.
+func (s *policySite) awaitKubernetesPolicies(marker string) {
+	GinkgoHelper()
+	const (
+		pods  = "podSelector: {matchLabels: {marker-pod: 'yes'}}"
+		admin = "priority: 1, subject: {pods: {namespaceSelector: {}, " + pods + "}}, egress: [{action: Deny, to: [{namespaces: {}}]}]"
+	)
+	kinds := map[string]string{"NetworkPolicy": "networking.k8s.io/v1"}
+	names, version := s.adminKinds()
+	for _, kind := range names {
+		kinds[kind] = "policy.networking.k8s.io/" + version
+	}
+	var created []string
+	for kind, apiVersion := range kinds {
+		name, namespace, spec := marker+"-"+strings.ToLower(kind), "", "tier: Admin, "+admin
+		if kind == "NetworkPolicy" {
+			namespace, spec = markerNamespace, pods+", egress: [{}]"
+		}
+		s.create(objects(fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: '%s'}, spec: {%s}}",
+			apiVersion, kind, name, namespace, spec))[0])
+		created = append(created, name)
+	}
+	for _, node := range s.Nodes {
+		Eventually(s.ctx, func() ([]string, error) {
+			rules, err := node.Run("iptables-save", "-t", "filter")
+			return slices.DeleteFunc(slices.Clone(created), func(name string) bool { return strings.Contains(rules, name) }), err
+		}).WithPolling(200*time.Millisecond).Should(BeEmpty(), "%s has not programmed these", node.Name)
+	}
 }
 
 func markerSourcePorts(marker int) [2]uint16 {

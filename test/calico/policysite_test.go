@@ -95,13 +95,18 @@ func (s *policySite) install() {
 	s.expectEverythingArrives()
 }
 
+// adminKinds returns the cluster-wide kinds of Kubernetes that the release enforces.
+func (s *policySite) adminKinds() (kinds []string, version string) {
+	if s.config["version"] == v331 {
+		return []string{"AdminNetworkPolicy", "BaselineAdminNetworkPolicy"}, "v1alpha1"
+	}
+	return []string{"ClusterNetworkPolicy"}, "v1alpha2"
+}
+
 // createAdminPolicyCRDs stands in for the Kubernetes project's CRDs. Calico looks for them when it starts.
 func (s *policySite) createAdminPolicyCRDs() {
 	GinkgoHelper()
-	kinds, version := []string{"ClusterNetworkPolicy"}, "v1alpha2"
-	if s.config["version"] == v331 {
-		kinds, version = []string{"AdminNetworkPolicy", "BaselineAdminNetworkPolicy"}, "v1alpha1"
-	}
+	kinds, version := s.adminKinds()
 	for _, kind := range kinds {
 		plural := strings.TrimSuffix(strings.ToLower(kind), "y") + "ies"
 		Expect(s.Client.Create(s.ctx, objects(`
