@@ -95,9 +95,9 @@ func (s *policySite) failsafes() string {
 	server, err := url.Parse(s.Config.Host)
 	Expect(err).NotTo(HaveOccurred())
 	const control = "{protocol: tcp, port: 5473}, {protocol: tcp, port: 9098}, {protocol: tcp, port: 9099}"
-	return fmt.Sprintf(`{usageReportingEnabled: false,
+	return fmt.Sprintf(`{usageReportingEnabled: false, extra: {
     failsafeInboundHostPorts: [%[1]s, {protocol: udp, port: %[2]d}, {protocol: tcp, port: 81}, {protocol: tcp, port: 443, net: 198.51.100.0/24}],
-    failsafeOutboundHostPorts: [%[1]s, {protocol: tcp, port: %[3]s}, {protocol: udp, port: 53}]}`, control, markerPort, server.Port())
+    failsafeOutboundHostPorts: [%[1]s, {protocol: tcp, port: %[3]s}, {protocol: udp, port: 53}]}}`, control, markerPort, server.Port())
 }
 
 func (s *policySite) play(r rounds) *tally {
