@@ -13,8 +13,8 @@ func renderCommit(tree repo.Tree, dir string) (*manifest.Render, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := plan.BrokenExpectations(rendered, render.NewLocator(tree).Locate).Err(); err != nil {
-		return nil, err
+	if broken, _ := plan.CheckExpectations(rendered, render.NewLocator(tree).Locate); len(broken) > 0 {
+		return nil, broken.Err()
 	}
 	return rendered, nil
 }

@@ -84,15 +84,19 @@ func (c *comparison) changes() []Change {
 		add(c.setting("crds", before, after))
 	}
 	var pruned []string
+	var renamed int
 	for _, d := range c.objectDifferences() {
-		if d.before.Own && d.removed() && !d.isRenamed() {
-			pruned = append(pruned, d.subject)
+		if d.before.Own && d.removed() {
+			// A policy that is only renamed does not count, but stays in the ID, as the first release had it.
+			if pruned = append(pruned, d.subject); d.isRenamed() {
+				renamed++
+			}
 		}
 		if !d.explainedBy(explained) {
 			add(d)
 		}
 	}
-	if len(pruned) > maxPrune {
+	if len(pruned)-renamed > maxPrune {
 		// The first object stands for all: if it returns, the approval is outdated.
 		add(c.setting("prune/"+pruned[0], fmt.Sprintf("%d-objects-%s", len(pruned), digest(pruned)), none))
 	}

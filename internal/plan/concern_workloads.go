@@ -7,7 +7,7 @@ type workloadConcern struct{ *migration }
 
 func (w workloadConcern) order(s *schedule) {
 	s.prepare.takes.add(supportsWorkloads, w.mayNeedRepair)
-	s.prepare.holds.add(w.belongsToAgent)
+	s.prepare.holds.add(w.belongsToAgent, w.isReadByPolicies)
 	s.withAgent.takes.add(w.belongsToAgent, w.isRunningControllers)
 	s.withAgent.drops.add(func(o manifest.Object) bool { return w.new.agent.uses(o.ID) })
 
@@ -30,6 +30,12 @@ func supportsWorkloads(o manifest.Object) bool {
 
 func (w workloadConcern) belongsToAgent(o manifest.Object) bool {
 	return o.ID.IsNodeAgent() || w.new.agent.uses(o.ID)
+}
+
+// isReadByPolicies holds for a namespace, account or Service whose change is judged together with the policies', and so lands with it.
+func (w workloadConcern) isReadByPolicies(o manifest.Object) bool {
+	_, hasImpact := w.traffic().Impacts[o.ID]
+	return hasImpact && o.Own && o.ID.Group == ""
 }
 
 // mayNeedRepair holds for a workload that the unfinished migration may have broken.

@@ -17,6 +17,8 @@ func all(conditions ...condition) condition {
 	}
 }
 
+func either(a, b condition) condition { return func(d *difference) bool { return a(d) || b(d) } }
+
 func not(c condition) condition { return func(d *difference) bool { return !c(d) } }
 
 func from(value string) condition { return func(d *difference) bool { return d.from == value } }

@@ -15,7 +15,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
-// ExpectField is the field of the problems that BrokenExpectations reports.
+// ExpectField is the field of the problems that CheckExpectations reports.
 const ExpectField = "spec.traffic.expect"
 
 // WithTrafficOf returns the input with what a render's spec.traffic says.
@@ -55,11 +55,12 @@ func LabelsIn(questions ...traffic.Question) []string {
 	return names
 }
 
-// BrokenExpectations reports each entry of spec.traffic.expect that a render's policies are not proven to meet.
-func BrokenExpectations(r *manifest.Render, locate func(source diag.Position, path ...string) diag.Position) diag.List {
+// CheckExpectations reports each entry of spec.traffic.expect that a render's policies are not proven
+// to meet. It warns of one that holds, but may not mean what was meant.
+func CheckExpectations(r *manifest.Render, locate func(source diag.Position, path ...string) diag.Position) (problems, warnings diag.List) {
 	expectations := r.Settings.Traffic.Expectations()
 	if len(expectations) == 0 {
-		return nil
+		return nil, nil
 	}
 	questions := make([]traffic.Question, len(expectations))
 	for i, e := range expectations {
@@ -72,7 +73,6 @@ func BrokenExpectations(r *manifest.Render, locate func(source diag.Position, pa
 	cluster := TrafficOf(r.Objects, endpoints.Read(r.Workloads))
 	cluster.Version = cmp.Or(cluster.Version, r.Settings.Version)
 	analyser := traffic.New(cluster)
-	var problems diag.List
 	for i, e := range expectations {
 		answer, err := analyser.Reach(questions[i])
 		problem := diag.Problem{Field: ExpectField}
@@ -87,11 +87,28 @@ func BrokenExpectations(r *manifest.Render, locate func(source diag.Position, pa
 			problem.Message = describeBreach(e, answer, RuleFinder{r.Sources, locate})
 			problem.Fix = "change the policies or, if this is meant, the expectation"
 		default:
+			if problem.Message, problem.Fix = doubtOn(e, answer, r); problem.Message != "" {
+				warnings = append(warnings, problem)
+			}
 			continue
 		}
 		problems = append(problems, problem)
 	}
-	return problems
+	return problems, warnings
+}
+
+// PoliciesInEtcd says why a verdict is incomplete with the etcd datastore.
+const PoliciesInEtcd = "Calico's own policies are in etcd, and were not read"
+
+func doubtOn(e v1alpha1.Expectation, answer traffic.Answer, r *manifest.Render) (message, fix string) {
+	switch {
+	case r.Settings.Datastore.Type == v1alpha1.DatastoreEtcd:
+		return diag.Quote(e.Name) + " may not hold: " + PoliciesInEtcd, "check those with calicoctl"
+	case len(r.Workloads) > 0 && len(answer.Unknown) > 0:
+		return fmt.Sprintf("%s is about %s, which is none of the known workloads", diag.Quote(e.Name), answer.Unknown[0]),
+			"correct it, or add that workload to spec.traffic.workloads"
+	}
+	return "", ""
 }
 
 var verdictFor = map[v1alpha1.Verdict]traffic.Verdict{v1alpha1.VerdictAllow: traffic.Allowed, v1alpha1.VerdictDeny: traffic.Denied}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -22,6 +23,12 @@ func isEnforcedByCalico(id manifest.ID) bool {
 
 func beyondAnalysis(d *difference) bool { return d.impact().Unknown != "" }
 
+// meetsUnreadPolicies holds for the user's policy, or a label that policies can select, where Calico's own policies are in etcd.
+func meetsUnreadPolicies(d *difference) bool {
+	isOwn := d.before.Own || d.after.Own
+	return etcd(d) && isOwn && (analysed(d) || strings.HasPrefix(d.subject, labelsTopic))
+}
+
 func opens(d *difference) bool { return d.impact().Opens }
 
 func cutsOrOpensEverything(d *difference) bool { return d.impact().Cuts || d.impact().OpensEverything }
@@ -41,14 +48,22 @@ func (d *difference) singlingOutPool() []string {
 	if !pool.ServesPods() {
 		return nil
 	}
-	cluster := d.trafficOf(d.new)
-	cluster.Objects, cluster.PodRanges = d.Unmanaged.With(cluster.Objects...), podRangesOf(d.old.Pools)
-	cluster.PodRanges = slices.DeleteFunc(cluster.PodRanges, pool.CIDR.Overlaps)
-	var names []string
-	for _, id := range traffic.SinglingOut(cluster, pool.CIDR) {
-		names = append(names, id.String())
+	var others []netip.Prefix
+	for _, other := range d.old.Pools {
+		if other.ServesPods() {
+			others = append(others, other.CIDR)
+		}
 	}
-	return names
+	// The pool may come some stages before the policies do.
+	var names []string
+	for _, side := range []*view{d.old, d.new} {
+		cluster := d.trafficOf(side)
+		cluster.Objects, cluster.PodRanges = d.Unmanaged.With(cluster.Objects...), others
+		for _, id := range traffic.SinglingOut(cluster, pool.CIDR) {
+			names = append(names, id.String())
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(names)))
 }
 
 // effectOnTraffic continues a sentence about the object.
@@ -108,11 +123,11 @@ func (d *difference) withLabels() []*difference {
 	if !selectedByLabel || !modified(d) || labelsValue(d.before) == labelsValue(d.after) {
 		return []*difference{d}
 	}
-	if !cutsOrOpensEverything(d) && !beyondAnalysis(d) {
-		return []*difference{d}
-	}
 	labels := *d
 	labels.subject, labels.name = labelsTopic+d.subject, "the labels of "+d.name
+	if !cutsOrOpensEverything(d) && !beyondAnalysis(d) && !meetsUnreadPolicies(&labels) {
+		return []*difference{d}
+	}
 	labels.from, labels.to = labelsValue(d.before), labelsValue(d.after)
 	if sameContent(d) {
 		return []*difference{&labels}

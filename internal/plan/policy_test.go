@@ -1,9 +1,13 @@
 package plan_test
 
 import (
+	"fmt"
+	"strings"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	. "github.com/calico-gitops/calico-gitops/internal/plan"
 )
@@ -58,6 +62,7 @@ var _ = Describe("the risk of a policy", func() {
 		Entry("global, denying one port", global("types: [Ingress], ingress: [{action: Deny, protocol: TCP, destination: {ports: [23]}}, {action: Allow}]"), Disruptive, Safe),
 		Entry("before DNAT, with no host endpoint in Git",
 			global(`selector: "role == 'edge'", preDNAT: true, applyOnForward: true, types: [Ingress], ingress: [{action: Deny}]`), Disruptive, Disruptive),
+		Entry("for what is no pod, likewise", global(`selector: "!has(projectcalico.org/namespace)", types: [Ingress]`), Disruptive, Disruptive),
 		Entry("untracked", global(`doNotTrack: true, applyOnForward: true, types: [Ingress], ingress: [{action: Allow}]`), Disruptive, Disruptive),
 		Entry("a host endpoint", object("HostEndpoint", "name: a", "node: a, interfaceName: eth0"), Disruptive, Disruptive),
 		Entry("a tier that no policy is in", object("Tier", "name: a", "order: 1"), Safe, Safe),
@@ -112,6 +117,99 @@ var _ = Describe("the risk of a policy", func() {
 		Entry("inside the same ranges as the other pool", "nets: [10.0.0.0/8]", "", Safe),
 		Entry("beside a rule for one pod's address", "nets: [10.244.0.7/32]", "", Safe),
 	)
+
+	It("compares a new pool with each that takes pods", func() {
+		const tunnels = "{name: tunnels, cidr: 10.9.0.0/24, allowedUses: [Tunnel]}"
+		p := globalPolicy("pods", "types: [Ingress], ingress: [{action: Allow, source: {nets: [10.244.0.0/16]}}]")
+		in := Input{Old: objects("ipPools: [" + tunnels + "]").With(p), New: objects("ipPools: [" + tunnels + ", {name: next, cidr: 10.245.0.0/16}]").With(p)}
+		Expect(held(Make(in))).To(ConsistOf(HavePrefix("pool/next:")))
+	})
+
+	Context("that reads labels", func() {
+		namespace := func(labels string) manifest.Object {
+			return own("v1", "Namespace", "name: shop, labels: {"+labels+"}", "spec: {}")
+		}
+		from := func(source string) manifest.Object {
+			return globalPolicy("p", "types: [Ingress], ingress: [{action: Allow, source: {"+source+"}}]")
+		}
+		knowing := func(in Input, labels map[string]string) Input {
+			in.Known.Namespaces = map[string]map[string]string{"shop": labels}
+			return in
+		}
+
+		It("allows for the value that a newly declared label overwrites", func() {
+			fromProd := from("namespaceSelector: env == 'prod'")
+			declaring := adding(manifest.NewSet(fromProd, namespace("")), namespace("env: dev"))
+			Expect(Make(declaring).Risk()).To(Equal(Disruptive))
+			Expect(Make(knowing(declaring, map[string]string{"env": "prod"})).Risk()).To(Equal(Disruptive))
+			Expect(Make(knowing(declaring, nil)).Risk()).To(Equal(Safe))
+
+			joining := adding(manifest.NewSet(fromProd), namespace("env: dev"))
+			Expect(Make(joining).Risk()).To(Equal(Safe))
+			Expect(Make(knowing(joining, map[string]string{"env": "prod"})).Risk()).To(Equal(Disruptive))
+		})
+
+		It("knows that pods lose the labels of a deleted account, but not of a namespace that stays", func() {
+			account := own("v1", "ServiceAccount", "name: web, namespace: shop, labels: {role: client}", "secrets: []")
+			Expect(Make(reversed(adding(manifest.NewSet(from("serviceAccounts: {selector: role == 'client'}")), account))).Risk()).To(Equal(Rolling))
+			Expect(Make(reversed(adding(manifest.NewSet(from("namespaceSelector: has(env)")), namespace("env: prod")))).Risk()).To(Equal(Safe))
+		})
+
+		It("lands in the same stage as those labels", func() {
+			before, after := namespace("env: prod"), namespace("env: production")
+			p := Make(Input{
+				Old: objects("").With(before, from("namespaceSelector: env == 'prod'")),
+				New: objects(noTypha).With(after, from(`namespaceSelector: "env in {'prod', 'production'}"`)),
+			})
+			Expect(len(p.Stages)).To(BeNumerically(">", 1))
+			for _, stage := range p.Stages {
+				Expect(strings.Contains(find(stage.Objects, "Namespace", "shop"), "production")).
+					To(Equal(strings.Contains(find(stage.Objects, "GlobalNetworkPolicy", "p"), "production")), stage.Name)
+			}
+		})
+
+		It("proves nothing where Calico's policies are in etcd", func() {
+			base := objects(etcd).With(namespace("env: prod"))
+			Expect(held(Make(Input{Old: base, New: base.With(namespace("env: dev"))}))).To(ConsistOf(HavePrefix("labels/Namespace/shop:")))
+			open := own("networking.k8s.io/v1", "NetworkPolicy", "name: open, namespace: shop", "spec: {podSelector: {}, ingress: [{}]}")
+			Expect(Make(Input{Old: base.With(open), New: base}).Risk()).To(Equal(Rolling))
+		})
+	})
+
+	It("rests on no file about a Service", func() {
+		to := func(destination string) manifest.Object {
+			return globalPolicy("p", "types: [Egress], egress: [{action: Allow, protocol: TCP, destination: {"+destination+"}}]")
+		}
+		in := adding(manifest.NewSet(to(`namespaceSelector: "projectcalico.org/name == 'shop'", selector: app == 'db', ports: [5432]`)), to("services: {name: db, namespace: shop}"))
+		in.Known = endpoints.Read(manifest.NewSet(own("v1", "Service", "name: db, namespace: shop", "spec: {selector: {app: db}, ports: [{port: 5432}]}")))
+		Expect(Make(in).Risk()).To(Equal(Disruptive))
+	})
+
+	It("counts the automatic host endpoints that only the cluster has", func() {
+		in := adding(manifest.NewSet(globalPolicy("pods", "order: 1, namespaceSelector: all(), types: [Ingress], ingress: [{action: Allow}]")), globalPolicy("all", "order: 2, types: [Ingress]"))
+		Expect(Make(in).Risk()).To(Equal(Safe))
+		in.LiveHostEndpoints = true
+		Expect(said(Make(in))).To(ContainSubstring("the API server to kubelets"))
+	})
+
+	It("blames a new order on the policy, also beside a new patch release", func() {
+		const allow = "order: 1, types: [Ingress], ingress: [{action: Allow}]"
+		deny := globalPolicy("block", "order: 1, types: [Ingress], ingress: [{action: Deny}]")
+		p := Make(Input{Old: objects("").With(deny, globalPolicy("allow", allow)), New: objects(imageTag("node", "v3.31.8")).With(deny, globalPolicy("default.allow", allow))})
+		Expect(held(p)).To(ContainElement(HavePrefix("GlobalNetworkPolicy/default.allow:")))
+	})
+
+	It("does not count a rename as pruning, but keeps it in the first release's ID", func() {
+		removing := func(count int) Plan {
+			before := objects("").With(globalPolicy("default.web", "types: [Ingress]"))
+			for i := range count {
+				before = before.With(own("v1", "ConfigMap", fmt.Sprintf("name: m%d, namespace: x", i+1), "data: {}"))
+			}
+			return Make(Input{Old: before, New: objects("").With(globalPolicy("web", "types: [Ingress]"))})
+		}
+		Expect(held(removing(20))).To(BeEmpty())
+		Expect(held(removing(21))).To(ConsistOf("prune/ConfigMap/x/m1:22-objects-d026be64ae98->none"))
+	})
 
 	It("is analysed at a minor upgrade, in which a new name alone is no change", func() {
 		deny := globalPolicy("deny", "order: 2, types: [Ingress]")

@@ -32,6 +32,7 @@ var rules = []rule{
 	{"provider", nil, Forbidden, "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."},
 	{"datastore", nil, Forbidden, "Switches the datastore from {from} to {to}, which loses every address allocation. Migrate the data with calicoctl, and then adopt the result."},
 
+	{"version", all(minors(0, 0), either(cutsOrOpensEverything, beyondAnalysis)), Disruptive, "Moves Calico from {from} to {to}, node by node."},
 	{"version", minors(0, 0), Rolling, "Moves Calico from {from} to {to}, node by node."},
 	{"version", minors(1, 1), Disruptive, "Upgrades Calico from {from} to {to}. A minor upgrade changes defaults and stored data, and cannot be rolled back."},
 	{"version", all(minors(-1, -1), abandonsUpgrade), Rolling, "Gives up the unfinished upgrade to {from}, and returns to {to}."},
@@ -127,6 +128,8 @@ var rules = []rule{
 	{"object", all(cutsOrOpensEverything, not(staysInNamespace)), Disruptive, "{verb} {name}, which {traffic}."},
 	{"object", all(cutsOrOpensEverything, holdsAllCuts), Disruptive, "{verb} {name}, which {traffic}. spec.traffic.holdCuts is All."},
 	{"object", cutsOrOpensEverything, Rolling, "{verb} {name}, which {traffic}."},
+	{"object", all(meetsUnreadPolicies, staysInNamespace, not(holdsAllCuts)), Rolling, "{verb} {name}. Calico's own policies are in etcd and were not read, so it may cut flows of its namespace."},
+	{"object", meetsUnreadPolicies, Disruptive, "{verb} {name}. Calico's own policies are in etcd and were not read, so it may cut flows."},
 	{"object", all(opens, not(takesAccessFromCalico)), Safe, "{verb} {name}, which opens flows and cuts nothing."},
 	{"object", kind("Namespace"), Safe, "{verb} {name}."},
 	{"object", sameContent, Safe, "Changes the labels or annotations of {name}."},

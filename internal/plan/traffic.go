@@ -81,10 +81,15 @@ func (c *comparison) traffic() *trafficChange {
 		c.trafficChange = &trafficChange{}
 		return c.trafficChange
 	}
-	key := fmt.Sprintf("%s %s %s %s", keyOf(before), keyOf(after), c.Unmanaged.Digest(), identityOf(c.Known))
+	key := fmt.Sprintln(keyOf(before), keyOf(after), c.Unmanaged.Digest(), c.LiveHostEndpoints, identityOf(c.Known))
 	c.trafficChange, _ = analyses.Do(key, func() (*trafficChange, error) {
 		t := &trafficChange{Difference: traffic.Compare(before, after), known: c.Known}
-		if len(c.Unmanaged) > 0 {
+		// Somebody may have turned them on outside Git.
+		hasUndeclaredHosts := c.LiveHostEndpoints && !before.AutoHostEndpoints && !after.AutoHostEndpoints
+		if hasUndeclaredHosts {
+			before.AutoHostEndpoints, after.AutoHostEndpoints = true, true
+		}
+		if len(c.Unmanaged) > 0 || hasUndeclaredHosts {
 			before.Objects, after.Objects = c.Unmanaged.With(before.Objects...), c.Unmanaged.With(after.Objects...)
 			t.Difference = withCutsOf(traffic.Compare(before, after), t.Difference)
 		}
@@ -99,10 +104,17 @@ func (c *comparison) traffic() *trafficChange {
 func (c *comparison) trafficOf(v *view) traffic.Cluster {
 	cluster := v.traffic(c.Known)
 	cluster.Objects = pick(v.set, func(o manifest.Object) bool { return isPolicyOrSelected(o.ID) || o.ID == felixID })
-	cluster.Version = cmp.Or(v.Version, c.new.Version, c.DeclaredVersion)
+	untagged := c.DeclaredVersion
+	if v == c.old {
+		untagged = cmp.Or(c.OldDeclaredVersion, untagged)
+	}
 	if c.Facts != nil {
 		cluster.PodRanges = append(cluster.PodRanges, podRangesOf(c.Facts.Pools)...)
+		if v == c.old {
+			untagged = cmp.Or(c.Facts.CalicoVersion, untagged)
+		}
 	}
+	cluster.Version = cmp.Or(v.Version, untagged, c.new.Version)
 	return cluster
 }
 

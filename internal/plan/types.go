@@ -50,12 +50,14 @@ type Input struct {
 	Origin manifest.Set
 	// Unmanaged holds the cluster's policies, tiers, sets and host endpoints that neither Old nor New has. They stay as they are.
 	Unmanaged manifest.Set
-	// Known lets flows name real workloads, and resolves Services.
+	// LiveHostEndpoints says that the cluster has automatic host endpoints.
+	LiveHostEndpoints bool
+	// Known lets flows name real workloads.
 	Known endpoints.Known
 	// HoldAllCuts makes a cut within one namespace disruptive too.
 	HoldAllCuts bool
-	// DeclaredVersion is spec.version. It counts only where no image's tag names a release.
-	DeclaredVersion string
+	// These are spec.version, where it is known. They count only if no image's tag names a release.
+	OldDeclaredVersion, DeclaredVersion string
 }
 
 // Plan is the way from Old to New.

@@ -202,7 +202,8 @@ func (t step) canPlan(commit *Commit) (Admission, bool) {
 func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseline Baseline) plan.Input {
 	input := plan.Input{
 		Old: s.InForce(), New: render.Objects, Approvals: render.Settings.Approvals, Cluster: render.Settings.Cluster,
-		Facts: facts, Live: len(baseline.Live) > 0, Adopting: baseline.Adopting, Unmanaged: baseline.Unmanaged,
+		Facts: facts, Live: len(baseline.Live) > 0, Adopting: baseline.Adopting,
+		Unmanaged: baseline.Unmanaged, LiveHostEndpoints: baseline.LiveHostEndpoints,
 	}
 	if len(baseline.Edited)+len(baseline.Live) > 0 {
 		input.Old = input.Old.With(slices.Concat(baseline.Edited, baseline.Live)...)

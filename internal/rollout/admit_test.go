@@ -60,6 +60,18 @@ var _ = Describe("A commit", func() {
 		Expect(c.log).To(HaveExactElements("write config", "write new", "write agent", "write helper", "delete old", "delete service"))
 	})
 
+	It("writes a network set before the policies that may select it, and prunes one after them", func() {
+		set := func(name string) manifest.Object {
+			o := object(manifest.CalicoGroup+"/v1", "GlobalNetworkSet", "", name, "1")
+			o.Own = true
+			return o
+		}
+		c = running(policy("", "old", "1"), set("old-set"))
+		c.commit(policy("", "new", "1"), set("new-set"))
+		c.run(0)
+		Expect(c.log).To(HaveExactElements("write new-set", "write new", "delete old", "delete old-set"))
+	})
+
 	It("starts by itself when its window opens", func() {
 		c.freeze()
 		c.commit(agent("2"))

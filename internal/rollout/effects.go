@@ -56,8 +56,8 @@ type Tolerated struct {
 // Any reports whether some addition may stay.
 func (t Tolerated) Any() bool { return t.All || len(t.Fields) > 0 }
 
-// Covers reports whether an addition to that field stays.
-func (t Tolerated) Covers(field string) bool { return t.All || slices.Contains(t.Fields, field) }
+// Covers reports whether an addition stays. Its key holds the field, and a digest of the value.
+func (t Tolerated) Covers(key string) bool { return t.All || slices.Contains(t.Fields, key) }
 
 // Prune deletes objects, in any order, and looks whether those that must be kept are still there.
 type Prune struct{ Delete, Keep []state.Item }

@@ -68,6 +68,8 @@ type Baseline struct {
 	Live manifest.Set
 	// Unmanaged holds the policies, tiers, sets and host endpoints that are not ours, if the commit can change what they do.
 	Unmanaged manifest.Set
+	// LiveHostEndpoints means that automatic host endpoints were found beside those.
+	LiveHostEndpoints bool
 	// Adopting means that somebody else installed the node agent.
 	Adopting bool
 	// Err is a Refusal, or a request that failed.

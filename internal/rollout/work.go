@@ -4,6 +4,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -104,8 +105,8 @@ func (t step) workOf(s State) work {
 	c := t.scopeOf(s)
 	written, pending, stale := s.Split()
 	w := work{written: written}
-	c.orderWrites(&w, pending)
-	c.orderDeletions(&w, stale)
+	c.orderWrites(&w, setsFirst(pending, func(o manifest.Object) manifest.ID { return o.ID }))
+	c.orderDeletions(&w, setsFirst(stale, func(item state.Item) manifest.ID { return item.ID }))
 	return w
 }
 
@@ -162,6 +163,17 @@ func (c scope) withOutcomes(objects manifest.Set) []pendingObject {
 		}
 	}
 	return pending
+}
+
+// setsFirst moves network sets ahead of the policies, whose rules may select them.
+func setsFirst[List ~[]T, T any](list List, idOf func(T) manifest.ID) List {
+	isSet := func(item T) bool { return strings.HasSuffix(idOf(item).Kind, "NetworkSet") }
+	first := slices.IndexFunc(list, func(item T) bool { return strings.HasSuffix(idOf(item).Kind, "NetworkPolicy") })
+	if first < 0 || !slices.ContainsFunc(list[first:], isSet) {
+		return list
+	}
+	sets := slices.DeleteFunc(slices.Clone(list[first:]), func(item T) bool { return !isSet(item) })
+	return slices.Concat(list[:first], sets, slices.DeleteFunc(slices.Clone(list[first:]), isSet))
 }
 
 // byKind yields each run of one kind.

@@ -116,6 +116,11 @@ var _ = Describe("traffic", func() {
 			Entry("when a namespace loses its label", shopApps, "team: shop", "owner: shop", `"db-is-private" is broken`),
 		)
 
+		It("that names no known workload gets a warning", func() {
+			f.replace(shopProfile, "from: 198.51.100.0/24, to: shop/app=web", "from: 198.51.100.0/24, to: shpo/app=web")
+			Expect(f.run("validate")).To(And(HaveField("Code", 0), HaveField("Stderr", ContainSubstring("shpo/app=web, which is none of the known workloads"))))
+		})
+
 		It("that the base breaks means that an earlier commit still runs", func() {
 			f.replace(shopPolicies, "[5432]", "[5433]")
 			commitFiles(string(f), nil)

@@ -79,6 +79,32 @@ var _ = Describe("A policy that is not in Git", Ordered, ContinueOnFailure, func
 		Expect(e.Status().UnmanagedCount).To(BeEquivalentTo(byHand), "none is ever deleted")
 	})
 
+	It("counts an automatic host endpoint, and a label that a commit would overwrite", func() {
+		const allowPods = `{apiVersion: projectcalico.org/v3, kind: GlobalNetworkPolicy, metadata: {name: pods},
+			spec: {order: 1, namespaceSelector: all(), ingress: [{action: Deny, source: {namespaceSelector: env == 'dev'}}, {action: Allow}]}}`
+		const denyRest = "{apiVersion: projectcalico.org/v3, kind: GlobalNetworkPolicy, metadata: {name: rest}, spec: {order: 2}}"
+		namespace := func(labels string) string {
+			return "{apiVersion: v1, kind: Namespace, metadata: {name: labelled, labels: {" + labels + "}}}"
+		}
+		commit := func(objects ...string) { e.Push(with(strings.Join(objects, "\n---\n"))) }
+		pushApproved(e, allowPods+"\n---\n"+namespace(""))
+		e.AwaitReady()
+
+		host := harness.Calico("HostEndpoint", "node-1-auto-hep")
+		e.Create(host, `{"node":"node-1","interfaceName":"*","profiles":["projectcalico-default-allow"]}`)
+		e.Patch(host, "calico", `{"metadata":{"labels":{"projectcalico.org/created-by":"calico-kube-controllers"}}}`)
+		commit(allowPods, namespace(""), denyRest)
+		Expect(e.Await(v1alpha1.ReasonApprovalRequired)).To(ContainSubstring("the API server to kubelets"))
+		e.Delete(host)
+		e.AwaitReady()
+
+		e.Patch(harness.Ref{APIVersion: "v1", Kind: "Namespace", Name: "labelled"}, "kubectl-label", `{"metadata":{"labels":{"env":"dev"}}}`)
+		commit(allowPods, namespace("env: dev"), denyRest)
+		e.AwaitReady()
+		pushApproved(e, policies(1))
+		e.AwaitReady()
+	})
+
 	It("loses Calico's annotation, and what Git lacks, when a commit takes it over", func() {
 		ref := madeThroughAPI(e, "same")
 		_, policy := policyIn("default", ref.Name)

@@ -83,6 +83,10 @@ var _ = Describe("An upgrade from the first release", func() {
 		Expect(e.Field(firstPolicy, ".spec.ingress")).To(ContainSubstring("Allow"))
 		Expect(e.Field(office, labels)).To(ContainSubstring("trusted"))
 
+		By("removing an old addition once it is edited")
+		e.Patch(office, "kubectl-label", `{"metadata":{"labels":{"trusted":"fully"}}}`)
+		Eventually(e.Field).WithArguments(office, labels).ShouldNot(ContainSubstring("trusted"))
+
 		By("showing the removal in the plan of a commit that changes the policy")
 		changed := with(strings.Replace(policies(2), "app == 'a'", "app == 'b'", 1) + "\n---\n" + officeSet)
 		e.Commit(changed)
@@ -92,7 +96,6 @@ var _ = Describe("An upgrade from the first release", func() {
 		e.AwaitReady()
 		Expect(e.Field(firstPolicy, ".spec.ingress")).To(BeEmpty())
 		Eventually(e.Status).Should(HaveField("Drift", Not(ContainElement(openDrift(firstPolicy, "spec.ingress")))))
-		Expect(e.Field(office, labels)).To(ContainSubstring("trusted"))
 	})
 
 	It("in mid-migration goes on from that stage", func() {

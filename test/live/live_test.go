@@ -144,7 +144,7 @@ var _ = Describe("plan --live", func() {
 		write("kustomization.yaml", `patches:
 - target: {kind: ClusterRoleBinding, name: calico-node}
   patch: '[{"op": "replace", "path": "/roleRef/name", "value": "calico-cni-plugin"}]'`)
-		Expect(live(2)).To(And(ContainSubstring("preflight/dryRun"), MatchRegexp(`cannot\s+change\s+roleRef`)))
+		Expect(live(2)).To(And(HavePrefix("overlays/prod: forbidden"), MatchRegexp(`cannot\s+change\s+roleRef`)))
 
 		By("asking for the controller's rights, which an administrator's dry run does not show")
 		write("kustomization.yaml", "resources: [objects.yaml]")

@@ -30,8 +30,9 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		var advice diag.List
 		found := diag.From(err)
 		if err == nil {
-			found = append(cluster.checkSize(rendered.Objects), plan.BrokenExpectations(rendered, render.NewLocator(cluster.Tree).Locate)...)
-			advice = slices.Concat(rendered.Warnings, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
+			broken, doubtful := plan.CheckExpectations(rendered, render.NewLocator(cluster.Tree).Locate)
+			found = append(cluster.checkSize(rendered.Objects), broken...)
+			advice = slices.Concat(rendered.Warnings, doubtful, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
 		}
 		mu.Lock()
 		defer mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -74,6 +75,9 @@ func (c Cluster) Ask(q Query) (Result, error) {
 	answer, err := traffic.New(plan.TrafficOf(c.Objects, known)).Reach(q.question)
 	if err != nil {
 		return Result{}, fmt.Errorf("the verdict on %s is not known: %w", q, err)
+	}
+	if plan.Observe(c.Objects).Datastore == v1alpha1.DatastoreEtcd {
+		answer.Notes = append(answer.Notes, plan.PoliciesInEtcd+".")
 	}
 	result := Result{Query: q, Answer: answer}
 	for _, path := range result.Paths {

@@ -158,6 +158,8 @@ func (c Comparison) planCluster(m move) outcome {
 		New:       after.Objects,
 		Approvals: after.Settings.Approvals,
 		Cluster:   after.Settings.Cluster,
+
+		OldDeclaredVersion: before.Settings.Version,
 	}.WithTrafficOf(after.Render))
 	cluster := newCluster(m.to, status, p)
 	cluster.findRules(before.finder(), after.finder())

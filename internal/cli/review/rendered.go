@@ -32,5 +32,6 @@ func (r rendered) finder() plan.RuleFinder {
 }
 
 func (r rendered) brokenExpectations() diag.List {
-	return plan.BrokenExpectations(r.Render, r.finder().Locate)
+	broken, _ := plan.CheckExpectations(r.Render, r.finder().Locate)
+	return broken
 }

@@ -44,8 +44,9 @@ type Checked struct {
 	// OtherVersion means that nobody has edited those fields: our own field manager wrote them.
 	OtherVersion bool
 	Admission    Admission
-	// Tolerated lists the additions to a policy that Options lets stay.
-	Tolerated []v1alpha1.DriftField
+	// Tolerated lists the additions to a policy that Options lets stay, and ToleratedKeys names them as Options does.
+	Tolerated     []v1alpha1.DriftField
+	ToleratedKeys []string
 
 	// changes means that a write would change the object.
 	changes bool

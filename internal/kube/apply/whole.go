@@ -2,7 +2,9 @@ package apply
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -27,6 +29,12 @@ type addition []string
 func (a addition) valueIn(u *unstructured.Unstructured) any {
 	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, a...)
 	return value
+}
+
+// keyIn names the addition with its value, so that one which is tolerated cannot be edited into another.
+func (a addition) keyIn(u *unstructured.Unstructured) string {
+	value, _ := json.Marshal(a.valueIn(u)) // it was read from JSON
+	return fmt.Sprintf("%s=%.8x", strings.Join(a, "."), sha256.Sum256(value))
 }
 
 func (a addition) describe(want, found *unstructured.Unstructured) v1alpha1.DriftField {
@@ -86,8 +94,8 @@ func (a *Applier) checkWhole(ctx context.Context, c *Checked, live, merged *unst
 	var unwanted []addition
 	for _, addition := range added {
 		found := addition.describe(whole, left)
-		if options.Tolerated.Covers(found.Path) {
-			c.Tolerated = append(c.Tolerated, found)
+		if key := addition.keyIn(left); options.Tolerated.Covers(key) {
+			c.Tolerated, c.ToleratedKeys = append(c.Tolerated, found), append(c.ToleratedKeys, key)
 			keep(target, addition, left)
 			continue
 		}

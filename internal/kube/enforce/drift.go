@@ -177,7 +177,7 @@ func (e *Enforcer) observeAdditions() map[manifest.ID][]string {
 	additions := map[manifest.ID][]string{}
 	for id := range e.asked.drift.Tolerated {
 		if o, ok := e.asked.drift.Objects.Get(id); ok && e.recordOf(id).hash == o.Hash {
-			additions[id] = pathsOf(e.recordOf(id).tolerated)
+			additions[id] = e.recordOf(id).toleratedKeys
 		}
 	}
 	return additions

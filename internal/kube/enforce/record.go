@@ -24,7 +24,8 @@ type record struct {
 	drifted, otherVersion bool
 	admission             apply.Admission
 	// tolerated lists the additions that stay.
-	tolerated []v1alpha1.DriftField
+	tolerated     []v1alpha1.DriftField
+	toleratedKeys []string
 	// inDoubtSince is when a write of ours last ended without showing what the object holds.
 	inDoubtSince time.Time
 	fight        drift.Fight
@@ -50,7 +51,7 @@ func (r *record) inSync() bool {
 // noteVersion takes note of an exchange that has ended without an error.
 func (r *record) noteVersion(x exchange) {
 	r.hash, r.admission, r.err, r.backoff = x.object.Hash, x.admission, nil, backoff{}
-	r.tolerated = x.checked.Tolerated
+	r.tolerated, r.toleratedKeys = x.checked.Tolerated, x.checked.ToleratedKeys
 	r.due = x.stored != nil && x.checked.MovesOwnership()
 	switch {
 	case x.stored != nil:

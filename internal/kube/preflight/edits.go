@@ -1,9 +1,11 @@
 package preflight
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -21,11 +23,17 @@ func edited(s state.State, next manifest.Set, facts *plan.Facts, drifted func(ma
 		if !isInForce || !overwritten || item.State != state.Written || id.Is(manifest.CRD) {
 			continue
 		}
-		if drifted(id) || item.MayHaveAdditions() || id.Is(manifest.IPPool) && poolDiffers(inForce, facts) {
+		// A label that Git begins to declare overwrites what somebody else has set.
+		mayHoldMore := item.MayHaveAdditions() || labelsAreSelected(id) && inForce.Own
+		if drifted(id) || mayHoldMore || id.Is(manifest.IPPool) && poolDiffers(inForce, facts) {
 			objects = append(objects, inForce)
 		}
 	}
 	return objects
+}
+
+func labelsAreSelected(id manifest.ID) bool {
+	return id.Is(manifest.Namespace) || id.Kind == "ServiceAccount"
 }
 
 // poolDiffers sees an edit that no pass has compared yet.
@@ -38,15 +46,21 @@ func poolDiffers(inForce manifest.Object, facts *plan.Facts) bool {
 }
 
 // asEdited returns declared with the values of live, and without what the server
-// and others have put beside them, so that it is judged like any render.
-func asEdited(declared, live manifest.Object) (manifest.Object, error) {
+// and others have put beside them, so that it is judged like any render. It keeps the labels that next overwrites.
+func asEdited(declared, next, live manifest.Object) (manifest.Object, error) {
 	if declared.ID.IsPolicy() {
 		return asEditedPolicy(declared, live.Unstructured())
 	}
 	u, found := declared.Unstructured(), live.Unstructured().Object
-	if labelsAreSelected := declared.ID.Is(manifest.Namespace) || declared.ID.Kind == "ServiceAccount"; !labelsAreSelected {
+	if !labelsAreSelected(declared.ID) {
 		// Calico strips labels, and they carry no traffic.
 		found["metadata"] = u.Object["metadata"]
+	} else if next.JSON != nil {
+		overwritten := labels.Merge(u.GetLabels(), next.Unstructured().GetLabels())
+		maps.DeleteFunc(overwritten, func(key, _ string) bool { return !labels.Set(live.Unstructured().GetLabels()).Has(key) })
+		if len(overwritten) > 0 {
+			u.SetLabels(overwritten)
+		}
 	}
 	u.Object = editedFields(u.Object, found)
 	object, err := manifest.FromUnstructured(u)

@@ -28,7 +28,7 @@ func thing(metadata, spec string) manifest.Object {
 var _ = DescribeTable("An object as it was edited by hand",
 	func(declared, live, want string) {
 		const labels = "labels: {team: network}"
-		got, err := asEdited(thing(labels, declared), thing("uid: u", live))
+		got, err := asEdited(thing(labels, declared), manifest.Object{}, thing("uid: u", live))
 		Expect(err).NotTo(HaveOccurred())
 		Expect(got.JSON).To(MatchJSON(thing(labels, want).JSON))
 	},

@@ -69,6 +69,7 @@ func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest
 	}
 	if err == nil {
 		baseline.Unmanaged, err = i.unmanaged(ctx, s, render, baseline)
+		baseline.LiveHostEndpoints = i.foundAutomaticHosts()
 	}
 	baseline.Err = err
 	return baseline
@@ -116,7 +117,8 @@ func baselineOf(s state.State, render manifest.Set, found []liveObject) (rollout
 		inForce, isInForce := s.InForce().Get(id)
 		switch {
 		case isInForce:
-			object, err := asEdited(inForce, live.object)
+			next, _ := render.Get(id)
+			object, err := asEdited(inForce, next, live.object)
 			if err != nil {
 				return baseline, err
 			}

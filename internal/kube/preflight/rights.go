@@ -34,13 +34,20 @@ func (l *LiveCluster) deniedToController(ctx context.Context, writes []rollout.W
 		} else if err != nil {
 			return nil, err
 		}
-		allowed, err := rights.mayPatch(ctx, mapping.Resource.Resource, write.ID)
-		if err != nil {
-			return nil, err
+		verbs := []string{"patch"}
+		if !l.Input.Old.Has(write.ID) {
+			verbs = append(verbs, "create")
 		}
-		if !allowed && len(denied) < maxRefusals {
-			denied = append(denied, fmt.Sprintf("%s: the controller may not patch %s; grant it that right, as docs/security.md describes",
-				write.ID, mapping.Resource.GroupResource()))
+		for _, verb := range verbs {
+			allowed, err := rights.may(ctx, verb, mapping.Resource.Resource, write.ID)
+			if err != nil {
+				return nil, err
+			}
+			if !allowed && len(denied) < maxRefusals {
+				denied = append(denied, fmt.Sprintf("%s: the controller may not %s %s; grant it that right, as docs/security.md describes",
+					write.ID, verb, mapping.Resource.GroupResource()))
+				break
+			}
 		}
 	}
 	return denied, nil
@@ -53,10 +60,10 @@ type accountRights struct {
 	known     map[authorizationv1.ResourceAttributes]bool
 }
 
-// mayPatch asks from wide to narrow, so that thousands of policies cost one request.
-func (r accountRights) mayPatch(ctx context.Context, resource string, id manifest.ID) (bool, error) {
+// may asks from wide to narrow, so that thousands of policies cost one request.
+func (r accountRights) may(ctx context.Context, verb, resource string, id manifest.ID) (bool, error) {
 	for _, scope := range []client.ObjectKey{{}, {Namespace: id.Namespace}, {Namespace: id.Namespace, Name: id.Name}} {
-		question := authorizationv1.ResourceAttributes{Verb: "patch", Group: id.Group, Resource: resource, Namespace: scope.Namespace, Name: scope.Name}
+		question := authorizationv1.ResourceAttributes{Verb: verb, Group: id.Group, Resource: resource, Namespace: scope.Namespace, Name: scope.Name}
 		if _, asked := r.known[question]; !asked {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               "system:serviceaccount:" + r.namespace + ":" + controllerAccount,

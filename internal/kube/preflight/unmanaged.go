@@ -47,6 +47,16 @@ func (i *Inspector) unmanaged(ctx context.Context, s state.State, render manifes
 	return nil, explain(fmt.Errorf("the policies that are not in Git decide what this commit does to traffic, and cannot be read: %w", err))
 }
 
+// foundAutomaticHosts reports whether readOthers has met an automatic host endpoint.
+func (i *Inspector) foundAutomaticHosts() bool {
+	for id, other := range i.others {
+		if id.Kind == "HostEndpoint" && other.object.JSON == nil {
+			return true
+		}
+	}
+	return false
+}
+
 // readOthers sends requests only for the objects whose stamps have changed since it last ran.
 func (i *Inspector) readOthers(ctx context.Context, isOther func(manifest.ID) bool) (manifest.Set, error) {
 	stamped, err := i.view.Policies(ctx, cluster.PolicyKinds, isOther)

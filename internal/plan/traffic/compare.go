@@ -15,7 +15,9 @@ import (
 const (
 	// An edit may take stepsPerEdit and stepsPerPolicy for each of the cluster's policies, in each layout.
 	stepsPerEdit   = 1_000_000
-	stepsPerPolicy = 200
+	stepsPerPolicy = 2000
+	// mostStepsPerEdit bounds the memory.
+	mostStepsPerEdit = 20_000_000
 	// A change may take as much as editsPerChange such edits, and stepsPerFurtherEdit for each that it has.
 	editsPerChange      = 10
 	stepsPerFurtherEdit = 10_000
@@ -30,8 +32,8 @@ type comparison struct {
 	vocabulary *vocabulary
 	known      endpoints.Known
 	layout     layout
-	// remaining is what is left of the change's budget.
-	remaining int
+	// budget is one edit's, and remaining what is left of the change's.
+	budget, remaining int
 
 	impacts map[manifest.ID]Impact
 	flows   flowList
@@ -45,12 +47,12 @@ func Compare(before, after Cluster) Difference {
 	}
 	c.vocabulary = newVocabulary(slices.Concat(before.PodRanges, after.PodRanges), c.before, c.after)
 	c.known = c.vocabulary.tellingApart(after.Known)
-	budget := stepsPerEdit + stepsPerPolicy*len(c.pairs)
-	c.remaining = editsPerChange*budget + stepsPerFurtherEdit*len(c.edits)
+	c.budget = min(stepsPerEdit+stepsPerPolicy*len(c.pairs), mostStepsPerEdit)
+	c.remaining = editsPerChange*c.budget + stepsPerFurtherEdit*len(c.edits)
 	for _, e := range c.edits {
 		impact := c.impacts[e.cause]
 		impact.Unknown = cmp.Or(impact.Unknown, e.doubt())
-		if !c.attempt(e, &impact, budget) {
+		if !c.attempt(e, &impact) {
 			impact.Unknown = "its effect is past the budget of the analysis"
 		}
 		c.impacts[e.cause] = impact
@@ -72,7 +74,7 @@ func (e edit) doubt() string {
 }
 
 // attempt tries the layout that served last, and then the other.
-func (c *comparison) attempt(e edit, impact *Impact, budget int) bool {
+func (c *comparison) attempt(e edit, impact *Impact) bool {
 	for range 2 {
 		if c.remaining <= 0 {
 			return false
@@ -82,7 +84,7 @@ func (c *comparison) attempt(e edit, impact *Impact, budget int) bool {
 		}
 		start := c.Spent()
 		var findings []finding
-		finished := c.Within(min(budget, c.remaining), func() {
+		finished := c.Within(min(c.budget, c.remaining), func() {
 			findings = c.analyse(e)
 			for i := range findings {
 				c.judge(&findings[i], e.cause, impact)

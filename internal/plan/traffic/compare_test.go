@@ -143,6 +143,14 @@ var _ = Describe("a change", func() {
 		Expect(difference.Impacts).To(And(HaveLen(101), HaveEach(HaveField("Cuts", true))))
 	})
 
+	It("is within its budget for every pod of a large cluster", func() {
+		list := applications(2000)
+		added := forEveryPod["one port"]
+		difference := compare(list, append(objects{added}, list...))
+		Expect(difference.Impacts[added.ID]).To(And(HaveField("Unknown", ""), HaveField("Opens", true)))
+		Expect(difference.Flows).NotTo(BeEmpty())
+	})
+
 	It("says that it does not know what is past its budget", func() {
 		random := rand.New(rand.NewPCG(1, 1))
 		pairs := make([]string, 150)

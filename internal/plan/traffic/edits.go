@@ -52,10 +52,14 @@ type change struct {
 
 func newChange(before, after Cluster) *change {
 	old, next := datastore.Read(before.Objects, before.Version), datastore.Read(after.Objects, after.Version)
+	// A file about a Service may be stale, so no proof rests on one.
+	before.Known.Services, after.Known.Services = nil, nil
 	c := &change{
 		before: newState(before, old, next), after: newState(after, next, old),
-		objectsBefore: before.Objects, objectsAfter: after.Objects, upgrades: before.Version != after.Version,
+		objectsBefore: before.Objects, objectsAfter: after.Objects, upgrades: !datastore.ReadAlike(before.Version, after.Version),
 	}
+	alignLabels(c.before.namespaces, c.after.namespaces, after.Known.Namespaces, true)
+	alignLabels(c.before.accounts, c.after.accounts, after.Known.Accounts, false)
 	expectHostEndpoints(c.before, c.after)
 	c.pairPolicies()
 	c.findPolicyEdits()
@@ -150,7 +154,7 @@ func (c *change) findLabelEdits() {
 	add := func(cause manifest.ID, prefix string, before, after declaredLabels, involves func(*model, hook) diagram.Node) {
 		listed := map[pair]bool{}
 		for _, key := range slices.Sorted(maps.Keys(after)) {
-			if reflect.DeepEqual(before[key], after[key]) {
+			if was, wasDeclared := before[key]; wasDeclared && reflect.DeepEqual(was, after[key]) {
 				continue
 			}
 			for _, p := range readers()[prefix+key] {

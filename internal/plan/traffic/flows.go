@@ -17,8 +17,7 @@ const (
 	// A finding is split by at most mostRuleGroups deciding rules, and each part by mostPortGroups sets of ports.
 	mostRuleGroups = 8
 	mostPortGroups = 3
-	// Listing a finding may take stepsToList, and stepsPerWorkload for each known workload.
-	stepsToList      = 500_000
+	// Listing a finding may take half an edit's budget, and stepsPerWorkload for each known workload.
 	stepsPerWorkload = 200
 	mostFailures     = 10
 )
@@ -64,7 +63,7 @@ func (l *flowList) add(f Flow) {
 
 func (l *flowList) sorted() []Flow { return slices.Concat(l.byRank[:]...) }
 
-// list adds a finding's flows. Its verdict stands even if they cannot be described.
+// list adds a finding's flows. One that is too large to describe gets one that names only a rule.
 func (c *comparison) list(f finding, cause manifest.ID) {
 	if f.set == diagram.False {
 		return
@@ -73,7 +72,7 @@ func (c *comparison) list(f finding, cause manifest.ID) {
 		c.flows.omitted++
 		return
 	}
-	finished := c.flows.failures < mostFailures && c.Within(stepsToList+stepsPerWorkload*len(c.known.Workloads), func() {
+	finished := c.flows.failures < mostFailures && c.Within(c.budget/2+stepsPerWorkload*len(c.known.Workloads), func() {
 		for _, g := range c.groupByRule(f, cause) {
 			for _, set := range c.splitByPorts(g.set) {
 				c.flows.add(c.flowOf(f, g, set))
@@ -81,7 +80,11 @@ func (c *comparison) list(f finding, cause manifest.ID) {
 		}
 	})
 	if !finished {
-		c.flows.omitted, c.flows.failures = c.flows.omitted+1, c.flows.failures+1
+		c.flows.failures++
+		c.flows.add(Flow{
+			Effect: f.effect, From: "anywhere", To: "anywhere", Ports: []string{"all ports"}, Partly: true, Essential: f.essential,
+			Rule: c.decider(f.turns.values[c.Leaves(f.decisions)[0]].after).rule(),
+		})
 	}
 }
 

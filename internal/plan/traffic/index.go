@@ -160,20 +160,38 @@ func (x *peerIndex) candidates(s *selector.Selector) []*datastore.Peer {
 
 // couldSelect reports whether a selector matches a peer, given some labels of the peer's namespace.
 func couldSelect(s *selector.Selector, peer *datastore.Peer, wanted bool) bool {
-	could := func(operand *selector.Selector) bool { return couldSelect(operand, peer, wanted) }
+	return couldBe(s, wanted, func(key string, term *selector.Selector, wanted bool) bool {
+		if peer.ID.Namespace != "" && strings.HasPrefix(key, datastore.NamespacePrefix) {
+			return true
+		}
+		value, present := peer.Labels[key]
+		return wanted == (present && term.Accepts(value))
+	})
+}
+
+// couldSelectPod goes by the labels that Calico gives every pod.
+func couldSelectPod(s *selector.Selector) bool {
+	return couldBe(s, true, func(key string, term *selector.Selector, wanted bool) bool {
+		if key == datastore.OrchestratorLabel {
+			return wanted == term.Accepts("k8s")
+		}
+		return wanted || !isAlwaysPresent(key) || term.Op != selector.Has
+	})
+}
+
+// couldBe reports whether a selector may have the wanted result, given whether each term on a label may. In doubt it says yes.
+func couldBe(s *selector.Selector, wanted bool, termCouldBe func(key string, term *selector.Selector, wanted bool) bool) bool {
+	could := func(operand *selector.Selector) bool { return couldBe(operand, wanted, termCouldBe) }
 	cannot := func(operand *selector.Selector) bool { return !could(operand) }
-	switch key := canonicalKey(s.Key); {
+	switch {
 	case s.Op == selector.Not:
-		return couldSelect(s.Operands[0], peer, !wanted)
+		return couldBe(s.Operands[0], !wanted, termCouldBe)
 	case s.Op == selector.And && wanted, s.Op == selector.Or && !wanted:
 		return !slices.ContainsFunc(s.Operands, cannot)
 	case len(s.Operands) > 0:
 		return slices.ContainsFunc(s.Operands, could)
-	case key == "":
+	case s.Key == "":
 		return wanted
-	case peer.ID.Namespace != "" && strings.HasPrefix(key, datastore.NamespacePrefix):
-		return true
 	}
-	value, present := peer.Labels[canonicalKey(s.Key)]
-	return wanted == (present && s.Accepts(value))
+	return termCouldBe(canonicalKey(s.Key), s, wanted)
 }

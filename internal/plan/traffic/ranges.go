@@ -10,7 +10,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic/datastore"
 )
 
-// SinglingOut names the policies, and the sets in use, whose ranges treat a new pool unlike each of the cluster's
+// SinglingOut names the policies, and the sets in use, whose ranges treat a new pool unlike one of the cluster's
 // own of that family. A pod that is recreated there may lose flows that it had.
 func SinglingOut(c Cluster, pool netip.Prefix) []manifest.ID {
 	others := slices.DeleteFunc(slices.Clone(c.PodRanges), func(other netip.Prefix) bool { return other.Addr().Is4() != pool.Addr().Is4() })
@@ -18,7 +18,7 @@ func SinglingOut(c Cluster, pool netip.Prefix) []manifest.ID {
 		return nil
 	}
 	tellsApart := func(nets *datastore.Nets) bool {
-		return nets != nil && !slices.ContainsFunc(others, func(other netip.Prefix) bool { return treatsAlike(nets.Prefixes, other, pool) })
+		return nets != nil && slices.ContainsFunc(others, func(other netip.Prefix) bool { return !treatsAlike(nets.Prefixes, other, pool) })
 	}
 	store := datastore.Read(c.Objects, c.Version)
 	var found []manifest.ID

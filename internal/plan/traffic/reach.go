@@ -251,7 +251,7 @@ func (i *inquiry) answer() Answer {
 		i.resolver.note("%d more combinations of rules are not listed.", omitted)
 	}
 	answer.Paths = slices.Concat(firstOf(answer.Paths, mostPaths/2), firstOf(allowedPaths, mostPaths/2))
-	answer.AllowedPorts, answer.Notes = i.portsOf(allowed), i.resolver.notes
+	answer.AllowedPorts, answer.Notes, answer.Unknown = i.portsOf(allowed), i.resolver.notes, i.resolver.unknown
 	return answer
 }
 

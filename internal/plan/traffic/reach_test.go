@@ -66,6 +66,12 @@ var _ = Describe("a connection", func() {
 		Expect(answer.Notes).NotTo(BeEmpty())
 	})
 
+	It("to any pod is not only to the known ones", func() {
+		c := cluster(global("p", "selector: has(app), types: [Ingress]"))
+		c.Known = shop
+		Expect(traffic.New(c).Reach(question("203.0.113.0/24", "shop/*", "80"))).To(HaveField("Verdict", traffic.PartlyAllowed))
+	})
+
 	It("is not guessed at where the ends share no family", func() {
 		_, err := traffic.New(cluster()).Reach(question("2001:db8::1", "shop/*", "80"))
 		Expect(err).To(MatchError(ContainSubstring("no address family in common")))

@@ -41,6 +41,8 @@ type resolver struct {
 	// known tells pods apart by the question's labels too.
 	known endpoints.Known
 	notes []string
+	// unknown lists the endpoints that stand for no known workload.
+	unknown []Endpoint
 }
 
 func (r *resolver) note(format string, args ...any) {
@@ -66,12 +68,13 @@ func (r *resolver) resolve(e Endpoint) ([]end, error) {
 			found = append(found, r.resolveWorkload(w)...)
 		}
 	}
+	if e.Labels == nil {
+		return append(found, end{name: e.String(), kind: pod, namespace: e.Namespace}), nil
+	}
 	if len(found) > 0 {
 		return found, nil
 	}
-	if e.Labels == nil {
-		return []end{{name: e.String(), kind: pod, namespace: e.Namespace}}, nil
-	}
+	r.unknown = append(r.unknown, e)
 	r.note("No known workload is %s, so it stands for a pod with exactly those labels.", e)
 	return []end{podEnd(e.String(), e.Namespace, "default", e.Labels)}, nil
 }

@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"maps"
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
@@ -41,8 +40,7 @@ func (l declaredLabels) accepts(key string, term *selector.Selector) (accepted, 
 func newState(c Cluster, store, other *datastore.Store) *state {
 	s := &selectable{
 		peers: newPeerIndex(store.Peers), hosts: map[manifest.ID]*datastore.Peer{}, autoHostEndpoints: c.AutoHostEndpoints,
-		namespaces: declare(store.Namespaces, other.Namespaces), accounts: declare(store.Accounts, other.Accounts),
-		services: map[endpoints.Name]endpoints.Service{},
+		namespaces: declared(store.Namespaces), accounts: declared(store.Accounts), services: map[endpoints.Name]endpoints.Service{},
 	}
 	for _, peer := range store.Peers {
 		if peer.Host != nil {
@@ -62,10 +60,10 @@ func newState(c Cluster, store, other *datastore.Store) *state {
 // learnService leaves out a Service of which it is not known where it leads.
 func (s *selectable) learnService(name endpoints.Name, known endpoints.Known, store, other *datastore.Store) {
 	service, found := store.Services[name]
-	if !found {
-		service, found = known.Services[name]
-	}
 	_, comesOrGoes := other.Services[name]
+	if !found && !comesOrGoes {
+		service = known.Services[name]
+	}
 	hasEndpoints := service.Selector != nil || len(service.Addresses) > 0
 	// Calico fills in no namespace, so a rule that gives none matches nothing.
 	if hasEndpoints || !found && comesOrGoes || name.Namespace == "" {
@@ -73,29 +71,63 @@ func (s *selectable) learnService(name endpoints.Name, known endpoints.Known, st
 	}
 }
 
-// declare gives both sides of a change the same keys. What only one side holds has its labels on
-// both: before a namespace or an account exists it has no pods, and those that it leaves keep theirs.
-func declare[Name comparable](own, other map[Name]map[string]string) map[Name]declaredLabels {
-	declared := map[Name]declaredLabels{}
-	for _, name := range slices.Concat(slices.Collect(maps.Keys(own)), slices.Collect(maps.Keys(other))) {
-		labels, exists := own[name]
-		if !exists {
-			labels = other[name]
-		}
-		declared[name] = declaredLabels{}
-		for key := range other[name] {
-			declared[name][key] = nil
-		}
+func declared[Name comparable](objects map[Name]map[string]string) map[Name]declaredLabels {
+	all := map[Name]declaredLabels{}
+	for name, labels := range objects {
+		all[name] = declaredLabels{}
 		for key, value := range labels {
-			declared[name][key] = &value
+			all[name][key] = &value
 		}
 	}
-	return declared
+	return all
+}
+
+// alignLabels says what holds for the labels that only one side of a change declares. One that leaves Git is
+// removed. One that joins it overwrites what is known, or else any value. The labels of an object that
+// leaves Git stay only if it is kept, and one that joins it unknown is new, and so has had no pods.
+func alignLabels[Name comparable](before, after map[Name]declaredLabels, known map[Name]map[string]string, kept bool) {
+	for name, labels := range before {
+		if _, stays := after[name]; !stays && kept {
+			after[name] = labels
+			continue
+		} else if !stays {
+			after[name] = declaredLabels{}
+		}
+		for key := range labels {
+			if _, stays := after[name][key]; !stays {
+				after[name][key] = nil
+			}
+		}
+	}
+	for name, labels := range after {
+		found, isKnown := known[name]
+		if _, existed := before[name]; !existed && !isKnown {
+			before[name] = labels
+			continue
+		} else if !existed {
+			before[name] = declaredLabels{}
+		}
+		for key := range labels {
+			if _, wasDeclared := before[name][key]; wasDeclared || !isKnown {
+				continue
+			}
+			if before[name][key] = nil; hasKey(found, key) {
+				before[name][key] = new(found[key])
+			}
+		}
+	}
+}
+
+func hasKey(labels map[string]string, key string) bool {
+	_, has := labels[key]
+	return has
 }
 
 // expectHostEndpoints assumes that nodes have host endpoints where none is known, but a policy has no other use.
 func expectHostEndpoints(states ...*state) {
-	isForHosts := func(p *datastore.Policy) bool { return p.Layer != datastore.Normal || p.OnForward }
+	isForHosts := func(p *datastore.Policy) bool {
+		return p.Layer != datastore.Normal || p.OnForward || !couldSelectPod(p.Selector)
+	}
 	expected := false
 	for _, s := range states {
 		if s.autoHostEndpoints || len(s.hosts) > 0 {

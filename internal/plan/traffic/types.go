@@ -172,6 +172,8 @@ type Answer struct {
 	Notes []string `json:"notes,omitempty"`
 	// AllowedPorts lists the ports on which some connection gets through, in order.
 	AllowedPorts []Ports `json:"-"`
+	// Unknown lists the ends whose labels no known workload has.
+	Unknown []Endpoint `json:"-"`
 }
 
 // Path is the connections that the same rules decide.

@@ -34,7 +34,7 @@ type Item struct {
 	Mutated []string `json:"mutated,omitempty"`
 	// Whole marks a policy in which additions are drift. One that the first release has written lacks it until it is first compared.
 	Whole bool `json:"whole,omitempty"`
-	// Additions lists the fields that this first comparison found added. They stay until the object is written again.
+	// Additions lists the fields that this first comparison found added, each with a digest of its value. They stay until the object is written again.
 	Additions []string `json:"additions,omitempty"`
 	// Twin marks a policy that is not ours, and that is deleted once the policy which takes it over is written.
 	Twin bool `json:"twin,omitempty"`

@@ -24,6 +24,9 @@ func releaseOf(version string) release {
 	return since32
 }
 
+// ReadAlike reports whether two versions make the same of the same objects.
+func ReadAlike(a, b string) bool { return releaseOf(a) == releaseOf(b) }
+
 // tierOf returns the tier that Felix puts a stored policy in.
 func (r release) tierOf(name, specTier string) string {
 	if r == since32 {
