@@ -23,6 +23,9 @@ type bgpSpec struct {
 	ServiceClusterIPs      []cidrBlock `json:"serviceClusterIPs,omitempty"`
 	ServiceExternalIPs     []cidrBlock `json:"serviceExternalIPs,omitempty"`
 	ServiceLoadBalancerIPs []cidrBlock `json:"serviceLoadBalancerIPs,omitempty"`
+
+	Communities          []v1alpha1.BGPCommunity        `json:"communities,omitempty"`
+	PrefixAdvertisements []v1alpha1.PrefixAdvertisement `json:"prefixAdvertisements,omitempty"`
 }
 
 type cidrBlock struct {
@@ -48,12 +51,15 @@ func (g generator) bgp() {
 		ServiceClusterIPs:      cidrBlocks(g.BGP.ServiceClusterIPs),
 		ServiceExternalIPs:     cidrBlocks(g.BGP.ServiceExternalIPs),
 		ServiceLoadBalancerIPs: cidrBlocks(g.BGP.ServiceLoadBalancerIPs),
+		Communities:            usedCommunities(g.BGP),
+		PrefixAdvertisements:   g.BGP.PrefixAdvertisements,
 	})
+	for _, filter := range g.BGP.Filters {
+		g.addCalico("BGPFilter", filter.Name, withoutName(filter))
+	}
 	var secrets []string
 	for _, peer := range slices.Concat(g.BGP.Peers, reflectorPeers(g.BGP.RouteReflectors)) {
-		// A peer's settings have the names of BGPPeer's fields.
-		spec := toJSONValue(peer).(map[string]any)
-		delete(spec, "name")
+		spec := withoutName(peer)
 		if !peer.KeepOriginalNextHop {
 			delete(spec, "keepOriginalNextHop")
 		}
@@ -66,6 +72,21 @@ func (g generator) bgp() {
 		slices.Sort(secrets)
 		g.grantPasswords(slices.Compact(secrets))
 	}
+}
+
+// withoutName gives the spec of a peer or a filter, whose settings have the names of Calico's fields.
+func withoutName(settings any) map[string]any {
+	spec := toJSONValue(settings).(map[string]any)
+	delete(spec, "name")
+	return spec
+}
+
+// usedCommunities lets a profile name communities for clusters that advertise none, which Calico's API would refuse.
+func usedCommunities(bgp *v1alpha1.BGP) []v1alpha1.BGPCommunity {
+	if len(bgp.PrefixAdvertisements) == 0 {
+		return nil
+	}
+	return bgp.Communities
 }
 
 func reflectorPeers(reflectors *v1alpha1.RouteReflectors) []v1alpha1.BGPPeer {

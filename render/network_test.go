@@ -250,6 +250,18 @@ var _ = Describe("Canal", func() {
 		Expect(r.Objects).NotTo(ContainElement(HaveField("Own", true)))
 	})
 
+	It("stops flannel's masquerading with the pool's", func() {
+		r := cluster("provider: canal, version: v3.32.1, ipPools: [{name: pods, natOutgoing: false}]").render()
+		Expect(r.container("DaemonSet/canal", "kube-flannel").Command).To(And(ContainElement("--ip-masq=false"), Not(ContainElement("--ip-masq"))))
+		Expect(r.container("DaemonSet/canal", "stop-masquerading").Image).To(Equal("quay.io/calico/node:v3.32.1"))
+	})
+
+	It("turns off the renaming of policies, which would wait for calico-node", func() {
+		r := cluster("provider: canal, version: v3.32.1, kubeControllers: {enabled: true}").render()
+		Expect(r.field("KubeControllersConfiguration/default", "spec.controllers.policyMigration")).To(MatchJSON(`{"enabled": "Disabled"}`))
+		Expect(cluster("provider: canal, kubeControllers: {enabled: true}").render().names()).NotTo(ContainElement("KubeControllersConfiguration/default"))
+	})
+
 	It("gives flannel the range of a disabled pool too", func() {
 		r := cluster("provider: canal, ipPools: [{name: pods, cidr: 10.48.0.0/16, disabled: true}]").render()
 		config, _ := r.Objects.ConfigMapData("kube-system", "canal-config")

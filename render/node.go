@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -115,6 +116,29 @@ func (g generator) flannel() {
 	}{backend{"vxlan"}, g.IPPools[0].CIDR}
 	g.configKey("flannel", "net-conf.json").set(indentJSON(config))
 	g.configKey("flannel", "canal_iface").set(g.Canal.Interface)
+	if !g.IPPools[0].NATOutgoing {
+		g.stopMasquerading()
+	}
+}
+
+// flushMasquerade empties flannel's chain, which flannel itself leaves behind. A node has it in at most one of the two.
+const flushMasquerade = "for program in iptables-nft iptables-legacy; do $program --wait --table nat --flush FLANNEL-POSTRTG 2>/dev/null; done; true"
+
+func (g generator) stopMasquerading() {
+	agent := g.patch("flannel", g.agentID())
+	g.configKey("flannel", "masquerade").set("false")
+	// The flag would win over the variable.
+	for _, argument := range agent.container("kube-flannel").at("command").items() {
+		if argument.text() == "--ip-masq" {
+			argument.set("--ip-masq=false")
+		}
+	}
+	agent.pod().at("initContainers").push(corev1.Container{
+		Name: "stop-masquerading", Image: agent.container("calico-node").at("image").text(), ImagePullPolicy: corev1.PullIfNotPresent,
+		Command:         []string{"/bin/sh", "-c", flushMasquerade},
+		SecurityContext: &corev1.SecurityContext{Privileged: new(true)},
+		VolumeMounts:    []corev1.VolumeMount{{Name: "xtables-lock", MountPath: "/run/xtables.lock"}},
+	})
 }
 
 func (g generator) node() {

@@ -73,28 +73,34 @@ func (g generator) kubeControllers() {
 	switch auto := g.KubeControllers.AutoHostEndpoints; {
 	case g.etcd() && auto:
 		g.patch("kube-controllers", kubeControllersID).container("calico-kube-controllers").setEnv("AUTO_HOST_ENDPOINTS", "enabled")
-	case !g.etcd() && (auto || port != defaultPort):
+	case !g.etcd() && (auto || port != defaultPort || g.cannotRenamePolicies()):
 		// Otherwise the object is Calico's to create.
 		g.addCalico("KubeControllersConfiguration", "default", g.kubeControllersSpec(port))
 	}
 }
 
-func (g generator) kubeControllersSpec(metricsPort int32) map[string]any {
-	autoCreate := "Disabled"
-	if g.KubeControllers.AutoHostEndpoints {
-		autoCreate = "Enabled"
+// cannotRenamePolicies holds where kube-controllers would wait for a DaemonSet named calico-node, and block its other controllers meanwhile.
+func (g generator) cannotRenamePolicies() bool { return g.canal() && g.minor() >= 32 }
+
+func enabledOrDisabled(on bool) string {
+	if on {
+		return "Enabled"
 	}
+	return "Disabled"
+}
+
+func (g generator) kubeControllersSpec(metricsPort int32) map[string]any {
 	controllers := map[string]any{
 		"loadBalancer": map[string]string{"assignIPs": "AllServices"},
 		"node": map[string]any{
-			"hostEndpoint": map[string]string{"autoCreate": autoCreate, "createDefaultHostEndpoint": "Enabled"},
+			"hostEndpoint": map[string]string{"autoCreate": enabledOrDisabled(g.KubeControllers.AutoHostEndpoints), "createDefaultHostEndpoint": "Enabled"},
 			// Spelt as v3.31 rewrites it. v3.32 does not fill it in, and then collects no leaked address.
 			"leakGracePeriod": "15m0s",
 			"syncLabels":      "Enabled",
 		},
 	}
 	if g.minor() >= 32 {
-		controllers["policyMigration"] = map[string]string{"enabled": "Enabled"}
+		controllers["policyMigration"] = map[string]string{"enabled": enabledOrDisabled(!g.cannotRenamePolicies())}
 	}
 	return map[string]any{
 		"controllers":           controllers,

@@ -14,6 +14,12 @@ type BGP struct {
 	ServiceExternalIPs []string `json:"serviceExternalIPs,omitempty" format:"cidr"`
 	// LoadBalancer ranges to advertise.
 	ServiceLoadBalancerIPs []string `json:"serviceLoadBalancerIPs,omitempty" format:"cidr"`
+	// Names for communities, which prefixAdvertisements may use. Merged by name.
+	Communities []BGPCommunity `json:"communities,omitempty"`
+	// Communities to attach to the routes within some ranges.
+	PrefixAdvertisements []PrefixAdvertisement `json:"prefixAdvertisements,omitempty"`
+	// Route filters for peers to name, merged by name.
+	Filters []BGPFilter `json:"filters,omitempty"`
 	// The peers, merged by name.
 	Peers []BGPPeer `json:"peers,omitempty"`
 	// Peers all nodes with the route reflectors, and those with each other.
@@ -38,7 +44,11 @@ type BGPPeer struct {
 	SourceAddress string `json:"sourceAddress,omitempty" enum:"UseNodeIP,None"`
 	// Where the session's password is kept.
 	Password *BGPPassword `json:"password,omitempty"`
-	// Names of BGPFilter objects.
+	// The AS number that the nodes give this peer, in place of their own.
+	LocalASNumber int64 `json:"localASNumber,omitempty" range:"1..4294967295"`
+	// The next hop of the routes that are sent: Auto, Self or Keep. Calico's default is Auto.
+	NextHopMode string `json:"nextHopMode,omitempty" enum:"Auto,Self,Keep"`
+	// Names from bgp.filters, or of other BGPFilter objects, in the order in which they apply.
 	Filters []string `json:"filters,omitempty" format:"name"`
 	// How often the local AS number may appear in a received path.
 	NumAllowedLocalASNumbers int32 `json:"numAllowedLocalASNumbers,omitempty" range:"0..1000"`
@@ -48,6 +58,60 @@ type BGPPeer struct {
 	MaxRestartTime string `json:"maxRestartTime,omitempty" format:"duration"`
 	// The most hops to the peer.
 	TTLSecurity int32 `json:"ttlSecurity,omitempty" range:"0..255"`
+}
+
+// BGPCommunity gives a community a name.
+type BGPCommunity struct {
+	// What prefixAdvertisements call it. Required.
+	Name string `json:"name" format:"name" required:"true"`
+	// A standard community such as 64496:100, or a large one such as 64496:1:100. Required.
+	Value string `json:"value" format:"community" required:"true"`
+}
+
+// PrefixAdvertisement tags routes that the nodes send.
+type PrefixAdvertisement struct {
+	// The range that the routes lie in. Required.
+	CIDR string `json:"cidr" format:"cidr" required:"true"`
+	// Names from bgp.communities, or values. Required.
+	Communities []string `json:"communities" required:"true"`
+}
+
+// BGPFilter accepts or rejects the routes of a session. The first rule that matches decides.
+type BGPFilter struct {
+	// The name of the BGPFilter object. Required.
+	Name string `json:"name" format:"name" required:"true"`
+	// Rules for the IPv4 routes that the nodes send.
+	ExportV4 []BGPFilterRule `json:"exportV4,omitempty"`
+	// Rules for the IPv4 routes that the nodes learn. A route that none matches is accepted.
+	ImportV4 []BGPFilterRule `json:"importV4,omitempty"`
+	// As exportV4, for IPv6.
+	ExportV6 []BGPFilterRule `json:"exportV6,omitempty"`
+	// As importV4, for IPv6.
+	ImportV6 []BGPFilterRule `json:"importV6,omitempty"`
+}
+
+// BGPFilterRule matches the routes that meet all its conditions.
+type BGPFilterRule struct {
+	// Accept or Reject. Required.
+	Action string `json:"action" enum:"Accept,Reject" required:"true"`
+	// The range to compare a route with. Needs matchOperator.
+	CIDR string `json:"cidr,omitempty" format:"cidr"`
+	// How a route compares with cidr: Equal, NotEqual, In or NotIn.
+	MatchOperator string `json:"matchOperator,omitempty" enum:"Equal,NotEqual,In,NotIn"`
+	// The lengths of the routes within cidr.
+	PrefixLength *PrefixLength `json:"prefixLength,omitempty"`
+	// RemotePeers matches the routes that were learnt by BGP.
+	Source string `json:"source,omitempty" enum:"RemotePeers"`
+	// The route's interface, in which * stands for any text.
+	Interface string `json:"interface,omitempty" format:"interfaces"`
+}
+
+// PrefixLength is a range of lengths.
+type PrefixLength struct {
+	// The shortest. Default: that of cidr.
+	Min int32 `json:"min,omitempty" range:"0..128"`
+	// The longest. Default: a single address.
+	Max int32 `json:"max,omitempty" range:"1..128"`
 }
 
 // BGPPassword refers to a password without holding it.

@@ -36,7 +36,25 @@ func (p peeringConcern) order(s *schedule) {
 		s.prepare.edit(patchSpec(bgpID, bgpPatch{NodeToNodeMeshEnabled: p.old.Mesh || p.new.Mesh}))
 		s.prepare.waitFor(bgpSettle)
 		s.waitsOnAgent = true
+	} else if p.old.runsBIRD() {
+		p.writeFiltersFirst(s)
 	}
+}
+
+// writeFiltersFirst keeps a new session from ever running without its filters.
+func (p peeringConcern) writeFiltersFirst(s *schedule) {
+	waitsForFilter := func(o manifest.Object) bool {
+		isUnwritten := func(name string) bool { return p.New.Has(filterID(name)) && !p.keeps(filterID(name)) }
+		return o.ID.Is(manifest.BGPPeer) && !p.old.set.Has(o.ID) && slices.ContainsFunc(peerOf(o).Filters, isUnwritten)
+	}
+	if !slices.ContainsFunc(p.New, waitsForFilter) {
+		return
+	}
+	s.prepare.holds.add(waitsForFilter)
+	s.prepare.gate = true
+	addPeers := phase{label: label{"add-peers", "Starts the new BGP sessions, now that their filters are in force."}, gate: true}
+	addPeers.takes.add(waitsForFilter)
+	s.beforeSwitch = slices.Insert(s.beforeSwitch, 0, addPeers)
 }
 
 func (p peeringConcern) replacesSessions() bool {

@@ -49,7 +49,7 @@ func (t tunnelConcern) direction() direction {
 func (t tunnelConcern) order(s *schedule) {
 	assigned := t.temporaryPoolsForSwitch()
 	readdresses := t.changesVXLANAddresses(assigned)
-	if t.changesTunnels() || readdresses {
+	if t.changesTunnels() || readdresses || slices.ContainsFunc(t.new.Pools, t.selectsOtherNodes) {
 		s.switches = true
 	}
 	s.prepare.edit(t.withOldEncapsulation)
@@ -57,6 +57,7 @@ func (t tunnelConcern) order(s *schedule) {
 	t.assignAddresses(s, assigned)
 	t.reloadRoutes(s, assigned)
 	t.releaseAddresses(s, assigned)
+	t.moveAddresses(s, assigned)
 }
 
 // changesTunnel reports whether a pool of New has another tunnel than it had.
@@ -180,20 +181,53 @@ func (t tunnelConcern) reloadRoutes(s *schedule, assigned manifest.Set) {
 		leavesVXLAN := slices.ContainsFunc(t.new.Pools, func(p Pool) bool {
 			return p.isIPv4() == temporary.isIPv4() && t.changesTunnel(p) && t.old.formOf(p).usesVXLAN()
 		})
-		id := temporary.id()
-		exists := t.old.set.Has(id) || t.New.Has(id) || assigned.Has(id)
-		if !leavesVXLAN || exists {
-			continue
-		}
-		if cidr, ok := t.rangeFor(temporary); ok {
-			add := func(set manifest.Set) manifest.Set { return withObject(set, temporary.object(cidr)) }
-			reload.edit(add, patchSpec(id, poolPatch{NodeSelector: selectNoNode}))
+		if leavesVXLAN {
+			t.addUnusedPool(&reload, temporary, assigned, calico.ModeAlways)
 		}
 	}
 	if len(reload.edits) > 0 {
 		reload.waitFor(felixSettle)
 		s.switchTraffic.settle = reloadDelay
 		s.afterSwitch = append(s.afterSwitch, reload)
+	}
+}
+
+// addUnusedPool has a phase add a pool that selects no node, unless the change has one of that name anyway.
+func (t tunnelConcern) addUnusedPool(p *phase, temporary temporaryPool, assigned manifest.Set, vxlanMode string) {
+	id := temporary.id()
+	if exists := t.old.set.Has(id) || t.New.Has(id) || assigned.Has(id); exists {
+		return
+	}
+	if cidr, ok := t.rangeFor(temporary); ok {
+		add := func(set manifest.Set) manifest.Set { return withObject(set, temporary.object(cidr)) }
+		p.edit(add, patchSpec(id, poolPatch{NodeSelector: selectNoNode, VXLANMode: vxlanMode}))
+	}
+}
+
+// selectsOtherNodes holds for a pool of New whose tunnel addresses go to other nodes than they did.
+func (t tunnelConcern) selectsOtherNodes(pool Pool) bool {
+	hasAddresses := pool.givesTunnelAddresses() || t.new.WireGuard && !pool.Disabled
+	selectorChanges := t.old.formOf(pool).NodeSelector != pool.NodeSelector || t.start.formOf(pool).NodeSelector != pool.NodeSelector
+	return hasAddresses && selectorChanges && !t.new.hostLocal() && t.New.Has(manifest.PoolID(pool.Name))
+}
+
+// moveAddresses follows a new node selector with a change to the list of pools. calico-node does not see
+// a selector change, so the nodes would otherwise move their tunnels at some later restart, unannounced.
+func (t tunnelConcern) moveAddresses(s *schedule, assigned manifest.Set) {
+	i := slices.IndexFunc(t.new.Pools, t.selectsOtherNodes)
+	if i < 0 || len(s.afterSwitch) > 0 {
+		return
+	}
+	move := phase{label: label{"move-tunnels", "Has each node take its tunnel address from a pool that selects it."}, transient: true}
+	for _, temporary := range temporaryPools {
+		if temporary.isIPv4() == t.new.Pools[i].isIPv4() {
+			// With VXLAN it would restart Felix where no other pool has that.
+			t.addUnusedPool(&move, temporary, assigned, calico.ModeNever)
+		}
+	}
+	if len(move.edits) > 0 {
+		move.waitFor(felixSettle)
+		s.afterSwitch = append(s.afterSwitch, move)
 	}
 }
 

@@ -90,6 +90,10 @@ func (d *difference) pool() Pool {
 
 func exemptsFromNAT(d *difference) bool { return d.pool().ExemptsFromNAT() }
 
+func changesNAT(d *difference) bool {
+	return slices.ContainsFunc(d.new.Pools, func(pool Pool) bool { return d.old.formOf(pool).NATOutgoing != pool.NATOutgoing })
+}
+
 func wasEnabled(d *difference) bool { return !d.pool().Disabled }
 
 func inUse(d *difference) bool {

@@ -62,6 +62,7 @@ var _ = Describe("risk", func() {
 		Entry("a pool's block size", "ipPools: [{name: pods, blockSize: 24}]", "", Forbidden, Forbidden, "blockSize/pods:24->26"),
 		Entry("the datastore", "", etcd, Forbidden, Forbidden),
 		Entry("the provider", "", canal, Forbidden, Forbidden),
+		Entry("flannel's NAT", canal, canal+", ipPools: [{name: pods, natOutgoing: false}]", Disruptive, Disruptive, "natOutgoing/pods:true->false"),
 		Entry("flannel's range", canal, canal+", ipPools: [{name: pods, cidr: 10.245.0.0/16}]", Forbidden, Forbidden),
 		Entry("the name of the CNI network", "", "cni: {networkName: other}", Forbidden, Forbidden),
 		Entry("a pool's encapsulation under etcd", etcd+", "+ipip, etcd+", backend: bird", Disruptive, Disruptive, "encapsulation/default-ipv4-ippool:IPIP->VXLAN"),

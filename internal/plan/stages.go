@@ -73,7 +73,7 @@ func (c *composer) rollsFirst() bool { return c.restart != restartAfterSwitch }
 // step is a stage that may turn out not to be needed.
 type step struct {
 	Stage
-	gate bool
+	gate, transient bool
 }
 
 func (c *composer) stages() []Stage {
@@ -83,7 +83,7 @@ func (c *composer) stages() []Stage {
 	run := func(phases ...phase) {
 		for _, p := range phases {
 			stage := Stage{Name: p.name, Summary: p.summary, Objects: c.objectsOf(p, set), Settle: p.settle}
-			steps = append(steps, step{stage.Requiring(p.requires...), p.gate})
+			steps = append(steps, step{stage.Requiring(p.requires...), p.gate, p.transient})
 			if !p.transient {
 				set = stage.Objects
 			}
@@ -195,7 +195,8 @@ func (c *composer) merge(steps []step) []Stage {
 		next.Name, next.Summary = cmp.Or(next.Name, s.Name), cmp.Or(next.Summary, s.Summary)
 		stages = append(stages, next)
 		inForce, next = next.Objects, Stage{}
-		if inForce.Equal(c.New) {
+		// A transient step is there for what it sets off, not for where it leads.
+		if inForce.Equal(c.New) && !slices.ContainsFunc(steps[i+1:], func(s step) bool { return s.transient }) {
 			break
 		}
 	}

@@ -117,7 +117,22 @@ var _ = DescribeTable("Felix checks its routes often while nodes change their VX
 	Entry("in a move to VXLAN", ipip, "", "prepare", "assign-tunnels", "switch-traffic", "release-tunnels", "settle-tunnels"),
 	Entry("when their pool is disabled", "", "ipPools: [{name: pods, disabled: true}, {name: x, cidr: 10.245.0.0/16}]", "switch-traffic"),
 	Entry("when it stops giving them", "", "ipPools: [{name: pods, allowedUses: [Workload]}, {name: x, cidr: 10.245.0.0/16}]", "prepare"),
-	Entry("when it selects other nodes", "", "ipPools: [{name: pods, nodeSelector: has(a)}, {name: x, cidr: 10.245.0.0/16}]", "prepare"),
+	Entry("when it selects other nodes", "", "ipPools: [{name: pods, nodeSelector: has(a)}, {name: x, cidr: 10.245.0.0/16}]", "prepare", "move-tunnels"),
 	Entry("not for a new pool", "", "ipPools: [{name: x, cidr: 10.245.0.0/16}]"),
 	Entry("not when they leave VXLAN", "", plain),
+)
+
+var _ = DescribeTable("A pool's new node selector is followed by a change that calico-node sees",
+	func(settings, encapsulation string, want ...string) {
+		pools := func(selector string) string {
+			return settings + "ipPools: [{name: pods, encapsulation: " + encapsulation + ", nodeSelector: '" + selector + "'}, {name: x, cidr: 10.245.0.0/16, encapsulation: " + encapsulation + "}]"
+		}
+		stages := between(pools("all()"), pools("has(a)")).Stages
+		Expect(temporaryPoolByStage(stages)[1:]).To(HaveExactElements(want))
+		Expect(find(stages[0].Objects, "IPPool", "pods")).To(ContainSubstring("has(a)"))
+	},
+	Entry("under VXLAN", "", "VXLAN", "move-tunnels 198.19.224.0/19 !all()", "finish"),
+	Entry("under IPIP", "", "IPIP", "move-tunnels 198.19.224.0/19 !all()", "finish"),
+	Entry("under WireGuard", wireGuard+", ", "None", "move-tunnels 198.19.224.0/19 !all()", "finish"),
+	Entry("but not without a tunnel", "", "None"),
 )

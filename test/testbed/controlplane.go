@@ -146,7 +146,7 @@ func (c *Cluster) startControllerManager(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	controllers := []string{"daemonset", "deployment", "replicaset", "garbagecollector", "namespace", "serviceaccount", "disruption"}
+	controllers := []string{"daemonset", "deployment", "replicaset", "garbagecollector", "namespace", "serviceaccount", "disruption", "resourcequota"}
 	c.controllerManager, err = c.launch(ctx, c.programs.controllerManager, []string{
 		"--kubeconfig=" + kubeconfig,
 		"--controllers=" + strings.Join(append(controllers, c.options.Controllers...), ","),

@@ -129,7 +129,7 @@ func (s *bgpSpec) checkCommunities(r *reader) {
 	}
 	for i, advertised := range s.PrefixAdvertisements {
 		for j, name := range advertised.Communities {
-			if !defined[name] && !isCommunity(name) {
+			if !defined[name] && !calico.IsCommunity(name) {
 				r.fail(specPath.item("prefixAdvertisements", i).item("communities", j),
 					"define it under communities, or write a value such as 64496:100", "%s is no community", diag.Quote(name))
 			}

@@ -30,7 +30,7 @@ var formats = map[string]format{
 	"address":        must(isAddress, "an IP address", "write one without a prefix length, such as 192.0.2.1"),
 	"peer":           must(isPeer, "an IP address", "write one such as 192.0.2.1, 192.0.2.1:179 or [2001:db8::1]:179"),
 	"addresses":      must(isAddressOrRange, "an IP address or a CIDR", "write one in each entry, such as 192.0.2.0/24"),
-	"community":      must(isCommunity, "a BGP community", "write two 16-bit or three 32-bit numbers, such as 64496:100"),
+	"community":      must(calico.IsCommunity, "a BGP community", "write two 16-bit or three 32-bit numbers, such as 64496:100"),
 	"regexp":         must(isRegexp, "a regular expression", "use Go's syntax"),
 	"network":        formatNetwork,
 	"networkOrHost":  formatNetworkOrHost,
@@ -82,19 +82,6 @@ func isPeer(text string) bool {
 func isRegexp(text string) bool {
 	_, err := regexp.Compile(text)
 	return err == nil
-}
-
-func isCommunity(text string) bool {
-	parts := strings.Split(text, ":")
-	if len(parts) != 2 && len(parts) != 3 {
-		return false
-	}
-	for _, part := range parts {
-		if _, err := strconv.ParseUint(part, 10, 16*(len(parts)-1)); err != nil {
-			return false
-		}
-	}
-	return true
 }
 
 func formatNetwork(text string) (string, error) {

@@ -35,6 +35,7 @@ var formats = map[string]func(text string) (string, error){
 	"portRange":     canonicalPortRange,
 	"endpoint":      checkEndpoint,
 	"ports":         canonicalPorts,
+	"community":     checkCommunity,
 	"certificates":  canonicalCertificates,
 	"name": accepted(validation.IsDNS1123Subdomain, "is not an object's name",
 		"use up to 253 lower-case letters, digits, - and ."),
@@ -45,6 +46,7 @@ var formats = map[string]func(text string) (string, error){
 	"network":           matching(`[a-zA-Z0-9][\w.-]*`, "is not a CNI network's name", "use letters, digits, -, _ and ."),
 	"hostPath":          matching(`/[\w./@+-]+`, "is not an absolute path", "start it with /, and use no spaces"),
 	"word":              matching(`[\w.:@-]+`, "is not an interface's name", "write one name, such as eth1"),
+	"interfaces":        matching(`[\w.*-]{1,15}`, "is not a pattern for interfaces", "use up to 15 letters, digits, -, _, . and *"),
 	"budget":            matching(`[1-9]\d{0,5}|([1-9]\d?|100)%`, "is not a number of nodes", "write 1 or more, or 1% to 100%"),
 	"image": matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`,
 		"is not an image's name", "write it as registry.example.com/path, without a scheme"),
@@ -154,6 +156,13 @@ func checkLooseCIDR(text string) (string, error) {
 }
 
 func checkSelector(text string) (string, error) { return text, calico.CheckSelector(text) }
+
+func checkCommunity(text string) (string, error) {
+	if !calico.IsCommunity(text) {
+		return "", invalidValue(text, "is not a BGP community", "write two 16-bit or three 32-bit numbers, such as 64496:100")
+	}
+	return text, nil
+}
 
 func checkRegexp(text string) (string, error) {
 	if _, err := regexp.Compile(text); err != nil || text == "" {

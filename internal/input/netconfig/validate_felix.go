@@ -131,6 +131,7 @@ func (c *checker) checkFelixValue(field string, felix calico.FelixField, raw []b
 		return
 	}
 	c.Felix.Extra[felix.Name] = apiextensionsv1.JSON{Raw: raw}
+	c.checkFailsafes(field, felix.Name, raw)
 	_, hasEnvForm := felix.EnvValue(raw)
 	c.conflict(!hasEnvForm && c.Datastore.Type == v1alpha1.DatastoreEtcd, field, "spec.datastore.type",
 		"Felix is set through its environment there", "set "+felix.Env+" in spec.node.env")
@@ -234,4 +235,23 @@ func normalizeFelixScalar(t *calico.FelixType, text string) (any, error) {
 		return nil, invalidValue(text, "is not allowed", "it must match "+t.Pattern)
 	}
 	return text, nil
+}
+
+// checkFailsafes warns, since a list that was meant to add a port replaces the defaults.
+func (c *checker) checkFailsafes(field, name string, raw []byte) {
+	in, out := calico.DefaultFailsafes()
+	defaults := map[string][]calico.Failsafe{"failsafeInboundHostPorts": in, "failsafeOutboundHostPorts": out}[name]
+	var given []calico.Failsafe
+	if defaults == nil || json.Unmarshal(raw, &given) != nil {
+		return
+	}
+	var dropped []string
+	for _, port := range defaults {
+		if !slices.ContainsFunc(given, func(f calico.Failsafe) bool { return f.String() == port.String() }) {
+			dropped = append(dropped, port.String())
+		}
+	}
+	if len(dropped) > 0 {
+		c.warn(field, "replaces Calico's defaults, so a host endpoint's policy can now close "+strings.Join(dropped, ", "), "list those that the nodes need too")
+	}
 }

@@ -167,38 +167,3 @@ func (c *checker) checkDataplane() {
 			"use the API server's own address or its load balancer's")
 	}
 }
-
-func (c *checker) checkBGP() {
-	bird := c.Backend == v1alpha1.BackendBIRD
-	c.conflict(!bird && c.Metrics.BIRDExporter.Enabled, "spec.metrics.birdExporter.enabled", "spec.backend",
-		"BIRD does not run", "turn the exporter off, or use the backend bird")
-	if c.BGP == nil {
-		return
-	}
-	c.conflict(!bird && c.Provider != v1alpha1.ProviderCanal, "spec.bgp", "spec.backend",
-		"only BIRD speaks BGP", "use the backend bird, or set bgp to null")
-	if !c.BGP.NodeToNodeMeshEnabled && len(c.BGP.Peers) == 0 && c.BGP.RouteReflectors == nil {
-		c.warn("spec.bgp.nodeToNodeMeshEnabled", "is false with no peers and no route reflectors, so nodes may learn no routes",
-			"add spec.bgp.peers or spec.bgp.routeReflectors")
-	}
-	for i, peer := range c.BGP.Peers {
-		c.checkPeer(fmt.Sprintf("spec.bgp.peers[%d]", i), peer)
-	}
-}
-
-func (c *checker) checkPeer(at string, peer v1alpha1.BGPPeer) {
-	c.conflict(peer.Node != "" && peer.NodeSelector != "", at+".node", at+".nodeSelector", "", "keep one of them")
-	c.conflict(peer.PeerIP != "" && peer.PeerSelector != "", at+".peerIP", at+".peerSelector", "", "keep one of them")
-	c.conflict(peer.PeerIP == "" && peer.PeerSelector != "" && peer.ASNumber != 0,
-		at+".asNumber", at+".peerSelector", "each node has its own number", "remove asNumber")
-	reservedName := peer.Name == calico.PeerToReflectors || peer.Name == calico.ReflectorMesh
-	c.conflict(c.BGP.RouteReflectors != nil && reservedName, at+".name", "spec.bgp.routeReflectors",
-		"that adds a peer of this name", "rename this peer")
-	switch {
-	case peer.PeerSelector != "" || c.unknown(at+".peerSelector"):
-	case peer.PeerIP == "":
-		c.fail(at+".peerIP", "is required without peerSelector", "set peerIP and asNumber, or peerSelector")
-	case peer.ASNumber == 0:
-		c.fail(at+".asNumber", "is required with peerIP", "set the peer's AS number")
-	}
-}

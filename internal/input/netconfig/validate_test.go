@@ -22,6 +22,9 @@ const (
 )
 
 func peer(fields string) string { return "bgp: {peers: [{name: p, " + fields + "}]}" }
+func filterRule(fields string) string {
+	return "bgp: {filters: [{name: f, importV4: [{" + fields + "}]}]}"
+}
 func extra(field string) string { return "felix: {extra: {" + field + "}}" }
 
 // refused checks that a spec has exactly one problem, with a line, a field and a fix.
@@ -41,6 +44,15 @@ var _ = Describe("validation", func() {
 		Entry(nil, "\u00a0\u00a0mtu: 1400", "invisible character"),
 		Entry(nil, "typha: false", "is a single value, not a map", "enabled"),
 		Entry(nil, "version: v3.30.0", "not a supported Calico version", "v3.31.7, v3.32.1"),
+		Entry(nil, "bgp: {communities: [{name: a, value: '70000:1'}]}", "is not a BGP community"),
+		Entry(nil, "bgp: {communities: [{name: pods, value: '1:1'}], prefixAdvertisements: [{cidr: 10.0.0.0/8, communities: [pod]}]}", "did you mean pods?"),
+		Entry(nil, "bgp: {prefixAdvertisements: [{cidr: 10.0.0.0/8}]}", "prefixAdvertisements[0].communities"),
+		Entry(nil, peer("peerSelector: all(), keepOriginalNextHop: true, nextHopMode: self"), "keep nextHopMode"),
+		Entry(nil, filterRule("source: RemotePeers"), "importV4[0].action"),
+		Entry(nil, filterRule("action: Reject, cidr: 10.0.0.0/8"), "importV4[0].matchOperator", "is required with cidr"),
+		Entry(nil, filterRule("action: Reject, matchOperator: In"), "importV4[0].cidr"),
+		Entry(nil, filterRule("action: Reject, matchOperator: In, cidr: 'fd00::/8'"), "other family"),
+		Entry(nil, filterRule("action: Reject, matchOperator: In, cidr: 10.0.0.0/16, prefixLength: {max: 8}"), "use lengths from 16 to 32"),
 		Entry(nil, "mtu: 1.4k", "write a whole number"),
 		Entry(nil, "mtu: 01440", "leading zero"),
 		Entry(nil, "mtu: 4294968736", "from 576 to 9216"),
@@ -191,6 +203,7 @@ var _ = Describe("validation", func() {
 		Entry(nil, plain+"backend: none", "cloud routes follow"),
 		Entry(nil, ipip+"underlay: {cleanupRoutes: true}", "deletes the routes"),
 		Entry(nil, "bgp: {nodeToNodeMeshEnabled: false}", "no peers"),
+		Entry(nil, "felix: {extra: {failsafeOutboundHostPorts: [{protocol: udp, port: 53}, {port: 179}]}}", "can now close 2379/TCP, 2380/TCP, 5473/TCP, 6443/TCP, 6666/TCP, 6667/TCP, 67/UDP"),
 		Entry(nil, "cluster: {kubeProxy: nftables}", "differs from spec.dataplane"),
 		Entry(nil, "typha: {enabled: false}\nmetrics: {typha: {enabled: true}}", "has no effect"),
 		Entry(nil, "canal: {interface: eth1}", "has no effect"),

@@ -9,6 +9,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -103,7 +104,7 @@ func (c *cluster) readBGP() {
 	id, spec := c.explicitFields("BGPConfiguration", "default")
 	for field, value := range spec {
 		switch field {
-		case "asNumber", "nodeToNodeMeshEnabled", "listenPort":
+		case "asNumber", "nodeToNodeMeshEnabled", "listenPort", "communities", "prefixAdvertisements":
 			c.Set("bgp."+field, value, origin(id, field))
 		case "serviceClusterIPs", "serviceExternalIPs", "serviceLoadBalancerIPs":
 			blocks, _ := value.([]any)
@@ -112,6 +113,16 @@ func (c *cluster) readBGP() {
 					c.Append("bgp."+field, block["cidr"], origin(id, field))
 				}
 			}
+		}
+	}
+	for _, object := range c.objects.OfKind(calicoKind("BGPFilter")) {
+		// Without a condition that has no setting, a rule would match other routes. Such a filter is listed later.
+		var whole struct {
+			Spec json.RawMessage `json:"spec"`
+		}
+		filter := v1alpha1.BGPFilter{Name: object.ID.Name}
+		if object.Decode(&whole) == nil && yaml.UnmarshalStrict(whole.Spec, &filter) == nil {
+			c.Append("bgp.filters", filter, origin(object.ID, ""))
 		}
 	}
 	for _, object := range c.objects.OfKind(manifest.BGPPeer) {
@@ -129,7 +140,7 @@ func (c *cluster) noteUnrenderedObjects(render manifest.Set) {
 		id := object.ID
 		rendered, kept := render.Get(id)
 		isDefault := id.Name == "default"
-		isSingleton := isDefault && !id.Is(manifest.IPPool) && !id.Is(manifest.BGPPeer)
+		isSingleton := isDefault && !id.Is(manifest.IPPool) && !id.Is(manifest.BGPPeer) && id.Kind != "BGPFilter"
 		switch {
 		case id.Group != manifest.CalicoGroup, id.Kind == "ClusterInformation":
 		case isDefault && id.Kind == "FelixConfiguration":

@@ -101,7 +101,7 @@ spec:
 		canal := renderOf([]byte("{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {version: v3.32.1, provider: canal, ipPools: [{name: p, cidr: 10.42.0.0/16}]}}")).
 			Objects.Filter(func(o manifest.Object) bool { return !o.ID.Is(manifest.IPPool) && !o.ID.Is(manifest.CRD) }).YAML()
 		result := install(canal).withCalico("IPPool", "default-ipv4-ippool", "{cidr: 192.168.0.0/16}").imported()
-		Expect(result.Spec.IPPools).To(ConsistOf(HaveField("CIDR", "10.42.0.0/16")))
+		Expect(result.Spec.IPPools).To(ConsistOf(And(HaveField("CIDR", "10.42.0.0/16"), HaveField("NATOutgoing", true))))
 		Expect(result.Notes).To(MatchError(HavePrefix("IPPool/default-ipv4-ippool: has no place in the settings")))
 	})
 

@@ -103,10 +103,22 @@ func (c *cluster) readFlannel(pools []pool) pool {
 	if len(config) > 2 || !sameJSON(string(config["Backend"]), `{"Type": "vxlan"}`) {
 		c.Note(from, "sets more than a Network and the plain vxlan backend, which are all that is rendered", fixWithPatch)
 	}
+	found := pool{name: "flannel", from: from, PoolSpec: calico.PoolSpec{CIDR: network}}
 	if i := slices.IndexFunc(pools, func(p pool) bool { return p.CIDR == network }); i >= 0 {
-		return pools[i]
+		found = pools[i]
 	}
-	return pool{name: "flannel", from: from, PoolSpec: calico.PoolSpec{CIDR: network}}
+	found.NATOutgoing = found.NATOutgoing || c.flannelMasquerades()
+	return found
+}
+
+// flannelMasquerades follows flanneld, whose flag wins over its variable.
+func (c *cluster) flannelMasquerades() bool {
+	flannel := c.agent.container("kube-flannel")
+	if flannel == nil {
+		return false
+	}
+	bareFlag := slices.Contains(slices.Concat(flannel.Command, flannel.Args), "--ip-masq")
+	return bareFlag || cmp.Or(flag(flannel, "ip-masq"), environmentOf(c.objects, flannel).get("FLANNELD_IP_MASQ")) == "true"
 }
 
 func (c *cluster) readServiceRanges() {

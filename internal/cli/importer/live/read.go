@@ -37,6 +37,7 @@ var queries = []query{
 	{group: manifest.CalicoGroup, resource: "ipamconfigs"},
 	{group: manifest.CalicoGroup, resource: "felixconfigurations"},
 	{group: manifest.CalicoGroup, resource: "bgpconfigurations"},
+	{group: manifest.CalicoGroup, resource: "bgpfilters", optional: true},
 	{group: manifest.CalicoGroup, resource: "bgppeers"},
 	{group: manifest.CalicoGroup, resource: "kubecontrollersconfigurations"},
 	{group: manifest.CalicoGroup, resource: "clusterinformations"},

@@ -211,6 +211,17 @@ func (g *generator) bgp() block {
 	g.maybe(bgp, "serviceExternalIPs", []string{"198.51.100.0/24"})
 	g.maybe(bgp, "serviceLoadBalancerIPs", []string{"192.0.2.0/24"})
 	g.maybe(bgp, "routeReflectors", block{"nodeSelector": "has(route-reflector)"})
+	if g.oneIn(3) {
+		bgp["communities"] = []block{{"name": "pods", "value": "64513:100"}}
+		bgp["prefixAdvertisements"] = []block{{"cidr": "10.0.0.0/8", "communities": []string{"pods", "64513:1:2"}}}
+	}
+	g.maybe(bgp, "filters", []block{{
+		"name":     "export-pods",
+		"exportV4": []block{{"action": "Accept", "matchOperator": "In", "cidr": "10.0.0.0/8", "prefixLength": block{"min": 24, "max": 26}}, {"action": "Reject"}},
+		"importV4": []block{{"action": "Reject", "matchOperator": "Equal", "cidr": "0.0.0.0/0"}},
+		"exportV6": []block{{"action": "Accept"}},
+		"importV6": []block{{"action": "Reject", "source": "RemotePeers", "interface": "eth*"}},
+	}})
 	var peers []block
 	for i := range g.IntN(3) {
 		peer := pick(g.Rand,
@@ -224,7 +235,10 @@ func (g *generator) bgp() block {
 		g.maybe(peer, "password", block{"secretKeyRef": block{"name": "bgp-passwords", "key": "tor"}})
 		g.maybe(peer, "filters", []string{"export-pods"})
 		g.maybe(peer, "numAllowedLocalASNumbers", 2)
-		g.maybe(peer, "keepOriginalNextHop", true)
+		g.maybe(peer, "localASNumber", 64700)
+		if g.maybe(peer, "keepOriginalNextHop", true); peer["keepOriginalNextHop"] == nil {
+			g.maybe(peer, "nextHopMode", "Self", "Keep")
+		}
 		g.maybe(peer, "maxRestartTime", "120s")
 		g.maybe(peer, "ttlSecurity", 1)
 		peers = append(peers, peer)

@@ -3,8 +3,7 @@ package datastore
 import (
 	"cmp"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -17,35 +16,19 @@ type Felix struct {
 	PodDrops []Rule
 }
 
-type failsafe struct {
-	Protocol corev1.Protocol `json:"protocol"`
-	Port     uint16          `json:"port"`
-	Net      string          `json:"net"`
-}
-
 const (
 	defaultVXLANPort = 4789
 	protocolIPIP     = 4
 )
 
-// defaultFailsafes keep BGP, etcd, typha and the API server reachable, and then SSH, DHCP and DNS.
-func defaultFailsafes() (in, out []failsafe) {
-	for _, port := range []uint16{179, 2379, 2380, 5473, 6443, 6666, 6667} {
-		in, out = append(in, failsafe{Port: port}), append(out, failsafe{Port: port})
-	}
-	in = append(in, failsafe{Port: 22}, failsafe{Protocol: corev1.ProtocolUDP, Port: 68})
-	out = append(out, failsafe{Protocol: corev1.ProtocolUDP, Port: 53}, failsafe{Protocol: corev1.ProtocolUDP, Port: 67})
-	return in, out
-}
-
 func readFelix(objects manifest.Set) Felix {
 	var content struct {
 		Spec struct {
-			In         *[]failsafe `json:"failsafeInboundHostPorts"`
-			Out        *[]failsafe `json:"failsafeOutboundHostPorts"`
-			VXLANPort  uint16      `json:"vxlanPort"`
-			AllowVXLAN bool        `json:"allowVXLANPacketsFromWorkloads"`
-			AllowIPIP  bool        `json:"allowIPIPPacketsFromWorkloads"`
+			In         *[]calico.Failsafe `json:"failsafeInboundHostPorts"`
+			Out        *[]calico.Failsafe `json:"failsafeOutboundHostPorts"`
+			VXLANPort  uint16             `json:"vxlanPort"`
+			AllowVXLAN bool               `json:"allowVXLANPacketsFromWorkloads"`
+			AllowIPIP  bool               `json:"allowIPIPPacketsFromWorkloads"`
 		} `json:"spec"`
 	}
 	if o, ok := objects.Get(manifest.ID{Group: manifest.CalicoGroup, Kind: "FelixConfiguration", Name: "default"}); ok {
@@ -53,7 +36,7 @@ func readFelix(objects manifest.Set) Felix {
 		_ = o.Decode(&content)
 	}
 	spec := content.Spec
-	in, out := defaultFailsafes()
+	in, out := calico.DefaultFailsafes()
 	f := Felix{
 		FailsafeIn:  failsafeRules(*cmp.Or(spec.In, &in), policy.Ingress),
 		FailsafeOut: failsafeRules(*cmp.Or(spec.Out, &out), policy.Egress),
@@ -67,7 +50,7 @@ func readFelix(objects manifest.Set) Felix {
 	return f
 }
 
-func failsafeRules(failsafes []failsafe, direction policy.Direction) []Rule {
+func failsafeRules(failsafes []calico.Failsafe, direction policy.Direction) []Rule {
 	var rules []Rule
 	for _, f := range failsafes {
 		ports := portsByProtocol{protocolOf(f.Protocol): {{First: f.Port, Last: f.Port}}}
