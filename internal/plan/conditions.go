@@ -17,6 +17,8 @@ func all(conditions ...condition) condition {
 	}
 }
 
+func either(a, b condition) condition { return func(d *difference) bool { return a(d) || b(d) } }
+
 func not(c condition) condition { return func(d *difference) bool { return !c(d) } }
 
 func from(value string) condition { return func(d *difference) bool { return d.from == value } }
@@ -89,6 +91,10 @@ func (d *difference) pool() Pool {
 }
 
 func exemptsFromNAT(d *difference) bool { return d.pool().ExemptsFromNAT() }
+
+func changesNAT(d *difference) bool {
+	return slices.ContainsFunc(d.new.Pools, func(pool Pool) bool { return d.old.formOf(pool).NATOutgoing != pool.NATOutgoing })
+}
 
 func wasEnabled(d *difference) bool { return !d.pool().Disabled }
 

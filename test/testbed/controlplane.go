@@ -155,7 +155,7 @@ func (c *Cluster) startScheduler(ctx context.Context) (err error) {
 
 func (c *Cluster) startControllerManager(ctx context.Context) (err error) {
 	// This leaves out the endpoint controllers: with endpoints, the API server would dial simulated pods.
-	flags := []string{"--controllers=daemonset,deployment,replicaset,garbagecollector,namespace,serviceaccount,disruption"}
+	flags := []string{"--controllers=daemonset,deployment,replicaset,garbagecollector,namespace,serviceaccount,disruption,resourcequota"}
 	if c.options.RealNodes {
 		// It creates its directory of volume plugins, which by default is in /usr.
 		flags = []string{"--root-ca-file=" + c.path("certs/apiserver.crt"), "--flex-volume-plugin-dir=" + c.path("volume-plugins")}
