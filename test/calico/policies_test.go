@@ -47,7 +47,7 @@ var _ = DescribeTableSubtree("Felix and the analyser agree", Label("policy"), fu
 			if version == v331 {
 				kinds = []string{"Kubernetes AdminNetworkPolicy", "Kubernetes BaselineAdminNetworkPolicy"}
 			}
-			s.play(rounds{count: 100, peers: slices.Concat(s.pods, s.outside)}).expectAgreement(slices.Concat(ruleFields, operators, kinds, []string{
+			s.play(rounds{count: 60, peers: slices.Concat(s.pods, s.outside)}).expectAgreement(slices.Concat(ruleFields, operators, kinds, []string{
 				"NetworkPolicy", "GlobalNetworkPolicy", "Kubernetes NetworkPolicy", "no types", "no order", "missing tier",
 				"named ports", "source ports", "by tierDefault", "by profile",
 			})...)

@@ -107,7 +107,8 @@ func (s *policySite) awaitKubernetesPolicies(marker string) {
 	}
 	for _, node := range s.Nodes {
 		Eventually(s.ctx, func() ([]string, error) {
-			rules, err := node.Run("iptables-save", "-t", "filter")
+			// Felix picks the backend.
+			rules, err := node.Run("sh", "-c", "iptables-legacy-save -t filter; iptables-nft-save -t filter")
 			return slices.DeleteFunc(slices.Clone(created), func(name string) bool { return strings.Contains(rules, name) }), err
 		}).WithPolling(200*time.Millisecond).Should(BeEmpty(), "%s has not programmed these", node.Name)
 	}
