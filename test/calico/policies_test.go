@@ -19,7 +19,10 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-var policySeed = flag.Uint64("policy-seed", 1, "the seed of the random policies and packets")
+var (
+	policySeed   = flag.Uint64("policy-seed", 1, "the seed of the random policies and packets")
+	policyRounds = flag.Int("policy-rounds", 60, "how many sets of random policies to try on pods")
+)
 
 const probesPerRound = 400
 
@@ -47,7 +50,7 @@ var _ = DescribeTableSubtree("Felix and the analyser agree", Label("policy"), fu
 			if version == v331 {
 				kinds = []string{"Kubernetes AdminNetworkPolicy", "Kubernetes BaselineAdminNetworkPolicy"}
 			}
-			s.play(rounds{count: 60, peers: slices.Concat(s.pods, s.outside)}).expectAgreement(slices.Concat(ruleFields, operators, kinds, []string{
+			s.play(rounds{count: *policyRounds, peers: slices.Concat(s.pods, s.outside)}).expectAgreement(slices.Concat(ruleFields, operators, kinds, []string{
 				"NetworkPolicy", "GlobalNetworkPolicy", "Kubernetes NetworkPolicy", "no types", "no order", "missing tier",
 				"named ports", "source ports", "by tierDefault", "by profile",
 			})...)

@@ -9,7 +9,8 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
-const defaultTierOrder = 1_000_000
+// DefaultTierOrder is that of the default tier, and of any tier that sets none.
+const DefaultTierOrder = 1_000_000
 
 // builtInTier is a tier that Calico creates itself.
 type builtInTier struct {
@@ -26,7 +27,7 @@ func (r release) builtInTier(name string) (builtInTier, bool) {
 	case admin:
 		return builtInTier{1_000, Pass}, true
 	case DefaultTier:
-		return builtInTier{defaultTierOrder, Deny}, true
+		return builtInTier{DefaultTierOrder, Deny}, true
 	case baseline:
 		return builtInTier{10_000_000, Pass}, true
 	}
@@ -34,7 +35,7 @@ func (r release) builtInTier(name string) (builtInTier, bool) {
 }
 
 func (s *TierSpec) setDefaults(*reader) {
-	s.Order = cmp.Or(s.Order, new(float64(defaultTierOrder)))
+	s.Order = cmp.Or(s.Order, new(float64(DefaultTierOrder)))
 	s.DefaultAction = cmp.Or(s.DefaultAction, new(Deny))
 }
 

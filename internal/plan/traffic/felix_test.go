@@ -47,6 +47,8 @@ var _ = Describe("as Felix reads stored objects", func() {
 		func(to string, want traffic.Verdict, list ...manifest.Object) {
 			Expect(traffic.New(cluster(list...)).Reach(question(stranger, to, "80/TCP"))).To(HaveField("Verdict", want))
 		},
+		Entry("of a tier without an order, which ties with the default tier", db, traffic.Allowed, global("a", "types: [Ingress]"),
+			calico("Tier", "apps", ""), global("apps.a", "tier: apps, ingress: [{action: Allow}]")),
 		Entry("of the labels in a set's annotation", db, traffic.Allowed, fromOffice, office("office")),
 		Entry("of no policy, if its selector is blank in a namespace", db, traffic.Allowed, calico("NetworkPolicy", "shop/a", "selector: ' '")),
 		Entry("of a global policy whose selector is blank", db, traffic.Denied, global("a", "selector: ' '")),

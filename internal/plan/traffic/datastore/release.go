@@ -56,7 +56,7 @@ func (r release) builtInTiers() map[string]Tier {
 	admin, baseline := r.adminTiers()
 	return map[string]Tier{
 		admin:              {Order: 1_000, Exists: true, Passes: true},
-		policy.DefaultTier: {Order: 1_000_000, Exists: true},
+		policy.DefaultTier: {Order: policy.DefaultTierOrder, Exists: true},
 		baseline:           {Order: 10_000_000, Exists: true, Passes: true},
 	}
 }

@@ -4,7 +4,6 @@ package datastore
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ type Store struct {
 // Tier is a tier's place and default. The zero value is a tier that a policy names but that does not exist.
 type Tier struct {
 	Exists bool
-	// Order is infinite if the tier has none.
+	// Order is the default tier's if the tier has none, since Calico fills that in whenever it reads one.
 	Order  float64
 	Passes bool
 }
@@ -85,7 +84,7 @@ func readTier(o manifest.Object) Tier {
 	}
 	// A field that cannot be read counts as absent.
 	_ = o.Decode(&content)
-	tier := Tier{Exists: true, Order: math.Inf(1)}
+	tier := Tier{Exists: true, Order: policy.DefaultTierOrder}
 	if order := content.Spec.Order; order != nil {
 		tier.Order = *order
 	}
