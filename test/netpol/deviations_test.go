@@ -1,6 +1,8 @@
 package netpol_test
 
 import (
+	"maps"
+
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
@@ -9,33 +11,34 @@ import (
 var vxlanPort = portSetOf(traffic.Ports{Protocol: policy.UDP, First: 4789, Last: 4789})
 
 const (
-	pod1, pod3 = "ns1/pod1[Deployment]", "ns3/pod1[Deployment]"
-	harry      = "network-policy-conformance-gryffindor/harry-potter[StatefulSet]"
-	draco      = "network-policy-conformance-slytherin/draco-malfoy[StatefulSet]"
+	pod1  = "ns1/pod1[Deployment]"
+	harry = "network-policy-conformance-gryffindor/harry-potter[StatefulSet]"
+	draco = "network-policy-conformance-slytherin/draco-malfoy[StatefulSet]"
 )
 
 // deviations holds, by directory, where Calico departs from the specification. The names in the comments
 // are those of functions in Calico's libcalico-go/lib/backend/k8s/conversion.
 var deviations = map[string]connections{
-	// A Deny with a peer by nodes cannot be converted, and k8sANPHandleFailedRules makes it a Deny of everything.
-	"anp_and_banp_using_networks_and_nodes_test": closedFrom(pod1, pod3,
-		"0.0.0.0", "104.154.164.159", "104.154.164.161", "104.154.164.169", "104.154.164.170", "104.154.164.171", "255.255.255.255"),
+	// combinePortsWithANPEgressPeers has no peers by nodes, and the client then skips the whole policy.
+	"anp_and_banp_using_networks_and_nodes_test": openFrom(pod1, "ns2/pod1[Deployment]", "104.154.164.160"),
+	"anp_banp_test_multiple_warnings": merged(openFrom(draco, harry),
+		openFrom(harry, "0.0.0.0", "9.255.255.255", "11.0.0.0", "255.255.255.255")),
 
 	// k8sAdminPolicyPortToCalicoFields does not read namedPort, so a rule that has one matches every port.
-	"anp_banp_test_with_named_port_matched":   {{draco, harry}: allPorts},
-	"anp_banp_test_with_named_port_unmatched": {{draco, harry}: allPorts},
-	"anp_test_named_ports_multiple_peers":     {{pod1, pod3}: allPorts, {pod1, "104.154.164.170"}: allPorts},
-
-	// As before, and an Allow with a peer by nodes is dropped whole.
-	"anp_banp_test_multiple_warnings": {
-		{draco, harry}: allPorts, {harry, draco}: noPorts, {harry, "10.0.0.0"}: noPorts, {harry, "10.255.255.255"}: noPorts,
-	},
+	"anp_banp_test_with_named_port_matched":   openFrom(draco, harry),
+	"anp_banp_test_with_named_port_unmatched": openFrom(draco, harry),
+	"anp_test_named_ports_multiple_peers":     openFrom(pod1, "ns3/pod1[Deployment]", "104.154.164.170"),
 }
 
-func closedFrom(from string, destinations ...string) connections {
-	closed := connections{}
+func openFrom(from string, destinations ...string) connections {
+	open := connections{}
 	for _, to := range destinations {
-		closed[pair{from, to}] = noPorts
+		open[pair{from, to}] = allPorts
 	}
-	return closed
+	return open
+}
+
+func merged(a, b connections) connections {
+	maps.Copy(a, b)
+	return a
 }
