@@ -177,6 +177,11 @@ func checkMetadata(group string, metadata metav1.ObjectMeta) []string {
 	for _, problem := range checkName(metadata.Name) {
 		problems = append(problems, "metadata.name: "+problem)
 	}
+	if metadata.Namespace != "" {
+		for _, problem := range content.IsDNS1123Label(metadata.Namespace) {
+			problems = append(problems, "metadata.namespace: "+problem)
+		}
+	}
 	root := field.NewPath("metadata")
 	for _, err := range slices.Concat(
 		metavalidation.ValidateLabels(metadata.Labels, root.Child("labels")),

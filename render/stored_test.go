@@ -74,6 +74,8 @@ spec:
 		Entry("at the patch that broke it", holding(web).kustomized(listed+jsonPatch("GlobalNetworkPolicy/web", "{op: add, path: /spec/order, value: a}")),
 			"prod/kustomization.yaml:3: GlobalNetworkPolicy/web: spec.order: "),
 		Entry("beside its stored twin", holding(web+"---\n"+asStored(web)), "prod/policies.yaml:10: GlobalNetworkPolicy/default.web: is defined twice"),
+		Entry("in a namespace that cannot exist", holding("{apiVersion: projectcalico.org/v3, kind: NetworkSet, metadata: {name: a, namespace: <ns>}}"),
+			"prod/policies.yaml:1: NetworkSet/<ns>/a: metadata.namespace: "),
 		Entry("as a kind that is not stored", holding("{apiVersion: projectcalico.org/v3, kind: Profile, metadata: {name: a}}"),
 			"prod/policies.yaml:1: Profile/a: is not stored"),
 		Entry("as Calico's own state", holding("{apiVersion: projectcalico.org/v3, kind: BlockAffinity, metadata: {name: a}}"),

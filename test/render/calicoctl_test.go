@@ -104,11 +104,14 @@ func (o oracle) specOnServer(ctx context.Context, object manifest.Object) string
 	return specOf(u)
 }
 
-// specOf leaves out a pool's or a peer's zero values, which one side declares and the other omits.
+// specOf leaves out the zero values of some kinds, which one side declares and the other omits.
 func specOf(u *unstructured.Unstructured) string {
 	spec, _ := u.Object["spec"].(map[string]any)
 	if u.GetKind() == "IPPool" || u.GetKind() == "BGPPeer" {
 		maps.DeleteFunc(spec, func(_ string, value any) bool { return value == false || value == "" || value == int64(0) })
+	}
+	if u.GetKind() == "FelixConfiguration" && spec["bpfLogLevel"] == "" {
+		delete(spec, "bpfLogLevel")
 	}
 	data, err := json.Marshal(spec)
 	Expect(err).NotTo(HaveOccurred())
@@ -134,6 +137,9 @@ func (o oracle) difference(ctx context.Context, written manifest.Object) string 
 		return ""
 	case isRefused:
 		return fmt.Sprint("only we refuse it: ", reading.Defects)
+	case live == nil && example{text: string(written.JSON)}.render(o.version) != nil:
+		// The renderer checks what every kind has, such as the name.
+		return ""
 	case live == nil:
 		return "only calicoctl refuses it: " + o.run("apply", written)
 	case live.GetName() != ours.ID.Name || !maps.Equal(labelsOf(live), ours.Unstructured().GetLabels()):
@@ -147,7 +153,7 @@ func (o oracle) difference(ctx context.Context, written manifest.Object) string 
 	Expect(err).NotTo(HaveOccurred())
 	imported, err := policy.ToV3(stored, o.version)
 	Expect(err).NotTo(HaveOccurred())
-	if again := policy.Read(imported, o.version).Stored; again.ID != ours.ID || meaningOf(again) != meaningOf(ours) {
+	if again := policy.Read(imported, o.version).Stored; again.ID != ours.ID || meaningOf(again) != meaningOf(stored) {
 		return fmt.Sprintf("it is imported as %s", imported.JSON)
 	}
 	return ""
