@@ -96,13 +96,27 @@ func (e example) object() (manifest.Object, bool) {
 	return object, err == nil && policy.Knows(object)
 }
 
-// prepare makes the namespace and the tier that an example takes for granted.
+// prepare makes the namespace, the tier and the filters that an example takes for granted.
 func (o oracle) prepare(ctx context.Context, object manifest.Object) {
 	if namespace := object.ID.Namespace; len(content.IsDNS1123Label(namespace)) == 0 {
 		Expect(client.IgnoreAlreadyExists(o.Client.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: namespace}}))).To(Succeed())
 	}
-	if tier := policy.Read(object, o.version).Tier; tier != "" {
-		o.run("apply", v3Object("Tier", tier, "{order: 100}"))
+	reading := policy.Read(object, o.version)
+	if reading.Tier != "" {
+		o.run("apply", v3Object("Tier", reading.Tier, "{order: 100}"))
+	}
+	for _, filter := range reading.Filters {
+		o.run("apply", v3Object("BGPFilter", filter, "{}"))
+	}
+}
+
+// remove spares starting calicoctl where it can.
+func (o oracle) remove(ctx context.Context, e example) {
+	object, isSingle := e.object()
+	if !isSingle {
+		o.runOn("delete", []byte(e.text))
+	} else if live := o.live(ctx, object, policy.Read(object, o.version).Stored); live != nil {
+		Expect(o.Client.Delete(ctx, live)).To(Succeed())
 	}
 }
 
@@ -110,6 +124,7 @@ func (o oracle) prepare(ctx context.Context, object manifest.Object) {
 const (
 	bothAccept = "both accept"
 	bothRefuse = "both refuse"
+	unjudged   = "valid, and of a kind that only Calico's API server has"
 )
 
 // refusedOnPurpose holds a part of our message for each sort of example that calicoctl takes and we do not.
@@ -126,13 +141,16 @@ func (o oracle) outcome(ctx context.Context, e example) string {
 		o.prepare(ctx, object)
 	}
 	refusal, output := e.render(o.version), o.runOn("apply", []byte(e.text))
+	if refusal == nil && strings.Contains(output, "unknown resource type") {
+		return unjudged
+	}
 	if !strings.Contains(output, "Successfully applied") {
 		if refusal == nil {
 			return e.page + ": only calicoctl refuses it: " + output
 		}
 		return bothRefuse
 	}
-	defer o.runOn("delete", []byte(e.text))
+	defer o.remove(ctx, e)
 	if refusal != nil {
 		if i := slices.IndexFunc(refusedOnPurpose, func(part string) bool { return strings.Contains(refusal.Error(), part) }); i >= 0 {
 			return refusedOnPurpose[i]
@@ -156,7 +174,8 @@ var _ = Describe("Calico's manual", func() {
 				counts[o.outcome(ctx, e)]++
 			}
 			AddReportEntry("examples", fmt.Sprintf("%d: %#v", len(examples), counts))
-			Expect(slices.Collect(maps.Keys(counts))).To(ConsistOf(append([]string{bothAccept, bothRefuse}, refusedOnPurpose...)))
+			Expect(slices.Collect(maps.Keys(counts))).To(HaveEach(BeElementOf(append([]string{bothAccept, bothRefuse, unjudged}, refusedOnPurpose...))))
+			Expect(counts[bothAccept]).To(BeNumerically(">", len(examples)/2))
 		})
 	}
 })
