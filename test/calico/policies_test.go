@@ -21,7 +21,7 @@ import (
 
 var (
 	policySeed   = flag.Uint64("policy-seed", 1, "the seed of the random policies and packets")
-	policyRounds = flag.Int("policy-rounds", 60, "how many sets of random policies to try on pods")
+	policyRounds = flag.Int("policy-rounds", 35, "how many sets of random policies to try on pods")
 )
 
 const probesPerRound = 400

@@ -106,6 +106,10 @@ func (s *policySite) adminKinds() (kinds []string, version string) {
 // createAdminPolicyCRDs stands in for the Kubernetes project's CRDs. Calico looks for them when it starts.
 func (s *policySite) createAdminPolicyCRDs() {
 	GinkgoHelper()
+	// The controller has no right to these kinds until a user grants it.
+	Expect(s.Client.Create(s.ctx, objects(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: admin-policies},
+  rules: [{apiGroups: [policy.networking.k8s.io], resources: ["*"], verbs: [get, list, watch, create, patch, delete]}]}`)[0].Unstructured())).To(Succeed())
+	s.kubectl("create", "clusterrolebinding", "admin-policies", "--clusterrole=admin-policies", "--serviceaccount=calico-gitops:calico-gitops")
 	kinds, version := s.adminKinds()
 	for _, kind := range kinds {
 		plural := strings.TrimSuffix(strings.ToLower(kind), "y") + "ies"
