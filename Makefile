@@ -18,13 +18,14 @@ PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TRIMPATH ?= true
 # The end-to-end specs mostly wait, so several run at once, each on a control plane of its own.
 E2E_PROCS ?= 3
+GUEST_KERNEL ?= $(CACHE)/guest-kernel
 RELEASE = go run ./hack/release -version "$(VERSION)" -image "$(IMAGE)" -out "$(DIST)" -platforms "$(PLATFORMS)" -trimpath=$(TRIMPATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-unit test-race test-calico demo bench soak lint generate verify dist image
+.PHONY: help build test test-unit test-race test-calico test-calico-guest demo bench soak lint generate verify dist image
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 build: ## Build bin/calico-gitops
 	@echo "Building $(BIN); the first build takes a few minutes."
@@ -49,6 +50,10 @@ test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO
 	@test -n "$(CALICO_BIN_DIR)" || { echo "Set CALICO_BIN_DIR to a directory that holds Calico's images; see docs/testing.md." >&2; exit 1; }
 	$(WITH_BIN) go test ./test/calico -count 1 -v -timeout 6h -ginkgo.v -ginkgo.silence-skips -ginkgo.timeout 6h \
 		-ginkgo.focus "$(FOCUS)" -ginkgo.label-filter "$(LABELS)"
+
+test-calico-guest: ## Run the specs for IPIP and WireGuard on Debian's kernel, under QEMU (as test-calico, on Debian for x86-64)
+	hack/fetch-guest-kernel.sh "$(GUEST_KERNEL)"
+	CALICO_GUEST_KERNEL="$(GUEST_KERNEL)" $(MAKE) --no-print-directory test-calico LABELS=guest
 
 demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
 	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)

@@ -22,7 +22,7 @@ type atOnce struct {
 // deploy reports whether the workloads finished rolling out.
 func (a *atOnce) deploy(config settings) bool {
 	GinkgoHelper()
-	objects := config.render()
+	objects := a.withAddresses(config).render()
 	crds := a.file(objects.OfKind(manifest.CRD))
 	apply := []string{"apply", "--server-side", "--force-conflicts", "--validate=false", "--filename"}
 	a.Log.Print("applying everything")

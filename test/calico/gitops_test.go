@@ -50,6 +50,9 @@ func (s *site) startGit() *gitOps {
 
 func (g *gitOps) installController(flags ...string) {
 	GinkgoHelper()
+	if g.kubeProxy == v1alpha1.KubeProxyNone {
+		flags = append(flags, "--api-server", strings.TrimPrefix(g.Config.Host, "https://"))
+	}
 	g.cli(append([]string{"install", "--image", lab.ControllerImage, "--url", g.repo.URL, "--path", "lab"}, flags...)...)
 }
 
@@ -86,7 +89,7 @@ func (g *gitOps) push(config settings) (hash string) {
 
 func (g *gitOps) commitFile(config settings) (hash string) {
 	GinkgoHelper()
-	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": strings.ReplaceAll(config.file(), etcdURL, g.EtcdURL)})
+	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": g.withAddresses(config).file()})
 	Expect(err).NotTo(HaveOccurred())
 	return hash
 }

@@ -30,5 +30,6 @@ var _ = It("the lab lets a node and a privileged pod change no kernel setting bu
 	})).To(Succeed())
 	s.kubectl("wait", "--for=condition=Ready", "--timeout=2m", "pod/privileged")
 	Expect(s.kubectl(append([]string{"exec", "privileged", "--"}, check...)...)).To(Equal(own))
-	Expect(s.kubectl("exec", "privileged", "--", "cat", "/proc/1/environ")).To(ContainSubstring("FELIX_USAGEREPORTINGENABLED=false"))
+	Expect(s.kubectl("exec", "privileged", "--", "cat", "/proc/1/environ")).To(And(
+		ContainSubstring("FELIX_USAGEREPORTINGENABLED=false"), ContainSubstring("CALICO_CGROUP_PATH=/proc/")))
 })

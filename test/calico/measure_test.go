@@ -82,3 +82,14 @@ func (s *site) stopStreams(all []*lab.Stream) lab.Loss {
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.StampMilli) }
+
+// expectNoLoss measures a change that must go unnoticed.
+func (s *site) expectNoLoss(name string, pods []lab.Endpoint, change func()) {
+	GinkgoHelper()
+	loss := s.measure(name, pods, func() string {
+		change()
+		return ""
+	})
+	Expect(loss.Lost).To(BeZero())
+	Expect(loss.brokenConnections).To(BeEmpty())
+}

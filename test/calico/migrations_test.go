@@ -103,8 +103,11 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 	Entry("the dataplane", vxlan,
 		change{"iptables to nftables", vxlan.with("dataplane", "nftables")},
 		change{"nftables to iptables", vxlan}),
+	Entry("eBPF", vxlan,
+		change{"iptables to eBPF", ebpf},
+		change{"eBPF to iptables", vxlan}),
 	Entry("the minor version", vxlan, change{"v3.31 to v3.32", vxlan.with("version", v332)}),
-	Entry("IPIP", lean.encapsulation("IPIP"),
+	Entry("IPIP", Label("guest"), lean.encapsulation("IPIP"),
 		change{"IPIP to VXLAN", lean},
 		change{"VXLAN to IPIP", lean.encapsulation("IPIP")}),
 )

@@ -29,6 +29,9 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 		}))))
 		g.expectTraffic(pods, pods)
 		Expect(g.Nodes[0].Run("ip", "route", "get", pods[len(pods)-1].IP.String())).To(ContainSubstring(" dev " + device + " "))
+		if pods[0].IP.Is4() {
+			g.expectServiceAnswers("shop")
+		}
 		g.expectPolicyEnforced(pods)
 		g.expectUntroubled()
 	},
@@ -49,13 +52,27 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("IPv6 alone", vxlan.pools(ipv6Pool).with("kubeControllers", "{hostNetwork: true}"), "vxlan-v6.calico"),
 	mode("typha with mutual TLS", vxlan.with("typha", "{replicas: 1, tls: {serverSecretName: typha-server, clientSecretName: typha-client}}"), "vxlan.calico"),
 	mode("the etcd datastore", vxlan.with("datastore", "{type: etcd, endpoints: ['"+etcdURL+"']}"), "vxlan.calico"),
-	mode("IPIP", lean.encapsulation("IPIP"), "tunl0"),
-	mode("WireGuard", lean.with("wireguard", "{enabled: true}"), "wireguard.cali"),
+	mode("eBPF without kube-proxy", ebpfAlone, "vxlan.calico"),
+	mode("eBPF without kube-proxy on v3.32", ebpfAlone.with("version", v332), "vxlan.calico"),
+	mode("Canal", canal, "flannel.1"),
+	mode("calico-node without privilege", vxlan.with("node", "{privileged: false}"), "vxlan.calico"),
+	mode("calico-node without privilege, under BGP", bgp.with("node", "{privileged: false}"), "eth0"),
 )
 
 // mode names the device through which packets for another node's pod must leave.
 func mode(name string, config settings, device string) TableEntry {
 	return Entry(name, SpecTimeout(10*time.Minute), config, device)
+}
+
+// expectServiceAnswers starts new pods and a Service for the last, and asks that from the first pod and from the first node.
+func (s *site) expectServiceAnswers(name string) {
+	GinkgoHelper()
+	s.startPods(name, "serve", "8080")
+	first, server := s.Nodes[0], name+"-"+s.Nodes[len(s.Nodes)-1].Name
+	s.kubectl("expose", "pod", server, "--name="+name, "--port=80", "--target-port=8080")
+	url := "http://" + s.kubectl("get", "service", name, "--output=jsonpath={.spec.clusterIP}")
+	Eventually(s.ctx, s.inPod).WithArguments(name+"-"+first.Name, "get", url).Should(HavePrefix(server + " answers"))
+	Eventually(s.ctx, first.Run).WithArguments(lab.WorkloadProgram, "get", url).Should(HavePrefix(server + " answers"))
 }
 
 // expectPolicyEnforced shuts the pod on the first node off, and then lets the second node's pod in.

@@ -3,7 +3,6 @@
 package calico_test
 
 import (
-	"context"
 	"encoding/json"
 	"net/netip"
 	"strings"
@@ -56,12 +55,10 @@ func policySettings(version, encapsulation string) settings {
 		pools("{name: first, cidr: 10.244.0.0/16, encapsulation: "+encapsulation+", natOutgoing: false}", ipv6Pool)
 }
 
-// newPolicySite has no Calico yet. Its context outlives the node that makes it, as several specs share it.
+// newPolicySite has no Calico yet. Several specs can share it.
 func newPolicySite(config settings) *policySite {
 	GinkgoHelper()
-	ctx, cancel := context.WithCancel(context.Background())
-	DeferCleanup(cancel)
-	return &policySite{gitOps: newSite(ctx, config).startController(), config: config, sources: map[[2]peer]peer{}}
+	return &policySite{gitOps: newSite(sharedContext(), config).startController(), config: config, sources: map[[2]peer]peer{}}
 }
 
 func (s *policySite) install() {

@@ -24,8 +24,9 @@ import (
 const (
 	v331 = "v3.31.7"
 	v332 = "v3.32.1"
-	// etcdURL stands, in settings, for the address of the lab's etcd.
+	// These stand, in settings, for the address of the lab's etcd and the port of its API server.
 	etcdURL = "http://etcd.lab.example:2379"
+	apiPort = "16443"
 )
 
 // settings are the fields of a NetworkConfig's spec, as YAML.
@@ -35,7 +36,7 @@ var (
 	// defaults leaves out all that it can, and so has the proportional autoscalers.
 	defaults = settings{
 		"version": v331,
-		"cluster": "{nodeCIDRs: [" + lab.NodeCIDR + "], serviceCIDRs: [" + testbed.ServiceCIDR + "]}",
+		"cluster": clusterWith(""),
 		"felix":   "{usageReportingEnabled: false}",
 	}.encapsulation("VXLAN")
 	// vxlan has no autoscaler, which would restart Calico at a time of its own.
@@ -44,9 +45,20 @@ var (
 	hostLocal = bgp.with("ipam", "host-local")
 	cloud     = hostLocal.with("backend", "none")
 	reflected = bgp.with("bgp", `{nodeToNodeMeshEnabled: false, routeReflectors: {nodeSelector: "has(reflector)"}}`)
+	canal     = bgp.with("provider", "canal")
+	// ebpf leaves out connect-time load balancing, whose programs would attach to the machine's root cgroup.
+	ebpf = vxlan.with("dataplane", "ebpf").with("cluster", clusterWith(apiEndpoint)).
+		with("felix", "{usageReportingEnabled: false, extra: {bpfConnectTimeLoadBalancing: Disabled, bpfHostNetworkedNATWithoutCTLB: Enabled}}")
+	ebpfAlone = ebpf.with("cluster", clusterWith(apiEndpoint+", kubeProxy: none"))
 	// lean is for tunnels that many kernels lack, so that their specs can run in a slow guest kernel.
 	lean = vxlan.with("typha", "{enabled: false}").with("kubeControllers", "{hostNetwork: true}")
 )
+
+const apiEndpoint = "apiEndpoint: {host: " + lab.ControlPlaneIP + ", port: " + apiPort + "}"
+
+func clusterWith(fields string) string {
+	return fmt.Sprintf("{nodeCIDRs: [%s, %s], serviceCIDRs: [%s], %s}", lab.NodeCIDR, lab.SecondNodeCIDR, testbed.ServiceCIDR, fields)
+}
 
 func (s settings) with(field, value string) settings {
 	changed := maps.Clone(s)

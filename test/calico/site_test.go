@@ -22,6 +22,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -32,10 +33,25 @@ type site struct {
 	ctx context.Context
 	// reflector names the node that is set up to reflect routes, if any.
 	reflector string
+	// kubeProxy is the mode in which the site started.
+	kubeProxy v1alpha1.KubeProxy
+}
+
+// sharedContext outlives the node that makes it, for a site that the specs of an ordered container share.
+func sharedContext() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	DeferCleanup(cancel)
+	return ctx
 }
 
 // newSite prepares the nodes and the router for each of the configurations that the spec will deploy. The first decides on kube-proxy.
 func newSite(ctx context.Context, configs ...settings) *site {
+	GinkgoHelper()
+	return newSiteIn(ctx, []lab.Subnet{lab.FirstSubnet, lab.FirstSubnet, lab.FirstSubnet}, configs...)
+}
+
+// newSiteIn has a node in each of the subnets.
+func newSiteIn(ctx context.Context, subnets []lab.Subnet, configs ...settings) *site {
 	GinkgoHelper()
 	for _, config := range configs {
 		config.skipUnlessPossible()
@@ -49,13 +65,14 @@ func newSite(ctx context.Context, configs ...settings) *site {
 			Expect(os.RemoveAll(logs)).To(Succeed())
 		}
 	})
-	l, err := lab.Start(ctx, logs)
+	l, err := lab.Start(ctx, logs, subnets...)
 	Expect(err).NotTo(HaveOccurred())
 	DeferCleanup(l.Stop)
 	s := &site{Lab: l, ctx: ctx}
 	DeferCleanup(s.logState)
 	if len(configs) > 0 {
-		Expect(l.SetKubeProxy(ctx, configs[0].kubeProxy())).To(Succeed())
+		s.kubeProxy = configs[0].kubeProxy()
+		Expect(l.SetKubeProxy(ctx, s.kubeProxy)).To(Succeed())
 	}
 
 	if slices.ContainsFunc(configs, func(c settings) bool { return c["backend"] == "none" }) {
@@ -100,6 +117,35 @@ func (s *site) kubectl(args ...string) string {
 	out, err := s.Kubectl(s.ctx, args...)
 	Expect(err).NotTo(HaveOccurred())
 	return out
+}
+
+// createAll creates the objects of some YAML documents.
+func (s *site) createAll(documents string) {
+	GinkgoHelper()
+	for _, object := range objects(documents) {
+		Expect(s.Client.Create(s.ctx, object.Unstructured())).To(Succeed())
+	}
+}
+
+// field reads from kube-system.
+func (s *site) field(path string, object ...string) (string, error) {
+	return s.Kubectl(s.ctx, append([]string{"get", "--namespace=kube-system", "--output=jsonpath={" + path + "}"}, object...)...)
+}
+
+// awaitRollouts waits for the workloads in kube-system, whoever has changed them.
+func (s *site) awaitRollouts() {
+	GinkgoHelper()
+	s.kubectl("rollout", "status", "--timeout=5m", "--namespace=kube-system", "daemonsets,deployments")
+}
+
+// withAddresses fills in what settings cannot know.
+func (s *site) withAddresses(config settings) settings {
+	port := s.Config.Host[strings.LastIndex(s.Config.Host, ":")+1:]
+	filled := settings{}
+	for field, value := range config {
+		filled[field] = strings.NewReplacer(etcdURL, s.EtcdURL, apiPort, port).Replace(value)
+	}
+	return filled
 }
 
 func (s *site) logState(ctx context.Context) {
@@ -192,8 +238,12 @@ func (s *site) expectTraffic(sources, targets []lab.Endpoint) {
 func (s *site) expectNoDenials() {
 	GinkgoHelper()
 	const account = "system:serviceaccount:kube-system:"
-	Expect(s.Requests(account + "calico-node")).NotTo(BeEmpty())
-	for _, user := range []string{account + "calico-node", account + "calico-cni-plugin", account + "calico-kube-controllers", testbed.ControllerUser} {
+	users := []string{testbed.ControllerUser, "system:serviceaccount:calico-apiserver:calico-apiserver"}
+	for _, name := range []string{"calico-node", "canal", "calico-cni-plugin", "calico-kube-controllers", "multus", "typha-cpha", "typha-cpva", "calico-node-cpva"} {
+		users = append(users, account+name)
+	}
+	Expect(s.Requests(account + "calico-kube-controllers")).NotTo(BeEmpty())
+	for _, user := range users {
 		requests, err := s.Requests(user)
 		Expect(err).NotTo(HaveOccurred())
 		denied := slices.DeleteFunc(requests, func(r testbed.Request) bool { return r.Code != http.StatusForbidden })

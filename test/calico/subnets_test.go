@@ -13,14 +13,11 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
-	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
-
-var twoSubnets = vxlan.with("cluster", fmt.Sprintf("{nodeCIDRs: [%s, %s], serviceCIDRs: [%s]}", lab.NodeCIDR, lab.SecondNodeCIDR, testbed.ServiceCIDR))
 
 var _ = Describe("across two subnets", Label("subnets"), func() {
 	It("a node joins without a lost packet, and VXLANCrossSubnet tunnels only to it", SpecTimeout(10*time.Minute), func(ctx SpecContext) {
-		config := twoSubnets.encapsulation("VXLANCrossSubnet")
+		config := vxlan.encapsulation("VXLANCrossSubnet")
 		g := newSite(ctx, config).startController()
 		g.deploy(config)
 		var pods []lab.Endpoint
@@ -49,7 +46,7 @@ var _ = Describe("across two subnets", Label("subnets"), func() {
 		if why := lab.NoBGP(); why != "" {
 			Skip(why)
 		}
-		config := twoSubnets.encapsulation("None").with("bgp", fmt.Sprintf(`{nodeToNodeMeshEnabled: false, peers: [
+		config := vxlan.encapsulation("None").with("bgp", fmt.Sprintf(`{nodeToNodeMeshEnabled: false, peers: [
     {name: first, nodeSelector: "!has(second-subnet)", peerIP: %s, asNumber: 64500},
     {name: second, nodeSelector: "has(second-subnet)", peerIP: %s, asNumber: 64500}]}`, lab.FirstSubnet.RouterIP(), lab.SecondSubnet.RouterIP()))
 		g := newSite(ctx, config).startController()

@@ -8,8 +8,11 @@ import (
 	"embed"
 	"errors"
 	"net/url"
+	"os"
 	"path/filepath"
 	"text/template"
+
+	"k8s.io/client-go/util/cert"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
@@ -35,9 +38,22 @@ func (l *Lab) StartDNS(ctx context.Context) error {
 	return l.applyAddon(ctx, "coredns.yaml", addonValues{})
 }
 
+// StartVPA installs the VerticalPodAutoscaler's CRDs, admission controller and updater. Nodes have no usage figures for a recommender.
+func (l *Lab) StartVPA(ctx context.Context) error {
+	if _, err := l.Kubectl(ctx, "create", "--validate=false", "--filename", filepath.Join(os.Getenv(binDirVariable), "vpa-crds.yaml")); err != nil {
+		return err
+	}
+	certificate, key, err := cert.GenerateSelfSignedCertKey("vpa-webhook.vpa.svc", nil, nil)
+	if err != nil {
+		return err
+	}
+	return l.applyAddon(ctx, "vpa.yaml", addonValues{Certificate: string(certificate), Key: string(key)})
+}
+
 type addonValues struct {
-	Mode      v1alpha1.KubeProxy
-	APIServer *url.URL
+	Mode             v1alpha1.KubeProxy
+	APIServer        *url.URL
+	Certificate, Key string
 }
 
 func (l *Lab) applyAddon(ctx context.Context, name string, values addonValues) error {

@@ -20,6 +20,9 @@ const (
 	WorkloadImage   = "docker.io/library/pause:latest"
 	WorkloadProgram = "lab-workload"
 	DNSImage        = "docker.io/library/coredns:lab"
+	// VPAAdmissionImage and VPAUpdaterImage are the VerticalPodAutoscaler's.
+	VPAAdmissionImage = "docker.io/library/vpa-admission-controller:lab"
+	VPAUpdaterImage   = "docker.io/library/vpa-updater:lab"
 )
 
 const (
@@ -50,9 +53,16 @@ var imageTable = []image{
 		config: oci.ImageConfig{Cmd: []string{"/usr/bin/calico-typha"}, User: "999"}},
 	{path: release + "/kube-controllers", reference: "quay.io/calico/kube-controllers:" + release,
 		config: oci.ImageConfig{Entrypoint: []string{"/usr/bin/wrapper", "/usr/bin/kube-controllers"}, User: "999"}},
+	{path: release + "/apiserver", reference: "quay.io/calico/apiserver:" + release,
+		config: oci.ImageConfig{Entrypoint: []string{"/code/apiserver"}, User: "10001:10001"}},
 	{path: "coredns", reference: DNSImage, config: oci.ImageConfig{Entrypoint: []string{"/coredns"}}},
 	{path: "cluster-proportional-autoscaler", reference: "registry.k8s.io/cpa/cluster-proportional-autoscaler:v1.10.3"},
 	{path: "cpvpa", reference: "registry.k8s.io/cpa/cpvpa:v0.8.10"},
+	{path: "vpa-admission-controller", reference: VPAAdmissionImage, config: oci.ImageConfig{Entrypoint: []string{"/admission-controller"}}},
+	{path: "vpa-updater", reference: VPAUpdaterImage, config: oci.ImageConfig{Entrypoint: []string{"/updater"}}},
+	{path: "flannel", reference: "docker.io/flannel/flannel:v0.24.4"},
+	{path: "multus", reference: "ghcr.io/k8snetworkplumbingwg/multus-cni:v4.3.0"},
+	{path: "bird-exporter", reference: "ghcr.io/czerwonk/bird_exporter:v1.5.0", config: oci.ImageConfig{Entrypoint: []string{"/app/bird_exporter"}}},
 }
 
 // HasImage says whether the nodes have the image that a pod names so.

@@ -66,10 +66,18 @@ func Main(run func() int) (code int, err error) {
 			return 1, err
 		}
 		isolated = true
+		if inGuest() {
+			return run(), nil
+		}
 		if err := importImages(context.Background()); err != nil {
 			return 1, fmt.Errorf("import images: %w", err)
 		}
+		if kernel := os.Getenv(guestKernelVariable); kernel != "" {
+			return runInGuest(kernel)
+		}
 		return run(), nil
+	case inGuest():
+		return startIsolated(os.Environ())
 	case Unavailable() != "":
 		return run(), nil
 	}
@@ -97,10 +105,13 @@ func runIsolated(cache string) (int, error) {
 	if err := errors.Join(binaryErr, archiveErr, goCommand("build", "-o", bin+"/", "./test/calico/lab/cmd/...")); err != nil {
 		return 1, err
 	}
+	return startIsolated(append(os.Environ(), "PATH="+strings.Join([]string{bin, kubernetes, os.Getenv("PATH")}, ":"), "NO_PROXY=*", "no_proxy=*",
+		"CALICO_GITOPS_BIN="+binary, archiveVariable+"="+archive, cacheVariable+"="+cache))
+}
+
+func startIsolated(environment []string) (int, error) {
 	cmd := self(isolatedRole, os.Args[1:]...)
-	cmd.Env = append(os.Environ(), "PATH="+strings.Join([]string{bin, kubernetes, os.Getenv("PATH")}, ":"), "NO_PROXY=*", "no_proxy=*",
-		"CALICO_GITOPS_BIN="+binary, archiveVariable+"="+archive, cacheVariable+"="+cache)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Env, cmd.Stdout, cmd.Stderr = environment, os.Stdout, os.Stderr
 	process, err := testbed.StartProcess(cmd)
 	if err != nil {
 		return 1, fmt.Errorf("enter new namespaces: %w", err)

@@ -29,14 +29,14 @@ type Lab struct {
 	cleanups []func()
 }
 
-// Start returns a lab with three nodes in the first subnet. It writes its timeline and every program's output to logDir.
-func Start(ctx context.Context, logDir string) (*Lab, error) {
+// Start returns a lab with a node in each of the subnets. It writes its timeline and every program's output to logDir.
+func Start(ctx context.Context, logDir string, subnets ...Subnet) (*Lab, error) {
 	if !isolated {
 		return nil, errors.New("the lab runs only inside lab.Main")
 	}
 	l := &Lab{logDir: logDir}
 	addNodes := func(ctx context.Context) error {
-		_, err := l.AddNodes(ctx, FirstSubnet, FirstSubnet, FirstSubnet)
+		_, err := l.AddNodes(ctx, subnets...)
 		return err
 	}
 	for _, step := range []func(context.Context) error{l.startTimeline, l.startRouter, l.startControlPlane, l.watchPods, addNodes} {

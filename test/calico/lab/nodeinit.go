@@ -66,7 +66,7 @@ func hideUnifiedCgroups() error {
 
 func mountNodeDirectories() error {
 	return errors.Join(
-		mountTmpfs("/run"), mountTmpfs("/var/lib"), mountTmpfs("/opt"), mountTmpfs("/dev/shm"),
+		mountTmpfs("/run"), mountTmpfs("/var/lib"), mountTmpfs("/opt"), mountTmpfs("/dev/shm"), mountNew("bpf", "/sys/fs/bpf", ""),
 		mountOverlay("/etc"), mountOverlay("/usr"), os.Mkdir(nodeTempDir, 0o755),
 		// A machine that has been a node must not pass its network plugin on.
 		os.RemoveAll("/etc/cni"),

@@ -9,7 +9,7 @@ import (
 // Subnet is a bridge in the isolated process's own network namespace, which has no other link.
 type Subnet int
 
-// The control plane and the first three nodes are in the first subnet. The router joins the two.
+// The control plane is in the first subnet. The router joins the two.
 const (
 	FirstSubnet Subnet = iota
 	SecondSubnet

@@ -47,7 +47,10 @@ func rewrite(path string) error {
 		return err
 	}
 	protectMachine(&spec)
-	disableUsageReporting(spec.Process)
+	// These are Calico's only settings that the lab makes, whatever the objects say.
+	setVariable(spec.Process, "FELIX_USAGEREPORTINGENABLED", "false")
+	// Calico would mount the machine's root cgroup there, and attach programs to it. It cannot make this directory.
+	setVariable(spec.Process, "CALICO_CGROUP_PATH", "/proc/no-cgroups")
 	if text, err = json.Marshal(spec); err != nil {
 		return err
 	}
@@ -58,8 +61,9 @@ func protectMachine(spec *specs.Spec) {
 	spec.Linux.CgroupsPath, spec.Linux.Resources = "", nil
 	spec.Mounts = slices.DeleteFunc(spec.Mounts, func(m specs.Mount) bool { return strings.HasPrefix(m.Type, "cgroup") })
 	for i, m := range spec.Mounts {
-		if m.Type == "sysfs" {
-			spec.Mounts[i].Options = []string{"nosuid", "noexec", "nodev", "ro"}
+		isNodesOwn := m.Source == "/sys/fs/bpf"
+		if m.Type == "sysfs" || strings.HasPrefix(m.Source, "/sys/") && !isNodesOwn {
+			spec.Mounts[i].Options = append(slices.DeleteFunc(m.Options, func(option string) bool { return option == "rw" }), "ro")
 		}
 	}
 	if slices.Contains(spec.Linux.ReadonlyPaths, "/proc/sys") {
@@ -72,9 +76,7 @@ func protectMachine(spec *specs.Spec) {
 		specs.Mount{Type: "bind", Source: "/proc/sys/net", Destination: "/proc/sys/net", Options: []string{"bind", "rw"}})
 }
 
-// disableUsageReporting is the one setting of Calico's that the lab makes whatever the objects say.
-func disableUsageReporting(process *specs.Process) {
-	const prefix = "FELIX_USAGEREPORTINGENABLED="
-	others := slices.DeleteFunc(process.Env, func(variable string) bool { return strings.HasPrefix(variable, prefix) })
-	process.Env = append(others, prefix+"false")
+func setVariable(process *specs.Process, name, value string) {
+	others := slices.DeleteFunc(process.Env, func(variable string) bool { return strings.HasPrefix(variable, name+"=") })
+	process.Env = append(others, name+"="+value)
 }
