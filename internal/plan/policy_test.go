@@ -225,3 +225,33 @@ var _ = Describe("the risk of a policy", func() {
 		Expect(p.Flows).NotTo(BeEmpty())
 	})
 })
+
+var _ = Describe("the base's own policies, under a default deny", func() {
+	deny := func(settings string) manifest.Set {
+		return objects(settings).With(globalPolicy("deny", "types: [Ingress, Egress]"))
+	}
+
+	DescribeTable("come and go with their pods, and change no flow",
+		func(settings string) {
+			in := Input{Old: deny(""), New: deny(settings)}
+			for _, p := range []Plan{Make(in), Make(reversed(in))} {
+				Expect(p.Flows).To(BeEmpty())
+				Expect(held(p)).NotTo(ContainElement(HavePrefix("NetworkPolicy/")))
+			}
+		},
+		Entry("typha's autoscaler", "typha: {replicas: 2}"),
+		Entry("the vertical autoscalers", "autoScaling: {mode: static}"),
+		Entry("kube-controllers", "kubeControllers: {enabled: false}"),
+	)
+
+	It("cut flows if one goes without its pods", func() {
+		const name = "calico-kube-controllers"
+		without := deny("").Filter(func(o manifest.Object) bool { return !o.ID.IsPolicy() || o.ID.Name != name })
+		Expect(held(Make(Input{Old: deny(""), New: without}))).To(ConsistOf(HavePrefix("NetworkPolicy/kube-system/" + name)))
+	})
+
+	It("cut flows if one was patched to select other pods", func() {
+		wider := patch("NetworkPolicy", "calico-typha-horizontal-autoscaler", "replace", "/spec/podSelector", "{}")
+		Expect(held(Make(Input{Old: deny(wider), New: deny("typha: {replicas: 2}")}))).To(ConsistOf(HavePrefix("NetworkPolicy/")))
+	})
+})

@@ -5,7 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"reflect"
 	"slices"
+
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/endpoints"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -74,6 +77,9 @@ func (c *comparison) traffic() *trafficChange {
 		return c.trafficChange
 	}
 	before, after := c.trafficOf(c.old), c.trafficOf(c.new)
+	// Pods that do not run have no flows to lose or to gain.
+	before.Objects = before.Objects.With(policiesOfAbsentWorkloads(c.new.set, c.old.set)...)
+	after.Objects = after.Objects.With(policiesOfAbsentWorkloads(c.old.set, c.new.set)...)
 	changed := manifest.Changed(before.Objects, after.Objects)
 	togglesHosts := before.AutoHostEndpoints != after.AutoHostEndpoints
 	hasPolicies := len(c.Unmanaged) > 0 || slices.ContainsFunc(slices.Concat(before.Objects, after.Objects), func(o manifest.Object) bool { return o.ID.IsPolicy() })
@@ -116,6 +122,21 @@ func (c *comparison) trafficOf(v *view) traffic.Cluster {
 	}
 	cluster.Version = cmp.Or(v.Version, untagged, c.new.Version)
 	return cluster
+}
+
+// policiesOfAbsentWorkloads returns the base's policies in set that select just the pods of one workload, where other has neither.
+func policiesOfAbsentWorkloads(set, other manifest.Set) manifest.Set {
+	return pick(set, func(o manifest.Object) bool {
+		if o.Own || o.ID.Group != networkingv1.GroupName || !o.ID.IsPolicy() || other.Has(o.ID) {
+			return false
+		}
+		var policy networkingv1.NetworkPolicy
+		decode(o, &policy)
+		hasThosePods := func(w manifest.Object) bool {
+			return w.ID.IsWorkload() && w.ID.Namespace == o.ID.Namespace && reflect.DeepEqual(workloadOf(w).Spec.Selector, policy.Spec.PodSelector)
+		}
+		return slices.ContainsFunc(set, hasThosePods) && !slices.ContainsFunc(other, hasThosePods)
+	})
 }
 
 func keyOf(c traffic.Cluster) string {

@@ -29,6 +29,7 @@ type workload struct {
 	ID   manifest.ID `json:"-"`
 	Spec struct {
 		Replicas       *int32
+		Selector       metav1.LabelSelector
 		Template       corev1.PodTemplateSpec
 		UpdateStrategy appsv1.DaemonSetUpdateStrategy
 	}
