@@ -28,6 +28,10 @@ func (r *reader) store(u *unstructured.Unstructured, spec any) manifest.Object {
 	u.SetKind(storedKind(r.id))
 	u.Object["spec"] = asFields(spec)
 	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", MetadataAnnotation)
+	if len(mapAt(mapAt(u.Object, "metadata"), "annotations")) == 0 {
+		// Kustomize would drop it too.
+		unstructured.RemoveNestedField(u.Object, "metadata", "annotations")
+	}
 	for key, value := range r.labels {
 		if text, ok := asText(value); ok {
 			r.labels[key] = text
