@@ -20,6 +20,7 @@ func (m *migration) concerns() []concern {
 		backendConcern{m},
 		peeringConcern{m},
 		dataplaneConcern{m},
+		multusConcern{m},
 		typhaConcern{m},
 		upgradeConcern{m},
 	}

@@ -28,6 +28,24 @@ spec:
         - operator: Exists
       terminationGracePeriodSeconds: 10
       initContainers:
+        - name: require-multus
+          image: quay.io/calico/node:v3.31.7
+          imagePullPolicy: IfNotPresent
+          command:
+            - /bin/sh
+            - -ec
+            - |
+              cd /host/etc/cni/net.d
+              # The runtime takes the first file. This one sorts between Multus's and Calico's, and has no delegates,
+              # so that without Multus a new pod waits rather than start with too few interfaces.
+              echo '{"cniVersion": "0.3.1", "name": "multus-is-not-running", "type": "multus"}' >require-multus.tmp
+              mv require-multus.tmp 05-require-multus.conf
+              # Multus exits if this is missing.
+              until [ -e 10-calico.conflist ] || [ -e 10-canal.conflist ]; do sleep 1; done
+          securityContext:
+            privileged: true
+          volumeMounts:
+            - {name: cni-net-dir, mountPath: /host/etc/cni/net.d}
         - name: install-multus-cni
           image: ghcr.io/k8snetworkplumbingwg/multus-cni:v4.3.0
           imagePullPolicy: IfNotPresent
@@ -66,4 +84,4 @@ spec:
         - name: cni-bin-dir
           hostPath: {path: /opt/cni/bin, type: DirectoryOrCreate}
         - name: cni-net-dir
-          hostPath: {path: /etc/cni/net.d}
+          hostPath: {path: /etc/cni/net.d, type: DirectoryOrCreate}
