@@ -123,6 +123,7 @@ func (w *walk) violation(before rollout.State) string {
 	if why := w.stageViolation(before); why != "" {
 		return why
 	}
+	w.noteFoundObjects(before)
 	beganRollback := after.Phase.IsRollback() && !before.Phase.IsRollback()
 	if beganRollback && before.Healthy.Revision != "" && !w.ran[withoutPolicies(before.Healthy.Objects).Digest()] {
 		return "it rolls back to a render that has never been healthy"
@@ -136,6 +137,18 @@ func (w *walk) violation(before rollout.State) string {
 		}
 	}
 	return ""
+}
+
+// noteFoundObjects lets a rollback also return to the orphans that ran beside a healthy render when a commit took them over.
+func (w *walk) noteFoundObjects(before rollout.State) {
+	healthy := withoutPolicies(before.Healthy.Objects)
+	if !w.state.Findings.Admission.Started || !w.ran[healthy.Digest()] {
+		return
+	}
+	found := withoutPolicies(w.set()).Filter(func(o manifest.Object) bool {
+		return w.orphans[o.ID] && !healthy.Has(o.ID) && w.state.Target.Objects.Has(o.ID)
+	})
+	w.ran[healthy.With(found...).Digest()] = true
 }
 
 func (w *walk) admissionViolation(before rollout.State) string {
