@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -60,9 +59,7 @@ func (r *reconciler) collectUsage(ctx context.Context, facts *plan.Facts) (*stat
 
 // addUnmanagedPolicies fails only while a watch starts. A kind that cannot be read must not hide the pools.
 func (r *reconciler) addUnmanagedPolicies(ctx context.Context, usage *status.Usage) error {
-	policies, err := r.view.Policies(ctx, cluster.ReportedKinds, func(id manifest.ID) bool {
-		return !r.state.Owns(id) && !stored.IsBuiltInTier(id)
-	})
+	policies, err := r.view.UnmanagedPolicies(ctx, r.state.Owns)
 	if errors.Is(err, cluster.ErrFilling) {
 		return err
 	}

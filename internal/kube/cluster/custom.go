@@ -78,7 +78,7 @@ func (v *View) warm(ctx context.Context) {
 	_, _ = bgpPeers.open(ctx, v)
 	_, _ = felixTunnels.open(ctx, v)
 	if followsCluster := v.wake != nil; followsCluster {
-		_, _ = v.openPolicies(ctx, ReportedKinds)
+		_, _ = v.openPolicies(ctx, reportedKinds)
 	}
 }
 

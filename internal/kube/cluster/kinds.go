@@ -49,8 +49,8 @@ var PolicyKinds = []Kind{
 	clusterPolicies,
 }
 
-// ReportedKinds are those whose objects status lists if Git lacks them. Most host endpoints are Calico's own.
-var ReportedKinds = slices.DeleteFunc(slices.Clone(PolicyKinds), func(k Kind) bool { return k == hostEndpoints })
+// reportedKinds are those whose objects status lists if Git lacks them. Most host endpoints are Calico's own.
+var reportedKinds = slices.DeleteFunc(slices.Clone(PolicyKinds), func(k Kind) bool { return k == hostEndpoints })
 
 func policyKind(gvk schema.GroupVersionKind) (Kind, bool) {
 	i := slices.IndexFunc(PolicyKinds, func(k Kind) bool { return k.GVK() == gvk })

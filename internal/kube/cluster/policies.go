@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -52,6 +53,11 @@ func (v *View) Policies(ctx context.Context, kinds []Kind, keep func(manifest.ID
 	}
 	slices.SortFunc(found, func(a, b Stamped) int { return manifest.Compare(a.ID, b.ID) })
 	return found, failure
+}
+
+// UnmanagedPolicies lists, as Policies does, the policies, tiers and sets that are neither owned nor Calico's own.
+func (v *View) UnmanagedPolicies(ctx context.Context, owns func(manifest.ID) bool) ([]Stamped, error) {
+	return v.Policies(ctx, reportedKinds, func(id manifest.ID) bool { return !owns(id) && !stored.IsBuiltInTier(id) })
 }
 
 // openPolicies starts the watches on those of the kinds that the cluster has, so that they fill side by side.
