@@ -56,7 +56,7 @@ var _ = Describe("An application's policy", Ordered, ContinueOnFailure, func() {
 		Expect(cpuOfPods(e)).To(ConsistOf("300m"))
 		Expect(e.Condition(v1alpha1.ConditionReady)()).To(And(
 			HaveField("Status", metav1.ConditionTrue), HaveField("Message", ContainSubstring("later/checkout"))))
-		named := HaveField("Warnings", ContainElement(ContainSubstring("later/checkout")))
+		named := HaveField("Warnings", ContainElement(MatchRegexp("waiting for a namespace.*later/checkout")))
 		Expect(e.Status()).To(named)
 
 		e.Kubectl("create", "namespace", "later")

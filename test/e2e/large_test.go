@@ -109,10 +109,9 @@ var _ = It("Policies in many namespaces share a watch, and are all repaired", fu
 	}
 	id := objects[namespaces-1].ID
 	last := harness.Ref{APIVersion: firstPolicy.APIVersion, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}
-	start := e.AwaitIdle()
 	e.Push(filesOf(objects))
 	e.AwaitReady()
 	e.Delete(last)
 	Eventually(e.Exists).WithArguments(last).Should(BeTrue())
-	Expect(fmt.Sprint(e.WatchesSince(start))).To(And(ContainSubstring("/v1/networkpolicies"), Not(ContainSubstring("/"+last.Namespace+"/"))))
+	Expect(fmt.Sprint(e.WatchesSince(time.Time{}))).To(And(ContainSubstring("projectcalico.org/v1/networkpolicies"), Not(ContainSubstring("/"+last.Namespace+"/"))))
 })

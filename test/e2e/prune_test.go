@@ -60,6 +60,7 @@ var _ = Describe("Pruning", Ordered, ContinueOnFailure, func() {
 		Expect(e.WritesSince(start)).To(ConsistOf("delete networkpolicies/p0"))
 		Expect(e.Status().History[0]).To(And(HaveField("Revision", HaveSuffix(e.Head)), HaveField("Deleted", ConsistOf("NetworkPolicy/default/p0"))))
 		Eventually(e.Events).Should(ContainElement(HavePrefix("Pruned: deleted NetworkPolicy/default/p0")))
+		e.Kubectl("delete", "--namespace=default", "networkpolicies.crd.projectcalico.org/theirs")
 	})
 
 	It("holds a large prune for approval", func() {

@@ -211,7 +211,7 @@ var _ = Describe("calicoctl", func() {
 			}
 			AddReportEntry("objects", fmt.Sprintf("%d accepted, %d refused, %d different", len(accepted), len(refused), len(differences)))
 			GinkgoWriter.Println(strings.Join(differences, "\n"))
-			Expect(len(differences)).To(BeZero())
+			Expect(differences).To(BeEmpty())
 			Expect(min(len(accepted), len(refused))).To(BeNumerically(">", count/5))
 		})
 	}

@@ -104,7 +104,8 @@ var _ = It("finds every cut and every opening that some pair of real endpoints h
 			}
 		}
 		withCut, withOpening = withCut+count(sawCut), withOpening+count(sawOpening)
-		Expect(len(difference.Flows) > 0).To(Equal(cuts || opens), "seed %d", seed)
+		listsFlows := len(difference.Flows) > 0
+		Expect(listsFlows).To(Equal(cuts || opens), "seed %d", seed)
 	}
 	AddReportEntry("changes", fmt.Sprintf("%d with a cut, %d with an opening, %d proven to cut nothing", withCut, withOpening, provenHarmless))
 	Expect(min(withCut, withOpening, provenHarmless)).To(BeNumerically(">", changes/10))
