@@ -7,10 +7,11 @@ import (
 	"net/netip"
 )
 
+const outside netns = netnsDir + "outside"
+
 const (
-	outside     netns = netnsDir + "outside"
-	outsideIP         = "10.250.0.99"
-	outsideIPv6       = "fd00:250::99"
+	outsideIP   = "10.250.0.99"
+	outsideIPv6 = "fd00:250::99"
 )
 
 // AddOutside joins a machine to the first subnet that is no node, has the given addresses, and has a route to each of the pods.
