@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -74,6 +75,7 @@ func (m multusConcern) removingFiles(u *unstructured.Unstructured, _ *workload) 
 	setField(u, []corev1.Container{remove}, podField("initContainers")...)
 	setField(u, []corev1.Container{shell("wait", "trap exit TERM; sleep 2147483647 & wait")}, podField("containers")...)
 	setField(u, m.new.agent.pod().ImagePullSecrets, podField("imagePullSecrets")...)
+	u.SetAnnotations(labels.Merge(u.GetAnnotations(), labels.Set{manifest.CleanupAnnotation: "true"}))
 	// Until a node's turn, it might start no pod.
 	setField(u, "100%", "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
 }

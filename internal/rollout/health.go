@@ -60,8 +60,14 @@ func (c scope) judgedWorkloads(w work) []health.Workload {
 		isSkipped := slices.ContainsFunc(w.skipped, func(p pendingObject) bool { return p.ID == id })
 		lacksNamespace := slices.Contains(c.obs.Drift.NoNamespace, id)
 		notAwaited := c.isApplication(id) && (isSkipped || lacksNamespace)
-		return !c.state.Target.Objects.Has(id) || notAwaited
+		isLeaving := !c.state.Target.Objects.Has(id) && !c.cleansUp(id)
+		return isLeaving || notAwaited
 	})
+}
+
+func (c scope) cleansUp(id manifest.ID) bool {
+	o, inForce := c.state.InForce().Get(id)
+	return inForce && o.Unstructured().GetAnnotations()[manifest.CleanupAnnotation] != ""
 }
 
 func (t step) excusedNodes(s State) []health.Node {

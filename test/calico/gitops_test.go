@@ -51,9 +51,13 @@ func (s *site) startGit() *gitOps {
 func (g *gitOps) installController(flags ...string) {
 	GinkgoHelper()
 	if g.kubeProxy == v1alpha1.KubeProxyNone {
-		flags = append(flags, "--api-server", strings.TrimPrefix(g.Config.Host, "https://"))
+		flags = append(flags, g.apiServerFlag())
 	}
 	g.cli(append([]string{"install", "--image", lab.ControllerImage, "--url", g.repo.URL, "--path", "lab"}, flags...)...)
+}
+
+func (s *site) apiServerFlag() string {
+	return "--api-server=" + strings.TrimPrefix(s.Config.Host, "https://")
 }
 
 // cli runs calico-gitops as an administrator, and returns what it printed.

@@ -49,7 +49,7 @@ var _ = It("Multus gives a pod all its interfaces, also after a restart, and goe
 
 	g.expectNoLoss("Multus off", pods, func() { g.deploy(vxlan) })
 	for _, node := range g.Nodes {
-		Expect(node.Run("ls", "/etc/cni/net.d")).NotTo(MatchRegexp(`multus.*\.conf`))
+		Expect(node.Run("ls", "/etc/cni/net.d")).NotTo(ContainSubstring("multus"))
 	}
 	g.expectTraffic(g.startPods("new"), pods)
 	g.kubectl("delete", "pods", "first", "second", "--timeout=2m")

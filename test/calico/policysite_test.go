@@ -51,14 +51,17 @@ func (p peer) isNode() bool { return !p.isPod() && p.Node != "" }
 
 // policySettings keep Calico's own pods out of the policies' reach, and pods' addresses in their packets.
 func policySettings(version, encapsulation string) settings {
-	return vxlan.with("version", version).with("kubeControllers", "{hostNetwork: true}").
+	return vxlan.with("version", version).with("kubeControllers", "{hostNetwork: true}").with("cluster", clusterWith(apiEndpoint)).
 		pools("{name: first, cidr: 10.244.0.0/16, encapsulation: "+encapsulation+", natOutgoing: false}", ipv6Pool)
 }
 
 // newPolicySite has no Calico yet. Several specs can share it.
 func newPolicySite(config settings) *policySite {
 	GinkgoHelper()
-	return &policySite{gitOps: newSite(sharedContext(), config).startController(), config: config, sources: map[[2]peer]peer{}}
+	g := newSite(sharedContext(), config).startGit()
+	// A policy with doNotTrack can stop kube-proxy's translation.
+	g.installController(g.apiServerFlag())
+	return &policySite{gitOps: g, config: config, sources: map[[2]peer]peer{}}
 }
 
 func (s *policySite) install() {

@@ -28,6 +28,8 @@ const (
 	OpenSchemaAnnotation = "calico-gitops.io/open-schema"
 	// ConfigHashAnnotation, on a pod template, rolls a workload when what it reads changes.
 	ConfigHashAnnotation = "calico-gitops.io/config-hash"
+	// CleanupAnnotation marks a workload that a stage runs to clean up after it, before the workload is removed.
+	CleanupAnnotation = "calico-gitops.io/cleanup"
 	// ClearNetworkUnavailableAnnotation, on the node agent's DaemonSet, asks the
 	// controller to clear that condition.
 	ClearNetworkUnavailableAnnotation = "calico-gitops.io/clear-network-unavailable"
