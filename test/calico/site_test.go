@@ -242,7 +242,8 @@ func (s *site) expectNoDenials() {
 	for _, name := range []string{"calico-node", "canal", "calico-cni-plugin", "calico-kube-controllers", "multus", "typha-cpha", "typha-cpva", "calico-node-cpva"} {
 		users = append(users, account+name)
 	}
-	Expect(s.Requests(account + "calico-kube-controllers")).NotTo(BeEmpty())
+	Expect(slices.Concat(must(s.Requests(account+"calico-node")), must(s.Requests(account+"canal")), must(s.Requests(account+"calico-kube-controllers")))).
+		NotTo(BeEmpty(), "the audit log lacks Calico's requests")
 	for _, user := range users {
 		requests, err := s.Requests(user)
 		Expect(err).NotTo(HaveOccurred())

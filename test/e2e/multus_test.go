@@ -11,8 +11,7 @@ import (
 var _ = It("Multus is removed only once every node has lost its files", func() {
 	multus := harness.Ref{APIVersion: "apps/v1", Kind: "DaemonSet", Namespace: "kube-system", Name: "multus"}
 	e := newEnv(2)
-	e.Commit(settings("multus: {enabled: true}"))
-	e.Install()
+	e.Install("multus: {enabled: true}")
 
 	behave("multus", "remove-multus", testbed.Hold)
 	e.Configure()
