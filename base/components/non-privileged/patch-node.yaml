@@ -24,3 +24,10 @@
       - {name: var-run-calico, mountPath: /var/run/calico}
       - {name: var-lib-calico, mountPath: /var/lib/calico}
       - {name: cni-log-dir, mountPath: /var/log/calico/cni}
+# The start script copies its services here, and only root may write to the image's /etc/service.
+- op: add
+  path: /spec/template/spec/containers/0/volumeMounts/-
+  value: {name: enabled-services, mountPath: /etc/service/enabled}
+- op: add
+  path: /spec/template/spec/volumes/-
+  value: {name: enabled-services, emptyDir: {}}
