@@ -13,6 +13,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -84,21 +85,37 @@ func (s *site) expectPolicyEnforced(pods []lab.Endpoint) {
 	selector := func(node int) metav1.LabelSelector {
 		return metav1.LabelSelector{MatchLabels: map[string]string{"node": s.Nodes[node].Name}}
 	}
-	friend, stranger, bystander := streams(on(1), on(0)), streams(on(2), on(0)), streams(on(1), on(2))
-	Eventually(s.ctx, slices.Concat(friend, stranger, bystander)).Should(allFlowing)
-
-	policy := &networkingv1.NetworkPolicy{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "guard"},
-		Spec:       networkingv1.NetworkPolicySpec{PodSelector: selector(0)},
+	// Each packet begins a flow, since eBPF lets an earlier one go on even if nothing has answered it.
+	sourcePort := uint16(20000)
+	reaches := func(from, to int) ([]bool, error) {
+		var packets []lab.Packet
+		for source, target := range pairs(on(from), on(to)) {
+			sourcePort++
+			packets = append(packets, lab.Packet{From: source, To: target, Protocol: policy.UDP, SourcePort: sourcePort, Port: 7000})
+		}
+		return lab.Deliver(packets, retries...)
 	}
-	Expect(s.Client.Create(s.ctx, policy)).To(Succeed())
-	Eventually(s.ctx, slices.Concat(friend, stranger)).Should(allCut)
-	Expect(bystander).To(allFlowing)
+	const guarded, friend, stranger = 0, 1, 2
+	expect := func(from, to int, want bool) {
+		GinkgoHelper()
+		Eventually(s.ctx, reaches).WithArguments(from, to).MustPassRepeatedly(3).Should(HaveEach(want))
+	}
+	expect(friend, guarded, true)
+	expect(stranger, guarded, true)
 
-	policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: new(selector(1))}}}}
-	Expect(s.Client.Update(s.ctx, policy)).To(Succeed())
-	Eventually(s.ctx, friend).Should(allFlowing)
-	Expect(stranger).To(allCut)
+	guard := &networkingv1.NetworkPolicy{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "guard"},
+		Spec:       networkingv1.NetworkPolicySpec{PodSelector: selector(guarded)},
+	}
+	Expect(s.Client.Create(s.ctx, guard)).To(Succeed())
+	expect(friend, guarded, false)
+	expect(stranger, guarded, false)
+	expect(friend, stranger, true)
+
+	guard.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{{PodSelector: new(selector(friend))}}}}
+	Expect(s.Client.Update(s.ctx, guard)).To(Succeed())
+	expect(friend, guarded, true)
+	expect(stranger, guarded, false)
 }
 
 var _ = DescribeTable("Calico's own writes are not drift", Label("drift"),
