@@ -129,7 +129,8 @@ var _ = Describe("calico-node", func() {
 	It("can run without privilege", func() {
 		r := cluster("node: {privileged: false}").render()
 		Expect(r.node().SecurityContext.Privileged).To(HaveValue(BeFalse()))
-		Expect(r.env(node, "hostpath-init")).To(HaveKeyWithValue("NODE_USER_ID", fmt.Sprint(*r.node().SecurityContext.RunAsUser)))
+		Expect(r.node().SecurityContext.Capabilities.Add).To(ContainElement(corev1.Capability("NET_ADMIN")))
+		Expect(r.node().SecurityContext.RunAsUser).To(BeNil(), "the image starts only as root")
 	})
 })
 

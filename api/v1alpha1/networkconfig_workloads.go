@@ -18,8 +18,8 @@ type CNI struct {
 
 // Node holds the settings of calico-node.
 type Node struct {
-	// Runs calico-node privileged. Default: true. False runs it as user
-	// 999, which only the v3.31 image supports.
+	// Runs calico-node privileged. Default: true. False runs it as root
+	// with only the network's capabilities added.
 	Privileged bool `json:"privileged" default:"true"`
 	// Nodes restarted at once: a number or a percentage. Default: 1.
 	MaxUnavailable string `json:"maxUnavailable,omitempty" format:"budget" default:"1"`

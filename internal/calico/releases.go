@@ -14,8 +14,6 @@ type Release struct {
 	Version string
 	// MinKubernetes and MaxKubernetes bound the minor versions that upstream tests, such as 1.34.
 	MinKubernetes, MaxKubernetes string
-	// NonPrivileged says that the node image has the setuid binaries that a user other than root needs.
-	NonPrivileged bool
 	// CRDsSHA256 is the checksum of manifests/crds.yaml at the tag.
 	CRDsSHA256 string
 }
@@ -23,7 +21,7 @@ type Release struct {
 // A release that is listed stays: clusters name it.
 var releases = []Release{
 	{
-		Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35", NonPrivileged: true,
+		Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35",
 		CRDsSHA256: "1d6d5e523f92ee1e8227a48c016229c668f94035431b82f19139affeb45dbeff",
 	},
 	{

@@ -57,7 +57,7 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("eBPF without kube-proxy on v3.32", ebpfAlone.with("version", v332), "vxlan.calico"),
 	mode("Canal", canal, "flannel.1"),
 	mode("calico-node without privilege", vxlan.with("node", "{privileged: false}"), "vxlan.calico"),
-	mode("calico-node without privilege, under BGP", bgp.with("node", "{privileged: false}"), "eth0"),
+	mode("calico-node without privilege, under BGP on v3.32", bgp.with("version", v332).with("node", "{privileged: false}"), "eth0"),
 )
 
 // mode names the device through which packets for another node's pod must leave.

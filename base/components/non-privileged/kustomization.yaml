@@ -1,4 +1,4 @@
-# Runs the calico-node container without privilege, as user 999.
+# Runs the calico-node container without privilege.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

@@ -13,12 +13,12 @@ import (
 )
 
 const (
-	etcd    = "datastore: {type: etcd, endpoints: ['https://10.0.0.1:2379']}\n"
-	canal   = "provider: canal\n"
-	plain   = "ipPools: [{name: pods, encapsulation: None}]\n"
-	ipip    = "ipPools: [{name: pods, encapsulation: IPIP}]\n"
-	ebpf    = "dataplane: ebpf\n"
-	nonRoot = "node: {privileged: false}\n"
+	etcd         = "datastore: {type: etcd, endpoints: ['https://10.0.0.1:2379']}\n"
+	canal        = "provider: canal\n"
+	plain        = "ipPools: [{name: pods, encapsulation: None}]\n"
+	ipip         = "ipPools: [{name: pods, encapsulation: IPIP}]\n"
+	ebpf         = "dataplane: ebpf\n"
+	unprivileged = "node: {privileged: false}\n"
 )
 
 func peer(fields string) string { return "bgp: {peers: [{name: p, " + fields + "}]}" }
@@ -147,8 +147,7 @@ var _ = Describe("validation", func() {
 		Entry(nil, ebpf+"cluster: {kubeProxy: ipvs}", "spec.dataplane", "spec.cluster.kubeProxy"),
 		Entry(nil, "cluster: {serviceCIDRs: [10.96.0.0/12], apiEndpoint: {host: 10.96.0.1}}", "apiEndpoint.host", "a Service's address"),
 		Entry(nil, "felix: {bpfExternalServiceMode: DSR}", "bpfExternalServiceMode", "spec.dataplane"),
-		Entry(nil, nonRoot+"version: v3.32.1", "spec.node.privileged", "spec.version v3.32.1"),
-		Entry(nil, nonRoot+ebpf, "spec.node.privileged", "spec.dataplane"),
+		Entry(nil, unprivileged+ebpf, "spec.node.privileged", "spec.dataplane"),
 		Entry(nil, "typha: {replicas: 3}\ncluster: {maxNodes: 2}", "spec.typha.replicas", "spec.cluster.maxNodes"),
 		Entry(nil, "kubeControllers: {enabled: false, autoHostEndpoints: true}", "kubeControllers.enabled", "autoHostEndpoints"),
 		Entry(nil, "autoScaling: {resources: {node: {memory: 1Gi}}, limits: {node: {memory: 500M}}}", "limits.node.memory", "resources.node.memory"),
@@ -215,7 +214,7 @@ var _ = Describe("validation", func() {
 		func(spec string) { Expect(with(spec).mustLoad().Warnings).To(BeEmpty()) },
 		Entry("eBPF beside kube-proxy", ebpf),
 		Entry("eBPF without kube-proxy", ebpf+"cluster: {kubeProxy: none, apiEndpoint: {host: api.example.com}}"),
-		Entry("calico-node without privilege on v3.31", nonRoot),
+		Entry("calico-node without privilege", unprivileged),
 		Entry("a disabled pool over the nodes", "backend: vxlan\ncluster: {nodeCIDRs: [10.1.0.0/28]}\nipPools: [{name: b, cidr: 10.1.0.0/28, disabled: true, encapsulation: None}]"),
 		Entry("a large MTU on a network that has it", "mtu: 65000\ncluster: {nodeMTU: 65520}"),
 		Entry("one port on the nodes and on the pod network", ipip+"metrics: {birdExporter: {enabled: true}}"),

@@ -21,9 +21,7 @@ func (c *checker) checkWorkloads() {
 			c.Version, release.MinKubernetes, release.MaxKubernetes, kubernetes), "choose another spec.version, or test it yourself")
 	}
 	if !c.Node.Privileged {
-		const field = "spec.node.privileged"
-		c.conflict(known && !release.NonPrivileged, field, "spec.version", "that image runs only as root", "set privileged to true")
-		c.refuse(field, "it needs a privileged calico-node", "set privileged to true",
+		c.refuse("spec.node.privileged", "it needs a privileged calico-node", "set privileged to true",
 			use{"spec.dataplane", c.Dataplane == v1alpha1.DataplaneEBPF},
 			use{"spec.metrics.birdExporter.enabled", c.Metrics.BIRDExporter.Enabled})
 	}

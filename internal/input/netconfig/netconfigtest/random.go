@@ -61,7 +61,7 @@ func newGenerator(r *rand.Rand) *generator {
 	eitherIPAM := g.backend == "bird" && !g.etcd
 	g.hostLocal = g.backend == "none" || (eitherIPAM && g.oneIn(3))
 	g.typha = !g.etcd && !g.oneIn(3)
-	g.privileged = !g.release.NonPrivileged || g.dataplane == "ebpf" || !g.oneIn(5)
+	g.privileged = g.dataplane == "ebpf" || !g.oneIn(5)
 	return g
 }
 
