@@ -9,6 +9,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
@@ -35,11 +36,14 @@ var _ = Describe("the autoscalers", Label("autoscalers"), Ordered, func() {
 	var g *gitOps
 	var pods []lab.Endpoint
 
+	// The proportional autoscaler writes 120Mi as 125829120.
+	bytes := func(quantity string) int64 { return new(resource.MustParse(quantity)).Value() }
 	// expectMemory waits until every pod of a workload asks for that much.
 	expectMemory := func(app, request string) {
 		GinkgoHelper()
 		Eventually(g.ctx, g.field).WithArguments(".items[*].spec.containers[0].resources.requests.memory", "pods", "--selector=k8s-app="+app).
-			WithTimeout(installTimeout).WithPolling(2 * time.Second).Should(WithTransform(strings.Fields, HaveEach(request)))
+			WithTimeout(installTimeout).WithPolling(2 * time.Second).
+			Should(WithTransform(strings.Fields, HaveEach(WithTransform(bytes, Equal(bytes(request))))))
 		g.awaitRollouts()
 	}
 	expectTyphas := func(count string) {
