@@ -20,7 +20,6 @@ var _ = DescribeTable("calico-apiserver serves what Git holds, and yields a poli
 	g.kubectl("create", "namespace", "calico-apiserver")
 	g.kubectl("create", "secret", "generic", "calico-apiserver-certs", "--namespace=calico-apiserver",
 		"--from-literal=apiserver.crt="+string(certificate), "--from-literal=apiserver.key="+string(key))
-	// In a first install it may start before Felix has made a way to the API server, and then restarts once.
 	g.deploy(without)
 	g.deploy(config)
 	get := func(resource, path string) (string, error) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
@@ -25,12 +26,15 @@ type podWatcher struct {
 	lab *Lab
 	// states holds each pod's last line in the timeline.
 	states map[types.UID]string
+	// networkSince says when each node's calico-node was first ready.
+	networkSince map[string]time.Time
 
 	mu      sync.Mutex
 	crashes []string
 }
 
-// Crashes lists the containers that failed or were restarted, as after a failed liveness probe, while their pod was not being deleted.
+// Crashes lists the containers that failed or were restarted, as after a failed liveness probe, while their pod
+// had a network and was not being deleted.
 func (l *Lab) Crashes() []string {
 	l.pods.mu.Lock()
 	defer l.pods.mu.Unlock()
@@ -42,7 +46,7 @@ func (l *Lab) watchPods(context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.pods = &podWatcher{lab: l, states: map[types.UID]string{}}
+	l.pods = &podWatcher{lab: l, states: map[types.UID]string{}, networkSince: map[string]time.Time{}}
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(core.RESTClient(), "pods", "", fields.Everything()),
 		ObjectType:    &corev1.Pod{},
@@ -60,7 +64,10 @@ func (w *podWatcher) changed(pod *corev1.Pod) {
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		states = append(states, container.Name+" "+describeState(container))
 		w.keepLog(pod, container)
-		if exit := unexpectedExit(container); exit != nil && pod.DeletionTimestamp == nil {
+		if container.Name == "calico-node" && container.Ready && w.networkSince[pod.Spec.NodeName].IsZero() {
+			w.networkSince[pod.Spec.NodeName] = time.Now()
+		}
+		if exit := unexpectedExit(container); exit != nil && pod.DeletionTimestamp == nil && w.hadNetwork(pod, exit.StartedAt.Time) {
 			w.addCrash(fmt.Sprintf("%s/%s: %s, exit code %d, at %s", pod.Name, container.Name, exit.Reason, exit.ExitCode, exit.FinishedAt.UTC()))
 		}
 	}
@@ -68,6 +75,12 @@ func (w *podWatcher) changed(pod *corev1.Pod) {
 		states[0] = "Terminating"
 	}
 	w.record(pod, strings.Join(states, ", "))
+}
+
+// hadNetwork is false early in a first install. A connection from then is never masqueraded, so it times out.
+func (w *podWatcher) hadNetwork(pod *corev1.Pod, at time.Time) bool {
+	since := w.networkSince[pod.Spec.NodeName]
+	return pod.Spec.HostNetwork || !since.IsZero() && at.After(since)
 }
 
 func (w *podWatcher) record(pod *corev1.Pod, state string) {
