@@ -76,7 +76,7 @@ var rules = []rule{
 	{"ipFamilies", nil, Disruptive, "Changes the address families from {from} to {to}. Running pods keep the addresses that they have."},
 	{"ipAutodetection", nil, Disruptive, "Changes how nodes find their {name} address from {from} to {to}. A node that picks another one moves its tunnels and BGP sessions."},
 	{"mtu", nil, Disruptive, "Changes the MTU from {from} to {to}. Long packets are dropped where the two ends, or the network, disagree."},
-	{"dataplane", nil, Disruptive, "Switches the data plane from {from} to {to}. Open connections can break, and NodePorts misbehave while nodes differ."},
+	{"dataplane", nil, Disruptive, "Switches the data plane from {from} to {to}. Open connections can break, and NodePorts misbehave while nodes differ. Under eBPF an older UDP flow can stay cut until it pauses."},
 	{"wireguard", nil, Disruptive, "Turns WireGuard {to}. Traffic between nodes moves to another path, with another MTU."},
 	{"autoHostEndpoints", nil, Disruptive, "Turns automatic host endpoints {to}, which changes whether global policies apply to the nodes themselves."},
 	{"flannel", named("Network", "IPv6Network"), Forbidden, "Edits flannel's range from {from} to {to}, which the nodes' pod ranges fix. Build a new cluster."},

@@ -14,21 +14,22 @@ import (
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
 
-// smallSteps makes the fourth node count as the eleventh or the hundredth would.
-const smallSteps = `patches:
-  - patch: |
-      apiVersion: v1
-      kind: ConfigMap
-      metadata: {name: calico-node-vertical-autoscaler, namespace: kube-system}
-      data: {node-autoscaler: '{"calico-node": {"requests": {"memory": {"base": "50Mi", "step": "70Mi", "nodesPerStep": 3}}}}'}
-    target: {kind: ConfigMap, name: calico-node-vertical-autoscaler}
+// These patches make the fourth node count as the eleventh or the hundredth would.
+const (
+	smallLadder = `patches:
   - patch: |
       apiVersion: v1
       kind: ConfigMap
       metadata: {name: calico-typha-horizontal-autoscaler, namespace: kube-system}
       data: {ladder: '{"nodesToReplicas": [[1, 1], [3, 2], [4, 3]]}'}
-    target: {kind: ConfigMap, name: calico-typha-horizontal-autoscaler}
 `
+	smallSteps = smallLadder + `  - patch: |
+      apiVersion: v1
+      kind: ConfigMap
+      metadata: {name: calico-node-vertical-autoscaler, namespace: kube-system}
+      data: {node-autoscaler: '{"calico-node": {"requests": {"memory": {"base": "50Mi", "step": "70Mi", "nodesPerStep": 3}}}}'}
+`
+)
 
 var _ = Describe("the autoscalers", Label("autoscalers"), Ordered, func() {
 	// BIRD restarts with calico-node, so a careless restart would show here first.
@@ -58,7 +59,7 @@ var _ = Describe("the autoscalers", Label("autoscalers"), Ordered, func() {
 
 	BeforeAll(func() {
 		g = newSite(sharedContext(), proportional).startController()
-		Expect(g.repo.Commit("Scale in small steps", map[string]string{"lab/kustomization.yaml": smallSteps})).Error().NotTo(HaveOccurred())
+		g.kustomization = smallSteps
 		g.deploy(proportional)
 		expectMemory("calico-node", "120Mi")
 		expectMemory("calico-typha", "250Mi")
@@ -75,6 +76,7 @@ var _ = Describe("the autoscalers", Label("autoscalers"), Ordered, func() {
 	})
 
 	It("hand over to fixed requests", SpecTimeout(15*time.Minute), func(SpecContext) {
+		g.kustomization = smallLadder
 		expectNoLoss("proportional to static", func() {
 			Expect(g.deploy(proportional.with("autoScaling", "{mode: static}"))).To(BeEmpty())
 			expectMemory("calico-node", "100Mi")
@@ -101,6 +103,7 @@ var _ = Describe("the autoscalers", Label("autoscalers"), Ordered, func() {
 	})
 
 	It("take over again", SpecTimeout(15*time.Minute), func(SpecContext) {
+		g.kustomization = smallSteps
 		expectNoLoss("back to proportional", func() {
 			Expect(g.deploy(proportional)).To(BeEmpty())
 			expectMemory("calico-node", "190Mi")

@@ -28,6 +28,8 @@ var syncKey = client.ObjectKey{Namespace: testbed.ControllerNamespace, Name: "ca
 type gitOps struct {
 	*site
 	repo *gitserver.Repo
+	// kustomization, if set, is committed with the settings.
+	kustomization string
 }
 
 // startController runs `calico-gitops install`, which points the controller at a repository that is still empty.
@@ -93,7 +95,11 @@ func (g *gitOps) push(config settings) (hash string) {
 
 func (g *gitOps) commitFile(config settings) (hash string) {
 	GinkgoHelper()
-	hash, err := g.repo.Commit("Change the network", map[string]string{"lab/networkconfig.yaml": g.withAddresses(config).file()})
+	files := map[string]string{"lab/networkconfig.yaml": g.withAddresses(config).file()}
+	if g.kustomization != "" {
+		files["lab/kustomization.yaml"] = g.kustomization
+	}
+	hash, err := g.repo.Commit("Change the network", files)
 	Expect(err).NotTo(HaveOccurred())
 	return hash
 }

@@ -24,6 +24,8 @@ type disruption struct {
 	// longestDelay is that of any message on a TCP connection.
 	longestDelay      time.Duration
 	brokenConnections []string
+	// cutStreams are those that have not come back.
+	cutStreams []string
 }
 
 // measure sends UDP streams and keeps TCP connections busy between all nodes while apply runs. It reports the outcome, and returns it.
@@ -36,8 +38,8 @@ func (s *site) measure(name string, pods []lab.Endpoint, apply func() (remark st
 	remark := apply()
 	took := time.Since(began)
 	time.Sleep(afterglow)
-	if still := broken(udp); len(still) > 0 {
-		remark += fmt.Sprintf("; %d of %d streams are still cut", len(still), len(udp))
+	if result.cutStreams = broken(udp); len(result.cutStreams) > 0 {
+		remark += fmt.Sprintf("; %d of %d streams are still cut", len(result.cutStreams), len(udp))
 	}
 	result.longestDelay, result.brokenConnections = s.closeConnections(tcp)
 	result.Loss = s.stopStreams(udp)

@@ -42,6 +42,10 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 				return strings.Join(approvals, " ")
 			})
 			Expect(loss.brokenConnections).To(BeEmpty())
+			// Calico's eBPF programs may drop a UDP flow that is older than they are; see docs/testing.md.
+			if startsEBPF := c.to["dataplane"] == "ebpf"; !startsEBPF {
+				Expect(loss.cutStreams).To(BeEmpty())
+			}
 			if len(approvals) == 0 {
 				Expect(loss.Lost).To(BeZero(), "a change that needs no approval lost packets")
 			}
