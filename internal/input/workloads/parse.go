@@ -2,6 +2,7 @@ package workloads
 
 import (
 	"crypto/sha256"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -70,12 +71,33 @@ func (p *parsed) document(file string, node *yaml.Node) {
 	if _, name := yamlfile.Lookup(metadata, "name"); name != nil && name.ShortTag() != "!!null" {
 		name.Tag = "!!str"
 	}
+	unquoteNumbers(node)
 	object, err := manifest.FromNode(node)
 	if err != nil {
 		p.problems = append(p.problems, diag.Problem{Position: at, Message: err.Error(), Fix: "write it as kubectl would apply it"})
 		return
 	}
 	p.add(kustomize.Item{Object: object, Source: at}, node)
+}
+
+// unquoteNumbers has the numbers that are read mean the same in quotes, as templates often write them.
+func unquoteNumbers(node *yaml.Node) {
+	for i, child := range node.Content {
+		key := ""
+		if isValue := node.Kind == yaml.MappingNode && i%2 == 1; isValue {
+			key = node.Content[i-1].Value
+		}
+		switch key {
+		case "metadata", "selector":
+			// A label may have any of the names below.
+		case "replicas", "start", "containerPort", "port", "targetPort":
+			if number, err := strconv.Atoi(child.Value); err == nil && child.ShortTag() == "!!str" {
+				child.Tag, child.Value = "!!int", strconv.Itoa(number)
+			}
+		default:
+			unquoteNumbers(child)
+		}
+	}
 }
 
 // warnOfNearMiss tells a workload with a slip in its type from the other kinds, which are passed over in silence.

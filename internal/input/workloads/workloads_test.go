@@ -95,6 +95,19 @@ var _ = It("gives a kustomization's labels to the pods", func() {
 	Expect(endpoints.Read(set).Workloads[0].Labels).To(Equal(map[string]string{"app": "web", "tier": "front"}))
 })
 
+var _ = It("reads quoted numbers as bare ones, except in labels", func() {
+	const text = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: '2', ordinals: {start: '1'},
+  template: {metadata: {labels: {port: "80"}}, spec: {containers: [{ports: [{name: sql, containerPort: '5432'}]}]}}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {selector: {port: "80"}, ports: [{port: '80', targetPort: '5432'}]}}`
+	bare, _, err := files{"apps/a.yaml": strings.ReplaceAll(text, "'", "")}.load()
+	Expect(err).NotTo(HaveOccurred())
+	quoted, _, err := files{"apps/a.yaml": text}.load()
+	Expect(err).NotTo(HaveOccurred())
+	Expect(quoted).To(Equal(bare))
+	Expect(endpoints.Read(quoted).Workloads).To(HaveEach(HaveField("Labels", HaveKeyWithValue("port", "80"))))
+})
+
 var _ = It("gives the same slice for the same content, and another once a file changes", func() {
 	first, _, _ := files{"apps/a.yaml": pod("a")}.load()
 	again, _, _ := files{"apps/a.yaml": pod("a")}.load()
