@@ -47,3 +47,9 @@ var _ = It("imports any render as a file that gives the same render, with nothin
 	}
 	Expect(versions).To(HaveLen(len(calico.Versions())))
 })
+
+var _ = It("counts no IP family that only load balancers have", func() {
+	want := renderOf([]byte(`{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {version: v3.32.1, wireguard: {enabled: true},
+  ipPools: [{name: pods, cidr: 'fd00:10:244::/48'}, {name: load-balancers, cidr: 192.0.2.0/24, allowedUses: [LoadBalancer]}]}}`))
+	Expect(live.Import(want.Objects)).To(HaveField("Notes", BeEmpty()))
+})
