@@ -18,8 +18,7 @@ import (
 func policyIn(namespace, name string) (harness.Ref, string) {
 	ref := firstPolicy
 	ref.Namespace, ref.Name = namespace, name
-	return ref, fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %s}, spec: {selector: all(), types: [Ingress, Egress]}}",
-		ref.APIVersion, ref.Kind, name, namespace)
+	return ref, fmt.Sprintf("{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: %s}, spec: {selector: all()}}", ref.APIVersion, ref.Kind, name, namespace)
 }
 
 // backToDefaults commits the default settings and nothing else, and waits until they run.

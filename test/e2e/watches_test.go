@@ -3,6 +3,8 @@ package e2e_test
 import (
 	"encoding/base64"
 	"fmt"
+	"net/http"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -16,7 +18,16 @@ var _ = Describe("The controller's watches", Ordered, ContinueOnFailure, func() 
 
 	BeforeAll(func() {
 		e = newEnv(1)
+		began := time.Now()
 		e.Install()
+		// The first watch on a new CRD is put off, and must not pass for one that has been opened again.
+		for _, resource := range []string{
+			"clusterinformations", "felixconfigurations", "bgppeers", "ippools", "ipamblocks", "tiers", "globalnetworkpolicies", "networkpolicies",
+			"globalnetworksets", "networksets", "stagedglobalnetworkpolicies", "stagedkubernetesnetworkpolicies", "stagednetworkpolicies",
+		} {
+			Eventually(e.WatchesSince).WithArguments(began).Should(ContainElement(And(
+				HaveField("URI", ContainSubstring("projectcalico.org/v1/"+resource+"?")), HaveField("Code", http.StatusOK))))
+		}
 	})
 
 	It("stay open while the stored state cannot be read", func() {
