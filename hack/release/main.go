@@ -39,7 +39,7 @@ func run() (err error) {
 	flag.StringVar(&r.version, "version", "dev", "the release's name")
 	flag.StringVar(&r.image, "image", "", "the image that install names by default")
 	flag.StringVar(&r.out, "out", "dist", "the directory to write to")
-	flag.BoolVar(&r.trimpath, "trimpath", true, "leave this machine's paths out of the binaries, which recompiles all dependencies")
+	flag.BoolVar(&r.trimpath, "trimpath", true, "leave local paths out of the binaries, which recompiles all dependencies")
 	platforms := flag.String("platforms", "", "OS/ARCH pairs, separated by spaces")
 	flag.Parse()
 

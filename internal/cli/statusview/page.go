@@ -51,7 +51,7 @@ func (p *page) table(depth int, rows [][]string) {
 
 func (p *page) ago(t metav1.Time) string { return span(p.now.Sub(t.Time)) + " ago" }
 
-// span is never negative, although this machine's clock may differ from the cluster's.
+// span is never negative, although the local clock may differ from the cluster's.
 func span(d time.Duration) string { return duration.HumanDuration(max(d, 0)) }
 
 var fullHash = regexp.MustCompile(`(sha1:[0-9a-f]{10})[0-9a-f]{30}$`)

@@ -25,7 +25,7 @@ import (
 const (
 	fieldManager = "calico-gitops-cli"
 	leaseName    = "calico-gitops"
-	// Well above the lease's duration, since this machine's clock may differ from the cluster's.
+	// Well above the lease's duration, since the local clock may differ from the cluster's.
 	staleLease     = time.Minute
 	requestTimeout = 30 * time.Second
 )

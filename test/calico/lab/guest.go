@@ -59,7 +59,7 @@ func runInGuest(kernelDir string) (code int, err error) {
 	return strconv.Atoi(strings.TrimSpace(string(text)))
 }
 
-// writeInitrd packs BusyBox, the modules that reach this machine's files, and the scripts.
+// writeInitrd packs BusyBox, the modules that reach the host's files, and the scripts.
 func writeInitrd(path, kernelDir, release string) error {
 	dir := path + ".d"
 	busybox, busyboxErr := exec.LookPath("busybox")

@@ -92,7 +92,7 @@ func findImages() []image {
 
 func (i image) isArchive() bool { return strings.HasSuffix(i.path, ".tar") }
 
-// controllerArchive runs what `make image` runs, but keeps to the build cache of this machine's other builds.
+// controllerArchive runs what `make image` runs, but without -trimpath, so that it shares Go's build cache.
 func controllerArchive(cache string) (string, error) {
 	if path := os.Getenv(archiveVariable); path != "" {
 		return filepath.Abs(path)
