@@ -41,9 +41,7 @@ func (s settings) configID() manifest.ID {
 
 // podPools returns the pools that hold pods' or tunnels' addresses.
 func (s settings) podPools() []v1alpha1.IPPool {
-	return slices.DeleteFunc(slices.Clone(s.IPPools), func(pool v1alpha1.IPPool) bool {
-		return slices.Contains(pool.AllowedUses, v1alpha1.UseLoadBalancer)
-	})
+	return slices.DeleteFunc(slices.Clone(s.IPPools), calico.IsForLoadBalancers)
 }
 
 // families says which IP families something has.

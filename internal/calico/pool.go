@@ -26,6 +26,11 @@ type PoolSpec struct {
 	DisableBGPExport  bool                    `json:"disableBGPExport"`
 }
 
+// IsForLoadBalancers reports whether a pool holds Services' addresses, and so none of pods or tunnels.
+func IsForLoadBalancers(pool v1alpha1.IPPool) bool {
+	return slices.Contains(pool.AllowedUses, v1alpha1.UseLoadBalancer)
+}
+
 // SpecOf returns the object's form of a pool's settings.
 func SpecOf(pool v1alpha1.IPPool) PoolSpec {
 	spec := PoolSpec{

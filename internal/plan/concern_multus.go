@@ -44,32 +44,31 @@ func multusHas(set manifest.Set, container string) bool {
 	return ok && workloadOf(o).container(container).Name != ""
 }
 
-func editMultus(change func(*unstructured.Unstructured, *workload)) setEdit {
+func editMultus(change func(*unstructured.Unstructured)) setEdit {
 	return func(set manifest.Set) manifest.Set {
 		o, ok := set.Get(multusID)
 		if !ok {
 			return set
 		}
-		return withObject(set, edit(o, func(u *unstructured.Unstructured) { change(u, workloadOf(o)) }))
+		return withObject(set, edit(o, change))
 	}
 }
 
-func withoutRequirement(u *unstructured.Unstructured, multus *workload) {
+func withoutRequirement(u *unstructured.Unstructured) {
 	containers, _, _ := unstructured.NestedSlice(u.Object, podField("initContainers")...)
-	if i := slices.IndexFunc(multus.pod().InitContainers, func(c corev1.Container) bool { return c.Name == requireMultus }); i >= 0 {
-		setField(u, slices.Delete(containers, i, i+1), podField("initContainers")...)
-	}
+	setField(u, slices.DeleteFunc(containers, containerNamed(requireMultus)), podField("initContainers")...)
 }
 
 // removingFiles replaces every container, and runs only New's calico-node image, since Multus's may be what is broken.
-func (m multusConcern) removingFiles(u *unstructured.Unstructured, _ *workload) {
+func (m multusConcern) removingFiles(u *unstructured.Unstructured) {
 	shell := func(name, script string) corev1.Container {
 		return corev1.Container{
 			Name: name, Image: m.new.agent.container(nodeContainer).Image, ImagePullPolicy: corev1.PullIfNotPresent,
 			Command: []string{"/bin/sh", "-ec", script},
 		}
 	}
-	remove := shell(removeMultus, "cd /host/etc/cni/net.d; rm -rf 00-multus.conf 00-multus.conflist 05-require-multus.conf multus.d")
+	// multus.d may hold the user's own files too.
+	remove := shell(removeMultus, "cd /host/etc/cni/net.d; rm -f 00-multus.conf 00-multus.conflist 05-require-multus.conf multus.d/multus.kubeconfig")
 	remove.SecurityContext = &corev1.SecurityContext{Privileged: new(true)}
 	remove.VolumeMounts = []corev1.VolumeMount{{Name: "cni-net-dir", MountPath: "/host/etc/cni/net.d"}}
 	setField(u, []corev1.Container{remove}, podField("initContainers")...)

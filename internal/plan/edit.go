@@ -93,16 +93,19 @@ func editAgent(set manifest.Set, change func(*unstructured.Unstructured)) manife
 	return withObject(set, edit(agent, change))
 }
 
-// editContainerList changes the list of the node agent's containers that holds the named one, at index i.
-func editContainerList(set manifest.Set, name string, change func(containers []any, i int) []any) manifest.Set {
-	named := func(item any) bool {
+func containerNamed(name string) func(item any) bool {
+	return func(item any) bool {
 		container, _ := item.(map[string]any)
 		return container["name"] == name
 	}
+}
+
+// editContainerList changes the list of the node agent's containers that holds the named one, at index i.
+func editContainerList(set manifest.Set, name string, change func(containers []any, i int) []any) manifest.Set {
 	return editAgent(set, func(u *unstructured.Unstructured) {
 		for _, list := range []string{"initContainers", "containers"} {
 			containers, _, _ := unstructured.NestedSlice(u.Object, podField(list)...)
-			if i := slices.IndexFunc(containers, named); i >= 0 {
+			if i := slices.IndexFunc(containers, containerNamed(name)); i >= 0 {
 				setField(u, change(containers, i), podField(list)...)
 			}
 		}

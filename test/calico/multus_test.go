@@ -16,7 +16,7 @@ cat >/dev/null
 echo '{"cniVersion": "0.3.1", "supportedVersions": ["0.3.1"]}'
 `
 
-var _ = It("Multus gives a pod all its interfaces, also after a restart, and goes without a trace", Label("multus"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
+var _ = It("Multus gives a pod all its interfaces, also after a restart, and takes its own files with it", Label("multus"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
 	multus := vxlan.with("multus", "{enabled: true}")
 	g := newSite(ctx, multus).startController()
 	g.deploy(multus)
@@ -47,10 +47,13 @@ var _ = It("Multus gives a pod all its interfaces, also after a restart, and goe
 	g.kubectl("delete", "quota", "no-pods", "--namespace=kube-system")
 	expectBothInterfaces("second")
 
+	const usersFile = "/etc/cni/net.d/multus.d/own.conf"
+	Expect(node.Run("sh", "-c", ": >"+usersFile)).To(BeEmpty())
 	g.expectNoLoss("Multus off", pods, func() { g.deploy(vxlan) })
 	for _, node := range g.Nodes {
-		Expect(node.Run("ls", "/etc/cni/net.d")).NotTo(ContainSubstring("multus"))
+		Expect(node.Run("ls", "-1", "/etc/cni/net.d", "/etc/cni/net.d/multus.d")).NotTo(MatchRegexp(`multus\.(conf|kubeconfig)`))
 	}
+	Expect(node.Run("ls", usersFile)).To(ContainSubstring(usersFile))
 	g.expectTraffic(g.startPods("new"), pods)
 	g.kubectl("delete", "pods", "first", "second", "--timeout=2m")
 	g.expectUntroubled()

@@ -4,17 +4,11 @@ package calico_test
 
 import (
 	"context"
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/pem"
 	"iter"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -86,30 +80,10 @@ func newSiteIn(ctx context.Context, subnets []lab.Subnet, configs ...settings) *
 	if slices.ContainsFunc(configs, func(c settings) bool { return strings.Contains(c["typha"], "tls") }) {
 		s.createTyphaSecrets()
 	}
+	if slices.ContainsFunc(configs, func(c settings) bool { return strings.Contains(c["datastore"], etcdTLSAddress) }) {
+		s.serveEtcdOverTLS()
+	}
 	return s
-}
-
-// createTyphaSecrets gives each side a certificate of its own signing, which the other side trusts.
-func (s *site) createTyphaSecrets() {
-	GinkgoHelper()
-	certs, keys := map[string][]byte{}, map[string][]byte{}
-	peers := map[string]string{"typha-server": "typha-client", "typha-client": "typha-server"}
-	for name := range peers {
-		public, private, err := ed25519.GenerateKey(nil)
-		Expect(err).NotTo(HaveOccurred())
-		template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true}
-		cert, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-		Expect(err).NotTo(HaveOccurred())
-		key, err := x509.MarshalPKCS8PrivateKey(private)
-		Expect(err).NotTo(HaveOccurred())
-		certs[name], keys[name] = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})
-	}
-	for name, peer := range peers {
-		Expect(s.Client.Create(s.ctx, &corev1.Secret{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: name},
-			Data:       map[string][]byte{"tls.crt": certs[name], "tls.key": keys[name], "ca.crt": certs[peer]},
-		})).To(Succeed())
-	}
 }
 
 func (s *site) kubectl(args ...string) string {

@@ -66,6 +66,21 @@ var _ = Describe("across two subnets", Label("subnets"), func() {
 		Eventually(ctx, streams(pods[:3], pods[3:])).Should(allCut)
 	})
 
+	It("logMTUIssues has a rule log the router's word that a packet is too big", SpecTimeout(10*time.Minute), func(ctx SpecContext) {
+		config := vxlan.with("node", "{logMTUIssues: true}")
+		g := newSiteIn(ctx, []lab.Subnet{lab.FirstSubnet, lab.SecondSubnet}, config).startController()
+		g.deploy(config)
+		// The kernel's log takes nothing from a network namespace, so the rule's counter stands for it.
+		rules := func() (string, error) {
+			return g.Nodes[0].Run("sh", "-c", "iptables-legacy-save -c -t mangle; iptables-nft-save -c -t mangle")
+		}
+		Expect(rules()).To(MatchRegexp(`\[0:0\] -A PREROUTING .*packet too big`))
+		Expect(g.Router.LimitMTU(1400)).To(Succeed())
+		streams(ownEndpoint(g.Nodes[0]), ownEndpoint(g.Nodes[1]))
+		Eventually(ctx, rules).Should(MatchRegexp(`\[[1-9]\d*:\d+\] -A PREROUTING .*packet too big`))
+		g.expectUntroubled()
+	})
+
 	It("the lab's router tells a sender of its lower MTU", SpecTimeout(5*time.Minute), func(ctx SpecContext) {
 		s := newSite(ctx)
 		near, far := s.Nodes[0], s.addNode(lab.SecondSubnet)

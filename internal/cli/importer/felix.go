@@ -94,7 +94,7 @@ func (d *Draft) noteOverriddenFelix(spec *v1alpha1.NetworkConfigSpec) {
 	anyPool := func(match func(v1alpha1.IPPool) bool) bool { return slices.ContainsFunc(spec.IPPools, match) }
 	hasFamily := func(ipv6 bool) bool {
 		return anyPool(func(p v1alpha1.IPPool) bool {
-			return calico.IsIPv6(p.CIDR) == ipv6 && !slices.Contains(p.AllowedUses, v1alpha1.UseLoadBalancer)
+			return calico.IsIPv6(p.CIDR) == ipv6 && !calico.IsForLoadBalancers(p)
 		})
 	}
 	list := func(name string, overridden bool, instead string) {
