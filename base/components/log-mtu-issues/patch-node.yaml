@@ -18,7 +18,8 @@
           shift
           set -- "$@" -m limit --limit 10/minute -j LOG --log-prefix "packet too big: "
           for chain in PREROUTING OUTPUT; do
-            "$tool" -w -t mangle -C "$chain" "$@" 2>/dev/null || "$tool" -w -t mangle -I "$chain" "$@"
+            # In any later table, Calico's first rule accepts these as related traffic.
+            "$tool" -w -t raw -C "$chain" "$@" 2>/dev/null || "$tool" -w -t raw -I "$chain" "$@"
           done
         }
         log iptables -p icmp --icmp-type fragmentation-needed
