@@ -54,7 +54,7 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("typha with mutual TLS", vxlan.with("typha", "{replicas: 1, tls: {serverSecretName: typha-server, clientSecretName: typha-client}}"), "vxlan.calico"),
 	mode("the etcd datastore", vxlan.with("datastore", "{type: etcd, endpoints: ['"+etcdURL+"']}"), "vxlan.calico"),
 	mode("the etcd datastore over TLS", vxlan.with("datastore", "{type: etcd, endpoints: ['https://"+etcdTLSAddress+"'], secretName: etcd}"), "vxlan.calico"),
-	mode("eBPF in dual stack", ebpf.pools(firstPool, ipv6Pool), "vxlan-v6.calico"),
+	mode("eBPF in dual stack", ebpf.pools(firstPool, ipv6Pool), "vxlan.calico"),
 	Entry("WireGuard in dual stack", Label("guest"), SpecTimeout(10*time.Minute), lean.pools(firstPool, ipv6Pool).with("wireguard", "{enabled: true}"), "wg-v6.cali"),
 	mode("eBPF without kube-proxy", ebpfAlone, "vxlan.calico"),
 	mode("eBPF without kube-proxy on v3.32", ebpfAlone.with("version", v332), "vxlan.calico"),
