@@ -134,6 +134,15 @@ linters:
             - github.com/calico-gitops/calico-gitops/internal/kube
             - github.com/calico-gitops/calico-gitops/internal/cli
             - github.com/calico-gitops/calico-gitops/config
+        probe:
+          files: ["**/internal/probe/**", "**/cmd/calico-gitops-probe/**", "**/api/probe/**", "!$test"]
+          # Any other import would cost memory on every node.
+          list-mode: strict
+          allow:
+            - $gostd
+            - golang.org/x/sys/unix
+            - github.com/calico-gitops/calico-gitops/api/probe
+            - github.com/calico-gitops/calico-gitops/internal/probe
         pure:
           files: ["**/internal/plan/**", "**/internal/rollout/**", "!$test"]
           list-mode: lax

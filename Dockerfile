@@ -8,11 +8,11 @@ ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
     -ldflags "-s -w -X github.com/calico-gitops/calico-gitops/internal/lib/version.release=$VERSION" \
-    -o /calico-gitops ./cmd/calico-gitops && mkdir /empty
+    -o /programs/ ./cmd/... && mkdir /empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-COPY --from=build /calico-gitops /calico-gitops
+COPY --from=build /programs/ /
 COPY --from=build --chown=65532:65532 /empty /tmp
 COPY LICENSE /LICENSE
 USER 65532:65532

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"hash/crc32"
@@ -20,10 +21,12 @@ import (
 
 // The reasons of events that are no condition's.
 const (
-	eventDriftCorrected = "DriftCorrected"
-	eventPruned         = "Pruned"
-	eventStateDamaged   = "StateDamaged"
-	eventStateOutdated  = "StateOutdated"
+	eventDriftCorrected    = "DriftCorrected"
+	eventPruned            = "Pruned"
+	eventRollbackRefused   = "RollbackRefused"
+	eventRollbackRequested = "RollbackRequested"
+	eventStateDamaged      = "StateDamaged"
+	eventStateOutdated     = "StateOutdated"
 )
 
 // announce turns what is new since the previous status into events, log lines,
@@ -43,7 +46,28 @@ func (r *reporter) announce(ctx context.Context, previous v1alpha1.NetworkSyncSt
 	if readyChanged(previous, ready) || in.Started || newTrouble {
 		r.emitEvent(ctx, in.Sync, ready, isFailure(ready))
 	}
+	r.announceConnected(ctx, previous, in)
 	r.announceCommit(previous, in)
+}
+
+// announceConnected says what is lost, unless Ready has just said so.
+func (r *reporter) announceConnected(ctx context.Context, previous v1alpha1.NetworkSyncStatus, in status.Input) {
+	if !meta.IsStatusConditionFalse(r.status.Conditions, v1alpha1.ConditionConnected) {
+		return
+	}
+	connected := in.State.Findings.Connectivity.Condition
+	if reasonOf(previous, v1alpha1.ConditionConnected) != connected.Reason && in.State.Findings.Ready.Reason != connected.Reason {
+		r.emitEvent(ctx, in.Sync, connected, true)
+	}
+}
+
+func describeRollback(answer *v1alpha1.RollbackStatus) rollout.Condition {
+	who := cmp.Or(answer.By, "an unknown user")
+	if answer.Refused != "" {
+		return rollout.Condition{Reason: eventRollbackRefused, Message: fmt.Sprintf("%s asked for a rollback: %s", who, answer.Refused)}
+	}
+	return rollout.Condition{Reason: eventRollbackRequested, Message: fmt.Sprintf("%s rolls back from %s to %s: %s",
+		who, rollout.Short(answer.From), rollout.Short(answer.To), cmp.Or(answer.Reason, "no reason was given"))}
 }
 
 // readyChanged also holds for a wait that has become overdue.

@@ -3,6 +3,7 @@ package controllers
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -120,7 +121,26 @@ func specOf(sync *v1alpha1.NetworkSync) rollout.Spec {
 		Deadline:      max(sync.Spec.Rollout.ProgressDeadline.Duration, minDeadline),
 		Request:       requestToken(sync),
 		Retry:         sync.Annotations[v1alpha1.RetryAtAnnotation],
+		Exempt:        sync.Spec.Drift.Exempt,
+		Probes:        probeSpecOf(sync),
+		Canary:        canarySpecOf(sync),
 	}
 	spec.Windows, spec.WindowsErr = window.Parse(sync.Spec.Rollout.Windows)
 	return spec
+}
+
+// rollbackRequestOf returns nil for a request that was made of another NetworkSync, which this one is a copy of.
+func rollbackRequestOf(sync *v1alpha1.NetworkSync) (*v1alpha1.RollbackRequest, error) {
+	text, asked := sync.Annotations[v1alpha1.RollbackAnnotation]
+	if !asked {
+		return nil, nil
+	}
+	var request v1alpha1.RollbackRequest
+	if err := json.Unmarshal([]byte(text), &request); err != nil || request.At == "" || len(request.At) > 100 {
+		return nil, fmt.Errorf("the annotation %s is no request, and is ignored; run calico-gitops rollback", v1alpha1.RollbackAnnotation)
+	}
+	if request.UID != sync.UID {
+		return nil, nil
+	}
+	return &request, nil
 }

@@ -3,6 +3,7 @@ package controllers
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/poll"
@@ -54,6 +55,8 @@ func (r *reconciler) observe(ctx context.Context, sync *v1alpha1.NetworkSync, sp
 	}
 	o.Work, o.complete = r.enforcer.Observe(), true
 	r.view.BeginPass()
+
+	r.observeProbes(ctx, sync, &o)
 
 	var next *manifest.Render
 	if rollout.NeedsBaseline(r.state, spec, o.Source) {
@@ -144,7 +147,7 @@ func (r *reconciler) readCluster(ctx context.Context, next *manifest.Render) (*r
 
 func (r *reconciler) readBaseline(ctx context.Context, spec rollout.Spec, next *manifest.Render, o *observed) {
 	baseline := r.inspector.Baseline(ctx, r.state.State, next.Objects, o.Cluster.Facts, func(id manifest.ID) bool {
-		return !spec.RepairDrift && r.enforcer.Drifted(id)
+		return (!spec.RepairDrift || spec.Exempts(id, time.Now())) && r.enforcer.Drifted(id)
 	})
 	if _, refused := errors.AsType[rollout.Refusal](baseline.Err); refused {
 		// No watch shows the end of every refusal.

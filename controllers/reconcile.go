@@ -7,10 +7,12 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/poll"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/kube/probes"
 	"github.com/calico-gitops/calico-gitops/internal/report/status"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
@@ -29,6 +31,7 @@ type reconciler struct {
 	view      *cluster.View
 	inspector *preflight.Inspector
 	enforcer  *enforce.Enforcer
+	probes    *probes.Manager
 	reporter  *reporter
 	alarm     *alarm
 
@@ -36,6 +39,8 @@ type reconciler struct {
 	stepsAgain bool
 	nextAudit  time.Time
 	pushedAt   string
+	// knowsProbes means that it has been settled whether an earlier controller may have left some.
+	knowsProbes bool
 }
 
 // Reconcile never waits for Git, for pods or for an object's write: whatever it would wait for wakes it.
@@ -54,23 +59,28 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	r.audit()
 
 	spec := specOf(sync)
+	var requestErr error
+	spec.Rollback, requestErr = rollbackRequestOf(sync)
+	if spec.Suspend {
+		r.probes.Pause()
+	}
 	seen := r.observe(ctx, sync, spec)
-	seen.Observation = r.step(ctx, spec, seen.Observation)
+	seen.Observation = r.step(ctx, sync, spec, seen.Observation)
 	if seen.complete {
 		r.view.Sweep()
 	}
 	passIncomplete := seen.filling || seen.Storing || r.stepsAgain
 	reportErr := r.report(ctx, status.Input{
 		Sync: sync, Spec: spec, State: r.state, Unreadable: seen.LoadErr != nil, Serial: r.keeper.serial,
-		Polled: seen.polled, Busy: passIncomplete || r.enforcer.Busy(), Usage: seen.usage,
-		Warnings: linesOf(errors.Join(notifyErr, seen.usageErr, r.keeper.warning)),
+		Polled: seen.polled, Busy: passIncomplete || r.enforcer.Busy(), Usage: seen.usage, ProbesRemain: seen.Probes != nil,
+		Warnings: linesOf(errors.Join(notifyErr, requestErr, seen.usageErr, r.keeper.warning)),
 	})
 	// The enforcer retries its own requests. These are retried by the queue.
 	return reconcile.Result{}, errors.Join(seen.LoadErr, seen.StoreErr, seen.failure(), reportErr, r.reporter.reportDuplicates(ctx, syncs))
 }
 
 // step has the machine take one, and carries out its effects. It returns the observation that the step was made from.
-func (r *reconciler) step(ctx context.Context, spec rollout.Spec, obs rollout.Observation) rollout.Observation {
+func (r *reconciler) step(ctx context.Context, sync *v1alpha1.NetworkSync, spec rollout.Spec, obs rollout.Observation) rollout.Observation {
 	now := time.Now()
 	next, effects := r.machine.Step(r.state, spec, obs, now)
 	if stores(effects) {
@@ -89,6 +99,10 @@ func (r *reconciler) step(ctx context.Context, spec rollout.Spec, obs rollout.Ob
 		switch effect := effect.(type) {
 		case rollout.Poll:
 			r.poller.Trigger()
+		case rollout.RunProbes:
+			r.runProbes(sync, spec, effect)
+		case rollout.StopProbes:
+			r.probes.Stop()
 		case rollout.WakeAt:
 			r.stepsAgain = !effect.Time.After(now)
 			r.alarm.set(time.Until(effect.Time))
@@ -136,6 +150,7 @@ func (r *reconciler) audit() {
 func (r *reconciler) stop() {
 	r.poller.Follow(nil)
 	r.enforcer.Reset()
+	r.probes.Stop()
 	r.view.Stop()
 	r.reporter.forget()
 	r.state, r.nextAudit = rollout.Loaded(r.state.State), time.Time{}

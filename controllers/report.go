@@ -70,6 +70,9 @@ func (r *reporter) noteDamage(damage string) {
 
 func (r *reporter) noteTransition(before, after rollout.State) {
 	r.started = r.started || after.Findings.Admission.Started
+	if answer := after.Rollback; answer != nil && (before.Rollback == nil || before.Rollback.At != answer.At) {
+		r.notices = append(r.notices, describeRollback(answer))
+	}
 	if after.Phase == state.Outdated && before.Phase != state.Outdated {
 		r.notices = append(r.notices, rollout.Condition{Reason: eventStateOutdated, Message: status.OutdatedMessage(after.State)})
 	}

@@ -28,6 +28,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/kube/probes"
 	"github.com/calico-gitops/calico-gitops/internal/kube/store"
 	"github.com/calico-gitops/calico-gitops/internal/report/metrics"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
@@ -110,6 +111,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 		view:      view,
 		inspector: preflight.NewInspector(applier, view),
 		enforcer:  enforce.New(ctx, applier, view, wake),
+		probes:    probes.New(ctx, live, options.Namespace, wake),
 		reporter: &reporter{
 			client: live, events: mgr.GetEventRecorder(apply.FieldManager),
 			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),

@@ -14,6 +14,8 @@ const (
 	ConditionHealthy = "Healthy"
 	// ConditionDrifted: there is uncorrected drift.
 	ConditionDrifted = "Drifted"
+	// ConditionConnected: every check of the probes passes. Present only with probes.
+	ConditionConnected = "Connected"
 )
 
 // The reasons of Ready, which Reconciling and Stalled repeat.
@@ -37,6 +39,14 @@ const (
 	ReasonRollingBack         = "RollingBack"
 	ReasonRolledBack          = "RolledBack"
 	ReasonHalted              = "Halted"
+	ReasonConnectionLost      = "ConnectionLost"
+)
+
+// The reasons of Connected, beside Succeeded, Progressing and ConnectionLost.
+const (
+	ReasonChecksFailing     = "ChecksFailing"
+	ReasonProbesUnavailable = "ProbesUnavailable"
+	ReasonNotProbing        = "NotProbing"
 )
 
 // The reasons of SourceReady when it is false, which Ready repeats.

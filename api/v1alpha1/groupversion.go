@@ -11,12 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// GroupVersion is the API group and version of both kinds.
+// GroupVersion is the API group and version of every kind.
 var GroupVersion = schema.GroupVersion{Group: "calico-gitops.io", Version: "v1alpha1"}
 
-// AddToScheme registers NetworkSync. NetworkConfig is never sent to a cluster.
+// AddToScheme registers NetworkSync and NodeProbe. NetworkConfig is never sent to a cluster.
 func AddToScheme(scheme *runtime.Scheme) error {
-	scheme.AddKnownTypes(GroupVersion, &NetworkSync{}, &NetworkSyncList{})
+	scheme.AddKnownTypes(GroupVersion, &NetworkSync{}, &NetworkSyncList{}, &NodeProbe{}, &NodeProbeList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }

@@ -53,6 +53,8 @@ type NetworkSyncSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Rollout RolloutPolicy `json:"rollout,omitzero"`
+	// Sends packets to verify rollouts. Default: off.
+	Probes *Probes `json:"probes,omitempty"`
 	// Accepts push events, where the controller runs with --webhook-bind-address.
 	Receiver *Receiver `json:"receiver,omitempty"`
 	// Who is told about outcomes.
@@ -144,6 +146,17 @@ type DriftPolicy struct {
 	// Correct repairs drift. Report only records it, and still applies commits.
 	// +kubebuilder:default=Correct
 	Mode DriftMode `json:"mode,omitempty"`
+	// Objects whose drift is only reported, for a while.
+	// +kubebuilder:validation:MaxItems=20
+	Exempt []Exemption `json:"exempt,omitempty"`
+}
+
+// Exemption releases one object from repair.
+type Exemption struct {
+	// Kind/name or Kind/namespace/name, as status writes it.
+	Object string `json:"object"`
+	// When repairs start again.
+	Until metav1.Time `json:"until"`
 }
 
 // FailurePolicy says what follows a failed rollout.
@@ -170,6 +183,8 @@ type RolloutPolicy struct {
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 	// When rolling and disruptive changes may start. Default: at any time.
 	Windows *Windows `json:"windows,omitempty"`
+	// The nodes that get a change to calico-node or Felix first. Default: one with probes, and none without.
+	Canary *Canary `json:"canary,omitempty"`
 }
 
 // Windows limits when changes start. A deny window wins over an allow window.

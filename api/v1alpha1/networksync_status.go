@@ -18,6 +18,14 @@ type NetworkSyncStatus struct {
 	Plan *PlanStatus `json:"plan,omitempty"`
 	// How far Calico's pods are.
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
+	// What the probes find, while they run.
+	Probes *ProbeStatus `json:"probes,omitempty"`
+	// The last request to roll back.
+	Rollback *RollbackStatus `json:"rollback,omitempty"`
+	// The revisions whose renders are stored, newest first.
+	StoredRevisions []string `json:"storedRevisions,omitempty"`
+	// The objects that spec.drift.exempt releases from repair now.
+	Exempt []string `json:"exempt,omitempty"`
 	// How full each pool is.
 	Pools []PoolStatus `json:"pools,omitempty"`
 	// Changes made by hand, newest first.
@@ -45,6 +53,8 @@ type PlanStatus struct {
 	Stage     int32  `json:"stage,omitempty"`
 	Stages    int32  `json:"stages,omitempty"`
 	StageName string `json:"stageName,omitempty"`
+	// The nodes to which the stage is limited.
+	CanaryNodes []string `json:"canaryNodes,omitempty"`
 	// The changes that keep the revision from being applied.
 	Held []HeldChange `json:"held,omitempty"`
 	// The workloads that the change restarts.

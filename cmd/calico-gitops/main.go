@@ -68,7 +68,8 @@ func newRootCommand() *cobra.Command {
 	group("Check and review it:",
 		newValidateCommand(), newPlanCommand(), newReachCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
 	group("Run it in a cluster:",
-		newInstallCommand(), newStatusCommand(), newSyncCommand(), newSuspendCommand(), newResumeCommand(), newControllerCommand())
+		newInstallCommand(), newStatusCommand(), newSyncCommand(), newRollbackCommand(),
+		newSuspendCommand(), newResumeCommand(), newControllerCommand())
 	root.AddCommand(newVersionCommand())
 	rejectUnknownArguments(root)
 	return root

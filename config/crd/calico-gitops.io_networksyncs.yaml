@@ -69,6 +69,25 @@ spec:
                 default: {}
                 description: What to do about changes made by hand.
                 properties:
+                  exempt:
+                    description: Objects whose drift is only reported, for a while.
+                    items:
+                      description: Exemption releases one object from repair.
+                      properties:
+                        object:
+                          description: Kind/name or Kind/namespace/name, as status
+                            writes it.
+                          type: string
+                        until:
+                          description: When repairs start again.
+                          format: date-time
+                          type: string
+                      required:
+                      - object
+                      - until
+                      type: object
+                    maxItems: 20
+                    type: array
                   mode:
                     default: Correct
                     description: Correct repairs drift. Report only records it, and
@@ -128,6 +147,53 @@ spec:
                     - secretRef
                     type: object
                 type: object
+              probes:
+                description: 'Sends packets to verify rollouts. Default: off.'
+                properties:
+                  addresses:
+                    description: TCP addresses that pods must reach, such as 192.0.2.1:443
+                      or [2001:db8::1]:443.
+                    items:
+                      pattern: ^([0-9]{1,3}(\.[0-9]{1,3}){3}|\[[0-9a-fA-F:.]+\]):[0-9]{1,5}$
+                      type: string
+                    maxItems: 16
+                    type: array
+                  always:
+                    description: Keeps the probes running between rollouts, and has
+                      them verify safe changes too.
+                    type: boolean
+                  enabled:
+                    description: Checks the network before a change, and undoes one
+                      that breaks it.
+                    type: boolean
+                  image:
+                    description: 'The probes'' image. Default: that of the Deployment
+                      calico-gitops.'
+                    type: string
+                  nodeSelector:
+                    additionalProperties:
+                      type: string
+                    description: Limits the probes to the nodes with these labels.
+                    type: object
+                  skip:
+                    description: Checks that are left out.
+                    items:
+                      description: Kind says what a check sends.
+                      enum:
+                      - PodTCP
+                      - PodUDP
+                      - Service
+                      - DNS
+                      - APIServer
+                      - NewPod
+                      - NodeUDP
+                      - NodeTCP
+                      - NodeIPIP
+                      - PodRoutes
+                      - BGPSessions
+                      type: string
+                    type: array
+                type: object
               receiver:
                 description: Accepts push events, where the controller runs with --webhook-bind-address.
                 properties:
@@ -149,6 +215,27 @@ spec:
                 description: When changes may roll out, and what happens when they
                   fail.
                 properties:
+                  canary:
+                    description: 'The nodes that get a change to calico-node or Felix
+                      first. Default: one with probes, and none without.'
+                    properties:
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: The labels of the nodes to choose from.
+                        type: object
+                      nodes:
+                        description: 'How many nodes; 0 for none. Default: 1, or all
+                          that nodeSelector selects.'
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      soak:
+                        description: How long the change stays on those nodes alone,
+                          once they are ready.
+                        pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
+                        type: string
+                    type: object
                   onFailure:
                     default: Rollback
                     description: Rollback restores the last healthy render. Halt stays
@@ -450,6 +537,12 @@ spec:
                   - object
                   type: object
                 type: array
+              exempt:
+                description: The objects that spec.drift.exempt releases from repair
+                  now.
+                items:
+                  type: string
+                type: array
               history:
                 description: What became of recent commits, newest first.
                 items:
@@ -511,6 +604,11 @@ spec:
               plan:
                 description: The change that is under way or held.
                 properties:
+                  canaryNodes:
+                    description: The nodes to which the stage is limited.
+                    items:
+                      type: string
+                    type: array
                   held:
                     description: The changes that keep the revision from being applied.
                     items:
@@ -609,6 +707,88 @@ spec:
                   - name
                   type: object
                 type: array
+              probes:
+                description: What the probes find, while they run.
+                properties:
+                  checks:
+                    description: The checks that they make, and how many of those
+                      fail.
+                    format: int32
+                    type: integer
+                  failing:
+                    format: int32
+                    type: integer
+                  failures:
+                    description: Those that passed before the change come first.
+                    items:
+                      description: ProbeFailure says who cannot reach whom.
+                      properties:
+                        cause:
+                          type: string
+                        check:
+                          description: The kind of check, with its family, port and
+                            size.
+                          type: string
+                        from:
+                          description: The node that sends.
+                          type: string
+                        lost:
+                          description: It passed before the change.
+                          type: boolean
+                        since:
+                          format: date-time
+                          type: string
+                        to:
+                          description: Another node, or what else it sends to.
+                          type: string
+                      required:
+                      - cause
+                      - check
+                      - from
+                      - since
+                      - to
+                      type: object
+                    type: array
+                  nodes:
+                    description: The nodes that should have probes, and how many of
+                      them report.
+                    format: int32
+                    type: integer
+                  problems:
+                    description: Why nodes do not report.
+                    items:
+                      type: string
+                    type: array
+                  reporting:
+                    format: int32
+                    type: integer
+                required:
+                - checks
+                - failing
+                - nodes
+                - reporting
+                type: object
+              rollback:
+                description: The last request to roll back.
+                properties:
+                  at:
+                    type: string
+                  by:
+                    type: string
+                  from:
+                    description: The revision that it left, and the one that it went
+                      to.
+                    type: string
+                  reason:
+                    type: string
+                  refused:
+                    description: Why nothing was done.
+                    type: string
+                  to:
+                    type: string
+                required:
+                - at
+                type: object
               rollout:
                 description: How far Calico's pods are.
                 properties:
@@ -676,6 +856,11 @@ spec:
                   a lower count has come back from a backup.
                 format: int64
                 type: integer
+              storedRevisions:
+                description: The revisions whose renders are stored, newest first.
+                items:
+                  type: string
+                type: array
               unmanaged:
                 description: IPPools, BGP peers, policies, tiers and network sets
                   that are in the cluster but not in Git. They are never deleted.

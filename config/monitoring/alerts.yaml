@@ -18,6 +18,22 @@ groups:
         annotations:
           summary: Calico's pods are not healthy.
           runbook_url: https://github.com/calico-gitops/calico-gitops/blob/main/docs/monitoring.md#calicogitopsunhealthy
+      - alert: CalicoGitOpsConnectionLost
+        expr: max without (instance, pod, lost) (calico_gitops_probe_failure{lost="true"})
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.from }} no longer reaches {{ $labels.to }}, by the check {{ $labels.check }}."
+          runbook_url: https://github.com/calico-gitops/calico-gitops/blob/main/docs/monitoring.md#calicogitopsconnectionlost
+      - alert: CalicoGitOpsProbesFailing
+        expr: max without (instance, pod, type, status, reason) (calico_gitops_condition{type="Connected", reason=~"ChecksFailing|ProbesUnavailable"})
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Some checks have no results, or fail for no change's fault, and so verify nothing.
+          runbook_url: https://github.com/calico-gitops/calico-gitops/blob/main/docs/monitoring.md#calicogitopsprobesfailing
       - alert: CalicoGitOpsRolloutFailed
         expr: max without (instance, pod, type, status) (calico_gitops_condition{type="Ready", reason=~"RolledBack|Halted"})
         labels:

@@ -160,3 +160,28 @@ tests:
         eval_time: 16m
         exp_samples:
           - {labels: 'ALERTS{alertname="CalicoGitOpsPoolNearlyFull", alertstate="firing", severity="warning", pool="pods"}', value: 1}
+  - name: a connection is lost, beside one that never worked
+    interval: 1m
+    input_series:
+      - {series: 'calico_gitops_suspended{pod="a"}', values: 0x300}
+      - {series: 'calico_gitops_condition{pod="a", type="Connected", status="False", reason="ConnectionLost"}', values: 1x300}
+      - {series: 'calico_gitops_probe_failure{pod="a", from="n1", to="n2", check="PodUDP", lost="true"}', values: 1x300}
+      - {series: 'calico_gitops_probe_failure{pod="a", from="n1", to="n3", check="PodUDP", lost="false"}', values: 1x300}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 20m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="CalicoGitOpsConnectionLost", alertstate="firing", severity="critical", from="n1", to="n2", check="PodUDP"}', value: 1}
+  - name: probes do not report
+    interval: 1m
+    input_series:
+      - {series: 'calico_gitops_suspended{pod="a"}', values: 0x300}
+      - {series: 'calico_gitops_condition{pod="a", type="Connected", status="Unknown", reason="ProbesUnavailable"}', values: 1x300}
+    promql_expr_test:
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 14m
+        exp_samples: []
+      - expr: ALERTS{alertstate="firing"}
+        eval_time: 16m
+        exp_samples:
+          - {labels: 'ALERTS{alertname="CalicoGitOpsProbesFailing", alertstate="firing", severity="warning"}', value: 1}

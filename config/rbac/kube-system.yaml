@@ -38,7 +38,7 @@ rules:
   - apiGroups: [apps]
     resources: [controllerrevisions]
     verbs: [get, list, watch]
-  # Replaces pods that are stuck on a bad template.
+  # Replaces the canaries' pods, and those that are stuck on a bad template.
   - apiGroups: [""]
     resources: [pods]
     verbs: [delete]

@@ -5,3 +5,4 @@ resources:
   - cluster.yaml
   - kube-system.yaml
   - own-namespace.yaml
+  - probe.yaml

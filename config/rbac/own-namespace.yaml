@@ -1,4 +1,4 @@
-# What the controller needs for itself: its NetworkSync, credentials, state, lease and events.
+# What the controller needs for itself: its NetworkSync, credentials, state, lease, events and probes.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -22,6 +22,25 @@ rules:
   - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
+  # The probes.
+  - apiGroups: [calico-gitops.io]
+    resources: [nodeprobes]
+    verbs: [get, list, watch, create, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create, patch, delete, deletecollection]
+  - apiGroups: [""]
+    resources: [services]
+    resourceNames: [calico-gitops-probe]
+    verbs: [create, patch, delete]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    resourceNames: [calico-gitops-probe-ipv4, calico-gitops-probe-ipv6]
+    verbs: [create, patch, delete]
+  - apiGroups: [apps]
+    resources: [daemonsets]
+    resourceNames: [calico-gitops-probe-pod, calico-gitops-probe-host]
+    verbs: [create, patch, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

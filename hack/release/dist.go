@@ -16,7 +16,7 @@ func (r *release) writeDist() error {
 		return r.write(name, data)
 	}
 	for _, p := range r.platforms {
-		files, err := r.programFiles(p)
+		files, err := r.programFiles(p, mainProgram)
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func (r *release) writeDist() error {
 
 // exportManifests asks the released program, so that install.yaml and install cannot differ.
 func (r *release) exportManifests() ([]byte, error) {
-	binary, err := r.build(platform{runtime.GOOS, runtime.GOARCH})
+	binary, err := r.build(mainProgram, platform{runtime.GOOS, runtime.GOARCH})
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func (r *release) writeImage() error {
 }
 
 func (r *release) addImage(l *layout, p platform) (oci.Descriptor, error) {
-	files, err := r.programFiles(p)
+	files, err := r.programFiles(p, mainProgram, probeProgram)
 	if err != nil {
 		return oci.Descriptor{}, err
 	}

@@ -77,29 +77,41 @@ func parsePlatforms(text string) (platforms []platform, err error) {
 	return platforms, nil
 }
 
+// The programs in cmd/. Only the image has the second.
+const (
+	mainProgram  = "calico-gitops"
+	probeProgram = "calico-gitops-probe"
+)
+
 // build returns the path of a static binary for the platform.
-func (r *release) build(p platform) (string, error) {
-	binary := filepath.Join(r.scratch, p.os+"-"+p.arch)
+func (r *release) build(program string, p platform) (string, error) {
+	binary := filepath.Join(r.scratch, program+"-"+p.os+"-"+p.arch)
 	if _, err := os.Stat(binary); err == nil {
 		return binary, nil
 	}
-	fmt.Printf("Building %s for %s/%s\n", r.version, p.os, p.arch)
+	fmt.Printf("Building %s %s for %s/%s\n", program, r.version, p.os, p.arch)
 	ldflags := fmt.Sprintf("-s -w -X %[1]s.release=%[2]s -X %[1]s.image=%[3]s", versionPackage, r.version, r.image)
-	cmd := exec.Command("go", "build", fmt.Sprint("-trimpath=", r.trimpath), "-ldflags", ldflags, "-o", binary, "./cmd/calico-gitops")
+	cmd := exec.Command("go", "build", fmt.Sprint("-trimpath=", r.trimpath), "-ldflags", ldflags, "-o", binary, "./cmd/"+program)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+p.os, "GOARCH="+p.arch)
 	cmd.Stderr = os.Stderr
 	return binary, cmd.Run()
 }
 
-// programFiles returns the platform's binary and the licence.
-func (r *release) programFiles(p platform) ([]file, error) {
-	path, err := r.build(p)
-	if err != nil {
-		return nil, err
+// programFiles returns the platform's binaries and the licence.
+func (r *release) programFiles(p platform, programs ...string) (files []file, _ error) {
+	for _, program := range programs {
+		path, err := r.build(program, p)
+		if err != nil {
+			return nil, err
+		}
+		binary, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file{program, 0o755, binary})
 	}
-	binary, binaryErr := os.ReadFile(path)
-	license, licenseErr := os.ReadFile("LICENSE")
-	return []file{{"calico-gitops", 0o755, binary}, {"LICENSE", 0o644, license}}, errors.Join(binaryErr, licenseErr)
+	license, err := os.ReadFile("LICENSE")
+	return append(files, file{"LICENSE", 0o644, license}), err
 }
 
 func (r *release) write(name string, data []byte) error {

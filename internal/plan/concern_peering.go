@@ -8,7 +8,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-// bgpSettle is long enough for new sessions to be established, which no probe shows.
+// bgpSettle is long enough for new sessions to be established, where they are not watched.
 const bgpSettle = 30 * time.Second
 
 // peeringConcern establishes new BGP sessions, of the mesh or with peers, before the old ones end.
@@ -35,7 +35,7 @@ func (p peeringConcern) order(s *schedule) {
 		s.prepare.summary = "Establishes the new BGP sessions beside the old ones."
 		s.prepare.edit(patchSpec(bgpID, bgpPatch{NodeToNodeMeshEnabled: p.old.Mesh || p.new.Mesh}))
 		s.prepare.waitFor(bgpSettle)
-		s.waitsOnAgent = true
+		s.prepare.awaitsSessions, s.waitsOnAgent = true, true
 	} else if p.old.runsBIRD() {
 		p.writeFiltersFirst(s)
 	}

@@ -29,6 +29,8 @@ type Facts struct {
 	AdminPolicies int
 	// TunnelsOff lists those of TunnelSwitches that are false in the live FelixConfiguration.
 	TunnelsOff []string
+	// NodesWithFelix lists the nodes that have a FelixConfiguration of their own.
+	NodesWithFelix []string
 	// AgentRolling says that some node does not yet run the node agent's template in force. An undo then
 	// finishes or repairs that roll first. Without it, the planner goes by what the objects show.
 	AgentRolling bool
@@ -44,6 +46,10 @@ type Node struct {
 	Taints    []corev1.Taint
 	Addresses []netip.Addr
 	PodCIDRs  []netip.Prefix
+	// Networks holds, for each family, the address that Calico uses, with its subnet's length if that is known.
+	Networks []netip.Prefix
+	// RouteReflector means that it has a cluster ID, and so takes no part in a mesh.
+	RouteReflector bool
 	// Dead means that its kubelet has stopped reporting.
 	Dead bool
 	// NetworkUnavailable and NetworkReason are that condition, if the node has it.

@@ -17,6 +17,8 @@ import (
 type felixSettings struct {
 	nftablesMode             string
 	wireGuardV4, wireGuardV6 bool
+	// These are 0 for the default.
+	wireGuardPortV4, wireGuardPortV6 int32
 	// tunnelsOn lists the IPv4 tunnels that Felix is told to run, whatever the pools say.
 	tunnelsOn []v1alpha1.Encapsulation
 	// routeRefreshInterval is spelt as felixValue does.
@@ -46,6 +48,8 @@ func (f felixFieldValues) settings() felixSettings {
 		nftablesMode:         f["nftablesMode"],
 		wireGuardV4:          f.isTrue("wireguardEnabled"),
 		wireGuardV6:          f.isTrue("wireguardEnabledV6"),
+		wireGuardPortV4:      int32(number(f["wireguardListeningPort"])),
+		wireGuardPortV6:      int32(number(f["wireguardListeningPortV6"])),
 		tunnelsOn:            f.tunnelsSetTo(true),
 		routeRefreshInterval: f["routeRefreshInterval"],
 		vxlanPort:            f["vxlanPort"],
@@ -128,6 +132,7 @@ func (v *view) readFelix(env map[string]string) {
 		}
 	}
 	v.felix, v.tunnelsOff = felix.settings(), felix.tunnelsSetTo(false)
+	v.forcesVXLAN = v.felix.forcesOn(v1alpha1.EncapsulationVXLAN)
 	v.WireGuard = v.felix.wireGuardV4 || v.felix.wireGuardV6
 	v.settings["dataplane"], v.settings["wireguard"] = string(v.Dataplane), onOff(v.WireGuard)
 	for field, value := range felix {

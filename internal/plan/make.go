@@ -31,7 +31,11 @@ func Make(in Input) Plan {
 	slices.SortStableFunc(p.Changes, func(a, b Change) int { return b.Risk.Compare(a.Risk) })
 	if !in.Old.Equal(in.New) && p.Risk() != Forbidden {
 		p.Stages, p.Undo = c.stages()
-		c.assignStages(p)
+		views := c.viewsAlong(p.Stages)
+		c.assignStages(p, views)
+		if !p.Undo && !c.installs() && c.new.agent != nil {
+			c.describeStages(p.Stages, views)
+		}
 	}
 	return p
 }
@@ -64,14 +68,27 @@ func (c *comparison) warnings() diag.List {
 // stagedTopics are those whose changes every stage serves.
 var stagedTopics = []string{"version", "encapsulation", "backend", "ipam", "dataplane", "wireguard", "typha", "bgpMesh", "adoption"}
 
-// assignStages names, for each change, the stages that carry it.
-func (c *comparison) assignStages(p Plan) {
-	last := len(p.Stages) - 1
+// viewsAlong returns the view of Old, and then that of each stage.
+func (c *comparison) viewsAlong(stages []Stage) []*view {
 	views := []*view{c.old}
-	for _, stage := range p.Stages[:last] {
+	for _, stage := range stages[:len(stages)-1] {
 		views = append(views, observe(stage.Objects))
 	}
-	views = append(views, c.new)
+	return append(views, c.new)
+}
+
+// describeStages adds what probes and canary nodes need to know.
+func (c *comparison) describeStages(stages []Stage, views []*view) {
+	committed := changedFelixFields(c.old.set, c.new.set)
+	for i := range stages {
+		stages[i].Paths = newPaths(views[i], views[i+1])
+		describeReach(&stages[i], views[i], views[i+1], committed)
+	}
+}
+
+// assignStages names, for each change, the stages that carry it.
+func (c *comparison) assignStages(p Plan, views []*view) {
+	last := len(p.Stages) - 1
 	for i, change := range p.Changes {
 		if change.Outdated {
 			continue

@@ -31,6 +31,8 @@ type Network struct {
 	ipv4, ipv6 bool
 	// tunnelsOff lists the IPv4 tunnels that Felix is told not to run.
 	tunnelsOff []v1alpha1.Encapsulation
+	// forcesVXLAN means that Felix is told to run VXLAN, whatever the pools say.
+	forcesVXLAN bool
 }
 
 // Overhead returns the bytes that the largest tunnel header takes, and that tunnel's name.

@@ -7,7 +7,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-// felixSettle is long enough for Felix to restart in place and move its routes, which no probe shows.
+// felixSettle is long enough for Felix to restart in place and move its routes, which readiness does not show.
 const felixSettle = 10 * time.Second
 
 // schedule is what the concerns ask for. Pools and Calico's other objects reach all nodes
@@ -75,6 +75,8 @@ type phase struct {
 	edits    []setEdit
 	requires []Requirement
 	settle   time.Duration
+	// awaitsSessions says that settle is for BGP sessions.
+	awaitsSessions bool
 	// gate says that the step must be healthy before the next starts. One without is joined with the next.
 	gate bool
 	// transient says that the next step starts from the objects before this one.

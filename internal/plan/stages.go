@@ -82,7 +82,7 @@ func (c *composer) stages() []Stage {
 	set := c.old.set
 	run := func(phases ...phase) {
 		for _, p := range phases {
-			stage := Stage{Name: p.name, Summary: p.summary, Objects: c.objectsOf(p, set), Settle: p.settle}
+			stage := Stage{Name: p.name, Summary: p.summary, Objects: c.objectsOf(p, set), Settle: p.settle, AwaitsSessions: p.awaitsSessions}
 			steps = append(steps, step{stage.Requiring(p.requires...), p.gate, p.transient})
 			if !p.transient {
 				set = stage.Objects
@@ -184,6 +184,7 @@ func (c *composer) merge(steps []step) []Stage {
 		}
 		next = next.Requiring(s.Requirements()...)
 		next.Objects, next.Settle, previous = s.Objects, max(next.Settle, s.Settle), s.Objects
+		next.AwaitsSessions = next.AwaitsSessions || s.AwaitsSessions
 		if !s.gate && !last {
 			continue
 		}

@@ -137,6 +137,17 @@ type Stage struct {
 	// Settle is the least time that the stage stays in force once it is healthy,
 	// for effects that no readiness probe shows.
 	Settle time.Duration `json:"-"`
+	// AwaitsSessions says that Settle only stands in for New's BGP sessions, where they cannot be seen.
+	AwaitsSessions bool `json:"-"`
+	// Paths lists what the network must carry before the stage starts, and has not had to so far.
+	Paths []Path `json:"paths,omitempty"`
+	// CanaryStages are those that come before this one where there are canary nodes.
+	CanaryStages     []CanaryKind `json:"canaryStages,omitempty"`
+	NeedsTwoCanaries bool         `json:"-"`
+	// AllNodes names what the stage can change only on all nodes together.
+	AllNodes []string `json:"allNodes,omitempty"`
+	// Canary is set on a stage that the controller has added.
+	Canary *Canary `json:"-"`
 }
 
 // Requirements lists all that must hold before the stage starts.

@@ -131,5 +131,5 @@ var _ = It("keeps every requirement of the steps that a stage joins", func() {
 	withoutBIRD := objects(plain + ", ipam: host-local, backend: none, " + v332)
 	stages := plan.Make(plan.Input{Old: current.With(withoutBIRD.OfKind(manifest.IPPool)...), New: withoutBIRD, Origin: origin}).Stages
 	Expect(stages[0].Requirements()).To(Equal([]plan.Requirement{plan.NoAdminPolicies, plan.NodeRoutes}))
-	Expect(json.Marshal(stages[0])).To(HaveSuffix(`"requires":"NoAdminPolicies"}`))
+	Expect(json.Marshal(stages[0])).To(ContainSubstring(`"requires":"NoAdminPolicies",`))
 })

@@ -37,7 +37,7 @@ func NeedsBaseline(s State, spec Spec, source Source) bool {
 	if source.Commit == nil {
 		return false
 	}
-	return classify(handleRetry(s.State, spec, source), source.Commit) == commitChanges
+	return classify(handleRetry(s.State, spec, source), spec, source.Commit) == commitChanges
 }
 
 type commitClass int
@@ -51,7 +51,7 @@ const (
 	commitChanges
 )
 
-func classify(s state.State, commit *Commit) commitClass {
+func classify(s state.State, spec Spec, commit *Commit) commitClass {
 	switch {
 	case commit.Err != nil:
 		return commitInvalid
@@ -59,6 +59,7 @@ func classify(s state.State, commit *Commit) commitClass {
 		return commitUnchanged
 	case commit.Inputs == s.Target.Inputs:
 		return commitNewerBase
+	case s.Failed != nil && s.Failed.OnlyDNS && meansToCutDNS(spec, commit):
 	case s.Failed.Repeats(commit.Inputs, commit.Render.Objects):
 		return commitFailedBefore
 	}
@@ -79,12 +80,12 @@ func handleRetry(s state.State, spec Spec, source Source) state.State {
 
 // admit decides on the newest commit and, if it may go ahead, begins its rollout.
 func (t step) admit(s State) State {
-	commit := t.obs.Source.Commit
-	if commit == nil {
+	commit, asked := t.obs.Source.Commit, s.probing.admission
+	if s.probing.admission = (inquiry{}); commit == nil {
 		return s
 	}
 	s.State = handleRetry(s.State, t.spec, t.obs.Source)
-	class := classify(s.State, commit)
+	class := classify(s.State, t.spec, commit)
 	if class != commitChanges {
 		s.Seen, s.planned = nil, nil
 	}
@@ -100,7 +101,7 @@ func (t step) admit(s State) State {
 		if t.spec.Delay > 0 {
 			s.State = s.See(commit.Render.Objects.Digest(), t.now)
 		}
-		s = t.admitChange(s, commit)
+		s = t.admitChange(s, commit, asked)
 	}
 	return s
 }
@@ -120,6 +121,10 @@ func (t step) admitUnchanged(s State, commit *Commit) State {
 		}
 	}
 	s.Target.Revision, s.Target.Inputs, s.Failed = commit.Revision, commit.Inputs, nil
+	if cutsDNS := meansToCutDNS(t.spec, commit); s.Probing != nil && s.Probing.CutsDNS != cutsDNS {
+		probing := *s.Probing
+		probing.CutsDNS, s.Probing = cutsDNS, &probing
+	}
 	return s
 }
 
@@ -129,10 +134,12 @@ type planned struct {
 	plan  plan.Plan
 }
 
-// admitChange plans and checks a commit, and begins its rollout if nothing holds it.
-func (t step) admitChange(s State, commit *Commit) State {
+// admitChange plans and checks a commit, and begins its rollout if nothing holds it. asked is what it has asked the probes so far.
+func (t step) admitChange(s State, commit *Commit, asked inquiry) State {
 	if a, ok := t.canPlan(commit); !ok {
-		s.Findings.Admission = a
+		if s.Findings.Admission = a; a.Undecided {
+			s.probing.admission = asked
+		}
 		return s
 	}
 	from, direction := s.State, directionOf(s.State, commit.Render.Objects)
@@ -163,13 +170,34 @@ func (t step) admitChange(s State, commit *Commit) State {
 	if s.Findings.Admission.Hold != nil || t.spec.Suspend || t.obs.Source.Failure != nil {
 		return s
 	}
-	if dryRun := t.dryRunOf(from, p.Stages, direction); len(dryRun.Writes) > 0 {
-		if s.Findings.Admission = t.awaitDryRun(dryRun, &p); s.Findings.Admission.dryRun != nil {
+	return t.start(s, from, proposal{commit: commit, input: input, plan: p, direction: direction}, asked)
+}
+
+// start begins a commit's rollout, once the API server and the probes have had their say.
+func (t step) start(s State, from state.State, p proposal, asked inquiry) State {
+	p, hold := t.withCanaries(s, p)
+	if s.Findings.Admission = (Admission{Plan: &p.plan, Hold: hold}); hold != nil {
+		return s
+	}
+	dryRun := t.dryRunOf(from, p.plan.Stages, p.direction)
+	if len(dryRun.Writes) > 0 {
+		if s.Findings.Admission = t.awaitDryRun(dryRun, &p.plan); s.Findings.Admission.dryRun != nil {
+			return s
+		}
+		// Its answer stands only while it is asked for.
+		s.Findings.Admission.dryRun = &dryRun
+	}
+	verification := t.verificationOf(s, p)
+	if verification != state.Unverified {
+		if asked, hold = t.awaitProbes(s, p, asked); hold != nil {
+			s.probing.admission, s.Findings.Admission.Hold = asked, hold
 			return s
 		}
 	}
-	s.State = from.Begin(t.changeOf(s, commit, input, p, direction))
-	s.Findings.Admission, s.planned = Admission{Plan: &p, Started: true}, nil
+	change := t.changeOf(s, p)
+	change.Verification, from.Probing = verification, t.probingFor(s, p, verification)
+	s.State = from.Begin(change)
+	s.Findings.Admission, s.planned = Admission{Plan: &p.plan, Started: true}, nil
 	return s
 }
 
@@ -208,6 +236,7 @@ func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseli
 	if len(baseline.Edited)+len(baseline.Live) > 0 {
 		input.Old = input.Old.With(slices.Concat(baseline.Edited, baseline.Live)...)
 	}
+	input.Old = plan.WithoutCanaries(input.Old)
 	if s.Rollout != nil && s.Rollout.ChecksHealth() {
 		input.Origin = s.Rollout.Origin
 	}
@@ -224,10 +253,11 @@ func (t step) plan(input plan.Input) (p plan.Plan, err error) {
 	return t.provider.Plan(input), nil
 }
 
-func (t step) changeOf(s State, commit *Commit, input plan.Input, p plan.Plan, direction direction) state.Change {
+func (t step) changeOf(s State, p proposal) state.Change {
+	input := p.input
 	change := state.Change{
-		Target: state.Render{Revision: commit.Revision, Inputs: commit.Inputs, Objects: input.New},
-		Old:    input.Old, Plan: p, Undo: direction.undoes() || p.Undo, Conditions: t.conditions(s),
+		Target: state.Render{Revision: p.commit.Revision, Inputs: p.commit.Inputs, Objects: input.New},
+		Old:    input.Old, Plan: p.plan, Undo: p.undoes(), Conditions: t.conditions(s),
 	}
 	if s.Phase != state.Empty {
 		// A rollback may write what was read from the cluster.
@@ -238,7 +268,7 @@ func (t step) changeOf(s State, commit *Commit, input plan.Input, p plan.Plan, d
 	if s.Rollout != nil {
 		landed = s.Landed().InForce()
 	}
-	change.SkipsApplications = direction.undoes() || standsApartFromApplications(landed, input.New)
+	change.SkipsApplications = p.direction.undoes() || standsApartFromApplications(landed, input.New)
 	return change
 }
 
@@ -260,7 +290,13 @@ func refused(p *plan.Plan, err error) Admission {
 }
 
 func rolledBack(s state.State) *Condition {
-	return &Condition{Reason: v1alpha1.ReasonRolledBack, Message: fmt.Sprintf(
-		"%s failed and was rolled back to %s: %s; commit a fix, or run calico-gitops sync --retry",
+	message := "%s failed and was rolled back to %s: %s; commit a fix, or run calico-gitops sync --retry"
+	switch {
+	case s.Failed.Requested:
+		message = "%s was rolled back to %s on %s; that holds until Git changes this cluster, or you run calico-gitops sync --retry"
+	case s.Failed.OnlyDNS:
+		message += "; if the cut is meant, say so in spec.traffic.expect: from */* to kube-system/k8s-app=kube-dns on 53/UDP is Deny"
+	}
+	return &Condition{Reason: v1alpha1.ReasonRolledBack, Message: fmt.Sprintf(message,
 		Short(s.Failed.Revision), Short(s.Target.Revision), s.Failed.Cause)}
 }

@@ -15,7 +15,7 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 	assessed := s.Findings.Health
 	switch {
 	case t.spec.Suspend:
-		s.clocks.rejectedSince, s.clocks.settlingSince = time.Time{}, time.Time{}
+		s.clocks.rejectedSince, s.clocks.settlingSince, s.clocks.inquiry = time.Time{}, time.Time{}, inquiry{}
 		return s
 	case s.Phase == state.Steady && assessed != nil && assessed.Healthy():
 		s.Healthy = s.Target
@@ -30,8 +30,14 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 		s.State = s.Resume()
 	}
 	gate := t.firstClosedGate(s, w)
-	if gate.kind == state.GateSettled && gate.status == gateWaits && s.clocks.settlingSince.IsZero() {
+	if gate.status != gateFails && t.lacksCanaries(s) {
+		return t.replaceCanaries(s)
+	}
+	if gate.settles && s.clocks.settlingSince.IsZero() {
 		s.clocks.settlingSince = t.now
+	}
+	if gate.inquiry.active() {
+		s.clocks.inquiry = gate.inquiry
 	}
 	s.Findings.gate = gate
 	switch gate.status {
@@ -86,6 +92,9 @@ func (t step) fail(s State, gate gateResult) State {
 		return s
 	}
 	halt := func(reason string) State {
+		if gate.byProbes {
+			s.State = t.pauseRoll(s)
+		}
 		s.State = s.Halt(reason)
 		return s
 	}
@@ -105,18 +114,29 @@ func (t step) fail(s State, gate gateResult) State {
 	case len(s.Healthy.Objects) == 0 || s.Healthy.Objects.Equal(s.Target.Objects):
 		return halt("there is no other healthy render to go back to")
 	}
-	landed := s.Landed()
-	stages, blocked := t.provider.Rollback(landed.InForce(), s.Healthy.Objects, t.factsToPlanWith(s))
+	stages, blocked := t.stagesBackTo(s, s.Healthy)
 	if blocked != "" {
 		return halt(blocked)
 	}
-	if unmet := t.unmetToStart(stages[0], landed.InForce()); unmet != "" {
-		return halt("the rollback is blocked: " + unmet)
+	cause := gate.message
+	if !gate.byProbes {
+		cause = fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, cause)
 	}
-	cause := fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, gate.message)
-	s.State = landed.RollBack(stages, cause, gate.culprits, t.conditions(s))
-	s.Findings.gate = gateResult{}
+	s.State = s.Landed().RollBack(stages, cause, gate.culprits, t.conditions(s))
+	s.Failed.OnlyDNS, s.Findings.gate = gate.onlyDNS, gateResult{}
 	return s
+}
+
+// stagesBackTo plans a rollback from what the cluster holds, or says why there can be none.
+func (t step) stagesBackTo(s State, to state.Render) (stages []plan.Stage, blocked string) {
+	landed := s.Landed().InForce()
+	if stages, blocked = t.provider.Rollback(plan.WithoutCanaries(landed), to.Objects, t.factsToPlanWith(s)); blocked != "" {
+		return nil, blocked
+	}
+	if unmet := t.unmetToStart(stages[0], landed); unmet != "" {
+		return nil, "the rollback is blocked: " + unmet
+	}
+	return t.keepingPause(s.InForce(), stages), ""
 }
 
 // unmetToStart says what the first stage of a plan still waits for, or returns "".

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -31,6 +32,9 @@ type cluster struct {
 	dead, noRoute map[string]bool
 	// breaksAgent is an object beside which no pod of a DaemonSet is ready.
 	breaksAgent manifest.Object
+	// removed holds the nodes that have left the cluster.
+	removed map[string]bool
+	network
 }
 
 type pod struct {
@@ -40,8 +44,8 @@ type pod struct {
 
 // template is what the model needs of a workload.
 type template struct {
-	text             string
-	broken, onDelete bool
+	text                   string
+	broken, deaf, onDelete bool
 }
 
 var templates = map[string]*template{}
@@ -60,6 +64,7 @@ func templateOf(o manifest.Object) *template {
 		templates[o.Hash] = &template{
 			text:   manifest.Canonical(o.ID, "", workload.Spec.Template).Hash,
 			broken: bytes.Contains(workload.Spec.Template, []byte(missing)), onDelete: workload.Spec.UpdateStrategy.Type == "OnDelete",
+			deaf: bytes.Contains(workload.Spec.Template, []byte(deaf)),
 		}
 	}
 	return templates[o.Hash]
@@ -69,6 +74,7 @@ func newCluster() *cluster {
 	return &cluster{
 		objects: map[manifest.ID]manifest.Object{}, edited: map[manifest.ID]bool{}, pods: map[manifest.ID][]pod{},
 		refuses: map[manifest.ID]rollout.Outcome{}, noNamespace: map[string]bool{}, dead: map[string]bool{}, noRoute: map[string]bool{},
+		removed: map[string]bool{}, network: newNetwork(),
 	}
 }
 
@@ -181,12 +187,21 @@ var livePools = map[string]plan.Pool{}
 
 func (c *cluster) observe(inForce manifest.Set) *rollout.Cluster {
 	seen := &rollout.Cluster{Facts: &plan.Facts{KubernetesVersion: "v1.34.3"}}
-	linux := map[string]string{"kubernetes.io/os": "linux"}
-	for _, name := range nodeNames {
-		seen.Nodes = append(seen.Nodes, health.Node{Name: name, Labels: linux})
-		seen.Facts.Nodes = append(seen.Facts.Nodes, plan.Node{Name: name, Labels: linux, Dead: c.dead[name], NetworkUnavailable: c.noRoute[name], VXLANTunnel: true})
+	for i, name := range nodeNames {
+		if c.removed[name] {
+			continue
+		}
+		labels := map[string]string{"kubernetes.io/os": "linux", "name": name}
+		seen.Nodes = append(seen.Nodes, health.Node{Name: name, Labels: labels})
+		seen.Facts.Nodes = append(seen.Facts.Nodes, plan.Node{
+			Name: name, Labels: labels, Dead: c.dead[name], NetworkUnavailable: c.noRoute[name], VXLANTunnel: true,
+			Networks: []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)}), 24)},
+		})
 	}
 	for id, o := range c.objects {
+		if node, ok := plan.NodeOfFelix(id.Name); ok {
+			seen.Facts.NodesWithFelix = append(seen.Facts.NodesWithFelix, node)
+		}
 		if id.Is(manifest.IPPool) {
 			if _, known := livePools[o.Hash]; !known {
 				livePools[o.Hash], _ = plan.PoolOf(o)

@@ -23,7 +23,7 @@ func (c Condition) Stalled() bool {
 	switch c.Reason {
 	case v1alpha1.ReasonDuplicate, v1alpha1.ReasonInvalidSpec, v1alpha1.ReasonInvalidConfig, v1alpha1.ReasonPreflightFailed,
 		v1alpha1.ReasonForbiddenChange, v1alpha1.ReasonApprovalRequired, v1alpha1.ReasonStateUnreadable,
-		v1alpha1.ReasonUnhealthy, v1alpha1.ReasonRolledBack, v1alpha1.ReasonHalted,
+		v1alpha1.ReasonUnhealthy, v1alpha1.ReasonRolledBack, v1alpha1.ReasonHalted, v1alpha1.ReasonConnectionLost,
 		v1alpha1.ReasonAuthenticationFailed, v1alpha1.ReasonRefNotFound, v1alpha1.ReasonRepositoryTooLarge, v1alpha1.ReasonVerificationFailed:
 		return true
 	}

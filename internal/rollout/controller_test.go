@@ -25,11 +25,11 @@ const deadline = 10 * time.Minute
 // It checks every effect against the stored state.
 type controller struct {
 	*cluster
-	machine rollout.Machine
-	spec    rollout.Spec
-	now     time.Time
-	source  rollout.Source
-	commits int
+	machine           rollout.Machine
+	spec              rollout.Spec
+	now               time.Time
+	source            rollout.Source
+	commits, requests int
 
 	state  rollout.State
 	stored state.State
@@ -96,7 +96,7 @@ func (c *controller) ready() rollout.Condition { return c.state.Findings.Ready }
 func (c *controller) reason() string { return c.ready().Reason }
 
 func (c *controller) observation() rollout.Observation {
-	obs := rollout.Observation{LoadErr: c.loadErr, Restored: c.restored, Source: c.source, ClusterErr: c.clusterErr, Work: c.work}
+	obs := rollout.Observation{LoadErr: c.loadErr, Restored: c.restored, Source: c.source, ClusterErr: c.clusterErr, Work: c.work, Probes: c.observeProbes()}
 	if c.clusterErr != nil {
 		return obs
 	}
@@ -151,10 +151,13 @@ func (c *controller) objection() string {
 	drift, _ := effectOf[rollout.CheckDrift](c.effects)
 	_, stores := effectOf[rollout.Store](c.effects)
 	_, replaces := effectOf[rollout.ReplacePods](c.effects)
+	_, runsProbes := effectOf[rollout.RunProbes](c.effects)
 	writes := len(apply.Writes)+len(prune.Delete) > 0 || drift.Repair
 	switch {
-	case c.spec.Suspend && (writes || stores || replaces):
+	case c.spec.Suspend && (writes || stores || replaces || runsProbes):
 		return "it writes while suspended"
+	case runsProbes && !c.spec.Probes.Enabled:
+		return "it runs probes that are turned off"
 	case c.state.Phase == state.Outdated && writes:
 		return "it writes from an outdated state"
 	case c.state.Phase.HasRollout() != (c.state.Rollout != nil):
@@ -214,11 +217,15 @@ func (c *controller) serve(lucky func() bool) (news bool) {
 			c.prune(effect, lucky)
 		case rollout.ReplacePods:
 			c.replacePods(effect)
+		case rollout.RunProbes:
+			c.running = &effect
+		case rollout.StopProbes:
+			news, c.running, c.seen = true, nil, nil
 		case rollout.Poll:
 			news, c.source.PolledAt = true, c.now.Add(time.Nanosecond)
 		}
 	}
-	return news || len(c.log) > logged || !reflect.DeepEqual(before, c.work)
+	return c.probe(lucky) || news || len(c.log) > logged || !reflect.DeepEqual(before, c.work)
 }
 
 func (c *controller) loggedWrite(o manifest.Object) rollout.Result {
@@ -255,7 +262,7 @@ func (c *controller) checkDrift(check rollout.CheckDrift) rollout.Drift {
 			drift.NoNamespace = append(drift.NoNamespace, o.ID)
 		case exists && !c.edited[o.ID]:
 			drift.OtherVersion = append(drift.OtherVersion, o.ID)
-		case check.Repair:
+		case check.Repairs(o.ID):
 			drift.Err = errors.Join(drift.Err, c.loggedWrite(o).Err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/connectivity"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
@@ -40,11 +41,16 @@ type Apply struct{ Writes []Write }
 type CheckDrift struct {
 	Objects manifest.Set
 	Repair  bool
+	// Exempt lists those that are not repaired even so.
+	Exempt []manifest.ID
 	// Mutated holds, by object, the fields that admission is known to have changed.
 	Mutated map[manifest.ID][]string
 	// Tolerated holds, by policy, the additions that predate the controller's upgrade.
 	Tolerated map[manifest.ID]Tolerated
 }
+
+// Repairs reports whether an object's drift is undone.
+func (c CheckDrift) Repairs(id manifest.ID) bool { return c.Repair && !slices.Contains(c.Exempt, id) }
 
 // Tolerated says which additions to a policy are reported, and not removed.
 type Tolerated struct {
@@ -68,6 +74,21 @@ type ReplacePods struct{ Pods []health.Pod }
 // ClearNetworkUnavailable clears that condition of nodes.
 type ClearNetworkUnavailable struct{ Nodes []string }
 
+// RunProbes has the probes run. Unlike other effects it lasts until the next of its kind, or StopProbes.
+type RunProbes struct {
+	connectivity.Orders
+	// RawSockets gives the probes on the hosts' network the right to check paths.
+	RawSockets bool
+	// PodSettings replaces the probes' pods when it changes.
+	PodSettings    string
+	PoliciesInEtcd bool
+	// SessionNodes are to report their BGP sessions.
+	SessionNodes []string
+}
+
+// StopProbes removes all that RunProbes has made.
+type StopProbes struct{}
+
 // Poll asks Git now.
 type Poll struct{}
 
@@ -81,6 +102,8 @@ func (CheckDrift) effect()              {}
 func (Prune) effect()                   {}
 func (ReplacePods) effect()             {}
 func (ClearNetworkUnavailable) effect() {}
+func (RunProbes) effect()               {}
+func (StopProbes) effect()              {}
 func (Poll) effect()                    {}
 func (WakeAt) effect()                  {}
 
@@ -99,7 +122,7 @@ func (t step) effects(s State, w work, moved bool) []Effect {
 	}
 	if len(w.written) > 0 {
 		all = append(all, CheckDrift{
-			Objects: w.written, Repair: repairing && t.spec.RepairDrift,
+			Objects: w.written, Repair: repairing && t.spec.RepairDrift, Exempt: s.Findings.Exempt,
 			Mutated: mutatedFields(s.Inventory), Tolerated: toleratedAdditions(s.Inventory),
 		})
 	}
@@ -112,6 +135,9 @@ func (t step) effects(s State, w work, moved bool) []Effect {
 	if writing && !moved {
 		all = append(all, t.nodeEffects(s, w)...)
 	}
+	if repairing {
+		all = append(all, t.probeEffects(s)...)
+	}
 	if dryRun := s.Findings.Admission.dryRun; dryRun != nil {
 		all = append(all, *dryRun)
 	}
@@ -122,6 +148,16 @@ func (t step) effects(s State, w work, moved bool) []Effect {
 		all = append(all, WakeAt{at})
 	}
 	return all
+}
+
+func (t step) probeEffects(s State) []Effect {
+	switch {
+	case s.probing.orders != nil:
+		return []Effect{*s.probing.orders}
+	case t.obs.Probes != nil && t.obs.Cluster != nil:
+		return []Effect{StopProbes{}}
+	}
+	return nil
 }
 
 func mutatedFields(inventory []state.Item) map[manifest.ID][]string {
@@ -156,7 +192,9 @@ func (t step) nodeEffects(s State, w work) []Effect {
 		if s.Rollout.Undo {
 			pods = slices.Concat(pods, assessed.BrokenOnDelete)
 		}
-		if len(pods) > 0 {
+		// No further node gets a template that is in doubt.
+		inDoubt := failsOnLoss(s) && (s.Phase.IsHalted() && s.Findings.gate.byProbes || len(brokenSince(s, s.suspected())) > 0)
+		if len(pods) > 0 && !inDoubt {
 			all = append(all, ReplacePods{pods})
 		}
 	}
@@ -207,6 +245,14 @@ func (t step) wakeAt(s State, moved bool) time.Time {
 	}
 	if s.clocks.waitingFor != "" {
 		times = append(times, s.clocks.waitingSince.Add(t.spec.Deadline))
+	}
+	for _, exemption := range t.spec.Exempt {
+		times = append(times, exemption.Until.Time)
+	}
+	if orders := s.probing.orders; orders != nil && !t.spec.Suspend {
+		asked := s.probing.admission
+		times = append(times, orders.WakeAt, s.probing.neededAt.Add(lingerTime),
+			asked.since.Add(revertPatience), asked.since.Add(startTime), asked.askedAt.Add(warmUpTime))
 	}
 	times = slices.DeleteFunc(times, func(at time.Time) bool { return !at.After(t.now) })
 	if len(times) == 0 {

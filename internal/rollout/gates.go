@@ -36,10 +36,19 @@ type gateResult struct {
 	culprits []manifest.ID
 	// until is when its answer changes by the clock alone.
 	until time.Time
+	// settles marks a wait that counts from settlingSince.
+	settles bool
+	// inquiry is what it has asked the probes.
+	inquiry inquiry
+	// byProbes marks a failure that they have found, and onlyDNS one of nothing but cluster DNS.
+	byProbes, onlyDNS bool
 }
 
 // firstClosedGate judges the gates of the stage in force, in order. Its result passes only if they all do.
 func (t step) firstClosedGate(s State, w work) gateResult {
+	if loss := t.loss(s); loss.status == gateFails {
+		return loss
+	}
 	for _, gate := range s.Rollout.Stage().Gates {
 		if result := t.judge(s, w, gate); result.status != gatePasses {
 			result.kind = gate.Kind
@@ -63,6 +72,10 @@ func (t step) judge(s State, w work, gate state.Gate) gateResult {
 		return t.restartedGate(s, gate)
 	case state.GateSettled:
 		return t.settledGate(s, gate)
+	case state.GateSessions:
+		return t.sessionsGate(s, gate)
+	case state.GateConnected:
+		return t.connectedGate(s, gate)
 	case state.GateRequirement:
 		if !gate.Requirement.Known() {
 			return unknownGate(string(gate.Requirement))
@@ -148,7 +161,7 @@ func (t step) settledGate(s State, gate state.Gate) gateResult {
 		until = t.now.Add(gate.Duration)
 	}
 	if t.now.Before(until) {
-		return gateResult{status: gateWaits, until: until}
+		return gateResult{status: gateWaits, until: until, settles: true}
 	}
 	return gateResult{}
 }

@@ -31,7 +31,7 @@ func (t step) assessHealth(s State, w work, wrote manifest.Set) State {
 		return s
 	}
 	c := t.scopeOf(s)
-	report := health.Assess(c.judgedWorkloads(w), t.excusedNodes(s), t.obs.Generations)
+	report := health.Assess(t.limitedToCanaries(s, c.judgedWorkloads(w)), t.excusedNodes(s), t.obs.Generations)
 	isWriting := len(w.awaited) > 0 || c.advancedBy(wrote)
 	interrupted := s.Rollout != nil && (isWriting || t.spec.Suspend)
 	if interrupted || report.AwaitsDeletion() {
@@ -63,6 +63,20 @@ func (c scope) judgedWorkloads(w work) []health.Workload {
 		isLeaving := !c.state.Target.Objects.Has(id) && !c.cleansUp(id)
 		return isLeaving || notAwaited
 	})
+}
+
+// limitedToCanaries changes the list that it is given.
+func (t step) limitedToCanaries(s State, workloads []health.Workload) []health.Workload {
+	if s.Rollout == nil || !isLimited(s.Rollout.Stage()) {
+		return workloads
+	}
+	agent, _ := t.provider.NodeAgent(s.InForce())
+	for i := range workloads {
+		if workloads[i].ID == agent.ID {
+			workloads[i].Limited, workloads[i].Canaries = true, s.Rollout.Stage().Canary.Nodes
+		}
+	}
+	return workloads
 }
 
 func (c scope) cleansUp(id manifest.ID) bool {
@@ -97,7 +111,7 @@ func (t step) factsToPlanWith(s State) *plan.Facts {
 	facts := *t.obs.Cluster.Facts
 	facts.SeveralCommits = s.Rollout != nil && len(s.Rollout.Before) > 0 && !s.Phase.IsRollback()
 	if agent, ok := t.provider.NodeAgent(s.InForce()); ok && s.Findings.Health != nil {
-		facts.AgentRolling = slices.Contains(s.Findings.Health.Rolling, agent.ID)
+		facts.AgentRolling = slices.Contains(s.Findings.Health.Rolling, agent.ID) || s.Rollout != nil && isLimited(s.Rollout.Stage())
 	}
 	return &facts
 }

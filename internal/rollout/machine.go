@@ -3,8 +3,10 @@
 package rollout
 
 import (
+	"strings"
 	"time"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/window"
@@ -30,6 +32,11 @@ type Spec struct {
 	WindowsErr error
 	// Request changes with every request to sync or to retry, and Retry is the newest of the latter.
 	Request, Retry string
+	// Rollback is the newest request for one, or nil.
+	Rollback *v1alpha1.RollbackRequest
+	Exempt   []v1alpha1.Exemption
+	Probes   ProbeSpec
+	Canary   CanarySpec
 }
 
 // State is one cluster's. The zero value has accepted no commit.
@@ -43,6 +50,7 @@ type State struct {
 	// storeFailed means that the Store of the last step has failed.
 	storeFailed bool
 	clocks      clocks
+	probing     probing
 	// planned is the last plan of a commit that has yet to start, since one for many objects takes seconds.
 	planned *planned
 }
@@ -62,6 +70,8 @@ type clocks struct {
 	rejectedSince time.Time
 	// settlingSince is when the gates before the stage's GateSettled first passed.
 	settlingSince time.Time
+	// inquiry is the question of the stage's GateConnected.
+	inquiry inquiry
 	// waitingSince is when Ready got the reason waitingFor.
 	waitingFor   string
 	waitingSince time.Time
@@ -72,12 +82,16 @@ type stageKey struct {
 	target, inForce string
 	index           int
 	rollback        bool
+	canaries        string
 }
 
 func stageOf(s state.State) stageKey {
 	key := stageKey{target: s.Target.Objects.Digest(), index: -1, rollback: s.Phase.IsRollback()}
 	if s.Rollout != nil {
 		key.inForce, key.index = s.InForce().Digest(), s.Rollout.Current
+		if canary := s.Rollout.Stage().Canary; canary != nil {
+			key.canaries = strings.Join(canary.Nodes, ",")
+		}
 	}
 	return key
 }
@@ -107,20 +121,27 @@ func (m Machine) Step(before State, spec Spec, obs Observation, now time.Time) (
 	s = t.resetClocks(s)
 	work := t.workOf(s)
 	s = t.assessHealth(s, work, wrote)
+	s = t.observeProbes(s)
 	// The observations are of the state before, so a step makes at most one move.
-	if t.mayMove(s) && s.Phase == before.Phase {
-		s = t.admit(s)
-		if !s.Findings.Admission.Started {
+	switch {
+	case !t.mayMove(s) || s.Phase != before.Phase:
+		s.Findings.Admission.Undecided = obs.StoreErr == nil
+	case t.wantsRollback(s):
+		// No commit may start while the request waits for the cluster to be read.
+		if s.Findings.Admission.Undecided = true; obs.Cluster != nil {
+			s = t.rollBackOnRequest(s)
+		}
+	default:
+		if s = t.admit(s); !s.Findings.Admission.Started {
 			s = t.advance(s, work, wrote)
 		}
-	} else {
-		s.Findings.Admission.Undecided = obs.StoreErr == nil
 	}
-	moved := s.Phase != before.Phase || stageOf(s.State) != s.clocks.stage
+	moved := s.Phase != before.Phase || stageOf(s.State) != s.clocks.stage || s.Rollback != before.Rollback
 	if moved {
 		s = t.resetClocks(s)
 		work = t.workOf(s)
 	}
+	s = t.askProbes(s)
 	s = t.summarize(s, work)
 	effects := t.effects(s, work, moved)
 	s.storeFailed = obs.StoreErr != nil

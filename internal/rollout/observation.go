@@ -24,6 +24,8 @@ type Observation struct {
 	ClusterErr error
 	// Baseline is gathered when NeedsBaseline asks for it.
 	Baseline *Baseline
+	// Probes is nil unless RunProbes has been carried out, and its pods can be read or Err says why not.
+	Probes *Probes
 	// NoPodHasOldMTU means that no pod is older than the state's MTUChangedAt.
 	NoPodHasOldMTU bool
 

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -28,6 +29,10 @@ type Provider interface {
 	CarriesTraffic(o manifest.Object) bool
 	// KeepReason says why an object that has left the render must not be deleted, or returns "". facts may be nil.
 	KeepReason(id manifest.ID, inForce manifest.Set, facts *plan.Facts) string
+	// Site says where probes and canaries can be, and what they must allow for.
+	Site(objects manifest.Set, nodes []plan.Node) plan.Site
+	// MissingSessions says which of the objects' sessions the nodes have yet to establish, or returns "".
+	MissingSessions(objects manifest.Set, nodes []plan.Node, established map[string][]netip.Addr) string
 }
 
 // Calico is the Provider for Calico and Canal.
@@ -60,6 +65,16 @@ func (Calico) NodeAgent(objects manifest.Set) (manifest.Object, bool) { return o
 
 // MTU implements Provider.
 func (Calico) MTU(objects manifest.Set) int { return plan.Observe(objects).MTU }
+
+// Site implements Provider.
+func (Calico) Site(objects manifest.Set, nodes []plan.Node) plan.Site {
+	return plan.SiteOf(objects, nodes)
+}
+
+// MissingSessions implements Provider.
+func (Calico) MissingSessions(objects manifest.Set, nodes []plan.Node, established map[string][]netip.Addr) string {
+	return plan.MissingSessions(objects, nodes, established)
+}
 
 // CarriesTraffic implements Provider.
 func (Calico) CarriesTraffic(o manifest.Object) bool {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
@@ -20,6 +21,10 @@ type Findings struct {
 	Health *Health
 	// Applied means that every object of the target is written, but for those that wait for their namespace.
 	Applied bool
+	// Connectivity is nil without probes.
+	Connectivity *Connectivity
+	// Exempt lists the objects in force that are released from repair.
+	Exempt []manifest.ID
 	// Kept lists the objects that have left the render and are still there.
 	Kept []v1alpha1.KeptObject
 	// NoNamespace lists the objects that wait for their namespace.
@@ -46,6 +51,7 @@ func (t step) summarize(s State, w work) State {
 	f.Applied, f.Kept = s.confirmed && atTarget && allWritten, w.kept
 	f.NoNamespace = slices.Concat(withOutcome(w.skipped, NoNamespace), t.obs.Drift.NoNamespace)
 	f.ObjectErr = errors.Join(writeErrors(w.skipped), t.obs.Drift.Err)
+	f.Connectivity, f.Exempt = t.connectivityOf(s), t.exemptObjects(s.InForce())
 	f.Ready = t.readiness(s, w)
 	return t.boundWait(s, w)
 }
@@ -71,7 +77,9 @@ func (t step) boundWait(s State, w work) State {
 
 // readiness takes the first of these that has something to say.
 func (t step) readiness(s State, w work) Condition {
-	for _, check := range []func(State, work) *Condition{t.suspension, t.failure, t.requestFailure, t.commitHold, t.rolloutProgress, t.leftovers} {
+	for _, check := range []func(State, work) *Condition{
+		t.suspension, t.failure, t.requestFailure, t.commitHold, t.rolloutProgress, t.leftovers, t.probeTrouble,
+	} {
 		if condition := check(s, w); condition != nil {
 			return *condition
 		}
@@ -120,7 +128,9 @@ func (t step) failure(s State, w work) *Condition {
 			"%s has stalled and is not rolled back (%s)%s; fix the cause, or commit a fix", revision, s.Rollout.HaltReason, detail)}
 	case s.Phase == state.RollingBack:
 		message := "going back to " + revision + stageInWords(s.Rollout) + detail
-		if s.Failed != nil {
+		if s.Failed != nil && s.Failed.Requested {
+			message += fmt.Sprintf("; %s is taken back on %s", Short(s.Failed.Revision), s.Failed.Cause)
+		} else if s.Failed != nil {
 			message += fmt.Sprintf("; %s failed with %s", Short(s.Failed.Revision), s.Failed.Cause)
 		}
 		return &Condition{Reason: v1alpha1.ReasonRollingBack, Message: message}
@@ -142,12 +152,19 @@ func (t step) commitHold(s State, _ work) *Condition {
 		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "comparing the cluster with the stored state"}
 	case t.obs.Storing:
 		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "storing the state"}
+	case s.Failed != nil && s.Failed.Requested && (t.obs.Source.Failure != nil || t.obs.Source.Commit == nil):
+		// A rollback needs no Git, and nor does the news that it has ended.
+		return rolledBack(s.State)
 	case t.obs.Source.Failure != nil:
 		return t.obs.Source.Failure
 	case s.Findings.Admission.Hold != nil:
 		return s.Findings.Admission.Hold
 	case t.spec.WindowsErr != nil:
 		return &Condition{Reason: v1alpha1.ReasonInvalidSpec, Message: t.spec.WindowsErr.Error()}
+	case t.spec.Probes.Err != nil:
+		return &Condition{Reason: v1alpha1.ReasonInvalidSpec, Message: t.spec.Probes.Err.Error()}
+	case s.Findings.Admission.Undecided && s.Rollout == nil:
+		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "reading the cluster"}
 	case t.obs.Source.Commit == nil:
 		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "fetching from Git"}
 	case s.Phase == state.Empty || s.Phase == state.Outdated:
@@ -189,6 +206,8 @@ func Healthiness(s State, spec Spec) Condition {
 	switch assessed := s.Findings.Health; {
 	case assessed == nil:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "the workloads have not been read"}
+	case assessed.Healthy() && s.Rollout != nil && isLimited(s.Rollout.Stage()):
+		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "only some nodes have the new pod, and the others' are not judged"}
 	case assessed.Healthy():
 		return Condition{Reason: v1alpha1.ReasonSucceeded, Message: "every pod is updated and ready"}
 	case assessed.AwaitsDeletion():
@@ -204,5 +223,9 @@ func stageInWords(rollout *state.Rollout) string {
 	if len(rollout.Stages) == 1 {
 		return ""
 	}
-	return fmt.Sprintf(", stage %d of %d (%s)", rollout.Current+1, len(rollout.Stages), rollout.Stage().Name)
+	name := rollout.Stage().Name
+	if canary := rollout.Stage().Canary; canary != nil && len(canary.Nodes) > 0 {
+		name += " on " + diag.Enumerate(canary.Nodes, 3)
+	}
+	return fmt.Sprintf(", stage %d of %d (%s)", rollout.Current+1, len(rollout.Stages), name)
 }

@@ -2,6 +2,7 @@ package rollout_test
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/calico-gitops/calico-gitops/api/probe"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
@@ -99,8 +101,15 @@ func (smallCNI) Plan(in plan.Input) plan.Plan {
 		change = plan.Change{ID: approval, Risk: plan.Disruptive, Approved: slices.Contains(in.Approvals, approval)}
 		stages = []plan.Stage{
 			{Name: "nodes", Objects: in.New.With(before)},
-			{Name: "switch", Objects: in.New, Requires: plan.NodeRoutes, Settle: settle},
+			{Name: "switch", Objects: in.New, Requires: plan.NodeRoutes, Settle: settle, Paths: []plan.Path{{Kind: probe.NodeUDP, For: "a tunnel", Port: 4790}}},
 		}
+		if after.Hash == tunnel("peered").Hash {
+			stages[0].Settle, stages[0].AwaitsSessions = 3*settle, true
+		}
+	}
+	was, _ := in.Old.Get(agent("").ID)
+	if now, _ := stages[0].Objects.Get(was.ID); plan.Restarts(was, now) {
+		stages[0].CanaryStages = []plan.CanaryKind{plan.CanaryNodes}
 	}
 	return plan.Plan{Changes: []plan.Change{change}, Stages: stages}
 }
@@ -143,6 +152,17 @@ func (smallCNI) NodeAgent(objects manifest.Set) (manifest.Object, bool) {
 func (smallCNI) MTU(objects manifest.Set) int {
 	o, _ := objects.Get(config("").ID)
 	return strings.Count(string(o.JSON), "jumbo")
+}
+
+func (smallCNI) Site(_ manifest.Set, nodes []plan.Node) plan.Site { return plan.Site{Nodes: nodes} }
+
+func (smallCNI) MissingSessions(_ manifest.Set, nodes []plan.Node, established map[string][]netip.Addr) string {
+	for _, node := range nodes {
+		if len(established[node.Name]) == 0 {
+			return "waiting for a session of " + node.Name
+		}
+	}
+	return ""
 }
 
 func (smallCNI) CarriesTraffic(o manifest.Object) bool { return !o.Own && o.ID != helper("").ID }

@@ -60,6 +60,13 @@ func restoresABackup(c *controller) {
 	c.restart()
 }
 
+func asksToGoBack(c *controller) {
+	c.commit(config("2"))
+	c.run(0)
+	c.phases = nil
+	c.askForRollback("")
+}
+
 func acceptsWrites(c *controller) { clear(c.refuses) }
 
 func waits(*controller) {}
@@ -68,6 +75,7 @@ func waits(*controller) {}
 var transitions = []transition{
 	{state.Empty, state.RollingOut, "the first commit arrives", func(c *controller) { c.commit() }, 0},
 	{state.Steady, state.RollingOut, "a commit changes the render", commitsAFix, 0},
+	{state.Steady, state.RollingBack, "a person asks for it", asksToGoBack, 0},
 	{state.Steady, state.Outdated, "the state is from a backup", restoresABackup, 0},
 	{state.Steady, state.Outdated, "our field manager has written another version", func(c *controller) { c.write(agent("9")) }, 0},
 	{state.RollingOut, state.Steady, "the last stage passes its gates", func(c *controller) { c.breaksAgent.Hash = "" }, 0},

@@ -6,6 +6,9 @@ import (
 	"testing/fstest"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/calico-gitops/calico-gitops/api/probe"
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -56,13 +59,45 @@ var events = []event{
 	{"end the faults", 20, (*walk).endFaults},
 }
 
+// probeEvents join those in a walk with probes.
+var probeEvents = []event{
+	{"commit a Felix setting", 3, commits(func(_ *walk, s *settings) { s.DebugLog = !s.DebugLog })},
+	{"commit an agent that forwards nothing", 2, commits(func(_ *walk, s *settings) { s.Broken = deaf })},
+	{"have the next pool cut all traffic", 4, (*walk).cutByPool},
+	{"block a path", 1, func(w *walk) { w.blocked[oneOf(w, probe.NodeUDP, probe.NodeIPIP, probe.NodeTCP)] = true }},
+	{"freeze a node", 1, func(w *walk) { w.frozen[oneOf(w, nodeNames...)] = true }},
+	{"fill a node", 1, func(w *walk) { w.full[oneOf(w, nodeNames...)] = true }},
+	{"change the probes and canaries", 2, (*walk).changeProbes},
+	{"ask for a rollback", 3, (*walk).rollBack},
+	{"exempt an object", 1, func(w *walk) {
+		w.spec.Exempt = []v1alpha1.Exemption{{Object: w.someObject().ID.String(), Until: metav1.NewTime(w.now.Add(time.Minute))}}
+	}},
+}
+
+// cutByPool takes the pool as the draft has it, unless it is too late for that to be the change's doing.
+func (w *walk) cutByPool() {
+	pool, _ := w.draft.render().Get(manifest.PoolID("pods"))
+	if ran, _ := w.state.Healthy.Objects.Get(pool.ID); ran.Hash != pool.Hash && !w.has(pool) {
+		w.cutsPods = pool
+	}
+}
+
+func (w *walk) changeProbes() {
+	w.spec.Probes.Always = w.random.IntN(3) == 0
+	w.spec.Canary = rollout.CanarySpec{Nodes: w.random.IntN(3), Soak: oneOf(w, 0, 0, time.Minute)}
+}
+
+func (w *walk) rollBack() {
+	w.askForRollback(oneOf(w, append(rollout.StoredRevisions(w.state.State), slices.Repeat([]string{""}, 10)...)...))
+}
+
 func oneOf[T any](w *walk, choices ...T) T { return choices[w.random.IntN(len(choices))] }
 
 // settings is what the walk commits.
 type settings struct {
-	Encapsulation string
-	Typha, LowMTU bool
-	// Broken is the image that cannot be pulled.
+	Encapsulation           string
+	Typha, LowMTU, DebugLog bool
+	// Broken is the image that cannot be pulled, or deaf.
 	Broken string
 	// Policies has a bit for each of two.
 	Policies int
@@ -78,13 +113,20 @@ func (s settings) render() manifest.Set {
 	if s.LowMTU {
 		mtu = 1400
 	}
-	if s.Broken != "" {
+	felix := "{}"
+	if s.DebugLog {
+		felix = "{logSeverityScreen: Debug}"
+	}
+	if s.Broken == deaf {
+		overlay = fmt.Sprintf("images: [{name: quay.io/calico/node, newName: %s.example/node}]\n", deaf)
+	} else if s.Broken != "" {
 		overlay = fmt.Sprintf("images: [{name: quay.io/calico/%s, newName: %s.example/%[1]s}]\n", s.Broken, missing)
 	}
 	rendered, err := render.Cluster(repo.FS(fstest.MapFS{
 		"kustomization.yaml": {Data: []byte(overlay)},
 		"networkconfig.yaml": {Data: fmt.Appendf(nil, `{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {version: v3.31.7,
-  mtu: %d, typha: {enabled: %t}, autoScaling: {mode: static}, ipPools: [{name: pods, cidr: 10.244.0.0/16, encapsulation: %s}]}}`, mtu, s.Typha, s.Encapsulation)},
+  felix: %s, mtu: %d, typha: {enabled: %t}, autoScaling: {mode: static}, ipPools: [{name: pods, cidr: 10.244.0.0/16, encapsulation: %s}]}}`,
+			felix, mtu, s.Typha, s.Encapsulation)},
 	}), ".")
 	if err != nil {
 		panic(err)

@@ -42,45 +42,60 @@ type walk struct {
 	ran map[string]bool
 	// orphans are the objects that a restored inventory lacks.
 	orphans map[manifest.ID]bool
-	tally   map[string]int
+	// wasConnected means that all pods reached each other before the change, and that the probes could have seen it.
+	wasConnected bool
+	tally        map[string]int
 }
 
-var _ = Describe("A random walk", func() {
-	It("keeps the invariants at every step, and never waits without a bound", func() {
+var _ = DescribeTable("A random walk keeps the invariants at every step, and never waits without a bound",
+	func(probes bool, situations ...string) {
 		w := &walk{
 			controller: newController(newRememberingCalico()), random: rand.New(rand.NewPCG(*walkSeed, 0)),
 			draft: settings{Encapsulation: "VXLAN"}, ran: map[string]bool{}, orphans: map[manifest.ID]bool{}, tally: map[string]int{},
 		}
-		w.rest()
-		var urn []event
-		for _, e := range events {
-			urn = append(urn, slices.Repeat([]event{e}, e.weight)...)
+		possible, steps := events, *walkSteps
+		if probes {
+			// Its steps cost more.
+			possible, steps = slices.Concat(events, probeEvents), steps/4
+			w.withProbes()
 		}
-		steps := *walkSteps
 		if testing.Short() {
 			steps = min(steps, shortWalk)
 		}
-		for n := 1; n <= steps; n++ {
-			e := oneOf(w, urn...)
-			e.happen(w)
-			before := w.state
-			w.step()
-			if why := w.violation(before); why != "" {
-				Fail(fmt.Sprintf("-walk.seed %d, step %d (%s), from %q to %q: %s\n%s", *walkSeed, n, e.name, before.Phase, w.state.Phase, why, w.situation()))
-			}
-			w.count(before)
-			w.serve(func() bool { return w.random.IntN(5) > 0 })
-			if w.roll(); n%restEvery == 0 {
-				w.rest()
-			}
-		}
+		w.take(steps, possible)
 		AddReportEntry("steps", w.tally)
-		for _, situation := range []string{"in RollingOut", "in Halted", "in RollingBack", "in Outdated", "in a migration", "in an undo of several stages"} {
+		for _, situation := range append(situations, "in RollingOut", "in Halted", "in RollingBack", "in a migration", "in an undo of several stages") {
 			Expect(w.tally[situation]).To(BeNumerically(">=", steps/1000), "too few steps %s", situation)
 		}
-		Expect(w.tally["in RollbackHalted"]).To(BeNumerically(">=", steps/10_000))
-	})
-})
+		if !probes {
+			Expect(w.tally["in RollbackHalted"]).To(BeNumerically(">=", steps/10_000))
+		}
+	},
+	Entry("without probes", false, "in Outdated"),
+	Entry("with probes, canaries and requests to roll back", true, "in canary-nodes", "in canary-felix", "with a loss", "in a requested rollback"),
+)
+
+func (w *walk) take(steps int, possible []event) {
+	w.rest()
+	var urn []event
+	for _, e := range possible {
+		urn = append(urn, slices.Repeat([]event{e}, e.weight)...)
+	}
+	for n := 1; n <= steps; n++ {
+		e := oneOf(w, urn...)
+		e.happen(w)
+		before := w.state
+		w.step()
+		if why := w.violation(before); why != "" {
+			Fail(fmt.Sprintf("-walk.seed %d, step %d (%s), from %q to %q: %s\n%s", *walkSeed, n, e.name, before.Phase, w.state.Phase, why, w.situation()))
+		}
+		w.count(before)
+		w.serve(func() bool { return w.random.IntN(5) > 0 })
+		if w.roll(); n%restEvery == 0 {
+			w.rest()
+		}
+	}
+}
 
 // situation says what a failure needs to be understood.
 func (w *walk) situation() string {
@@ -103,6 +118,15 @@ func (w *walk) count(before rollout.State) {
 	} else if r != nil && len(r.Stages) > 1 {
 		w.tally["in a migration"]++
 	}
+	if r := w.state.Rollout; r != nil && r.Stage().Canary != nil {
+		w.tally["in "+r.Stage().Name]++
+	}
+	if found := w.state.Findings.Connectivity; found != nil && len(found.Lost) > 0 {
+		w.tally["with a loss"]++
+	}
+	if w.state.Phase.IsRollback() && w.state.Failed != nil && w.state.Failed.Requested {
+		w.tally["in a requested rollback"]++
+	}
 	if before.Phase != w.state.Phase {
 		w.tally[fmt.Sprint(before.Phase, " to ", w.state.Phase)]++
 	}
@@ -124,6 +148,7 @@ func (w *walk) violation(before rollout.State) string {
 		return why
 	}
 	w.noteFoundObjects(before)
+	w.noteConnections(before)
 	beganRollback := after.Phase.IsRollback() && !before.Phase.IsRollback()
 	if beganRollback && before.Healthy.Revision != "" && !w.ran[withoutPolicies(before.Healthy.Objects).Digest()] {
 		return "it rolls back to a render that has never been healthy"
@@ -134,9 +159,22 @@ func (w *walk) violation(before rollout.State) string {
 			return "it is Ready at another render than Git's"
 		case !w.healthy(after.Target.Objects):
 			return "it is Ready with pods that are not"
+		case w.wasConnected && w.isCut():
+			return "it is Ready while a check fails that passed before the change"
 		}
 	}
 	return ""
+}
+
+// noteConnections keeps wasConnected. A person who rolls back, or a state from a backup, starts from nothing.
+func (w *walk) noteConnections(before rollout.State) {
+	switch after := w.state; {
+	case !w.spec.Probes.Enabled, after.Phase == state.Outdated, after.Rollback != before.Rollback, w.restored != "":
+		w.wasConnected = false
+	case after.Findings.Admission.Started && before.Rollout == nil:
+		allCanReport := len(w.dead)+len(w.frozen)+len(w.full) == 0 && w.healthy(before.InForce())
+		w.wasConnected = before.Phase == state.Steady && allCanReport && !w.isCut()
+	}
 }
 
 // noteFoundObjects lets a rollback also return to the orphans that ran beside a healthy render when a commit took them over.
@@ -182,7 +220,20 @@ func (w *walk) stageViolation(before rollout.State) string {
 		return ""
 	}
 	lasting := r.Stage().Objects.Filter(func(o manifest.Object) bool { return before.Target.Objects.Has(o.ID) })
-	needsHealth := r.ChecksHealth() && (!r.Undo || r.Last())
+	needsHealth := r.ChecksHealth() && (!r.Undo || r.Last()) && r.Stage().Name != state.PausedStage
+	if after.Rollback != before.Rollback || after.Rollout != nil && after.Rollout.Stage().Name == state.PausedStage {
+		return ""
+	}
+	if canary := r.Stage().Canary; canary != nil && canary.Kind == plan.CanaryNodes {
+		agent, _ := lasting.NodeAgent()
+		lasting = lasting.Filter(func(o manifest.Object) bool { return o.ID != agent.ID })
+		for _, node := range canary.Nodes {
+			isProven := slices.Contains(w.nodesWith(agent), node) && w.podReady(agent.ID, slices.Index(nodeNames, node))
+			if needsHealth && !isProven && !w.dead[node] {
+				return "it leaves a canary stage whose node has no new, ready pod"
+			}
+		}
+	}
 	if needsHealth && !w.healthy(lasting) {
 		return "it leaves a stage that is not healthy"
 	}
@@ -255,6 +306,10 @@ func (w *walk) endFaults() {
 	clear(w.refuses)
 	clear(w.noNamespace)
 	clear(w.dead)
+	clear(w.blocked)
+	clear(w.frozen)
+	clear(w.full)
+	w.cutsPods = manifest.Object{}
 	w.storeErr, w.clusterErr, w.source.Failure, w.breaksAgent = nil, nil, nil, manifest.Object{}
 }
 

@@ -65,6 +65,17 @@ func IsBuiltInTier(id manifest.ID) bool {
 	return false
 }
 
+// The names of the tier and the policy that the controller keeps for its probes.
+const (
+	ProbeTier   = "calico-gitops-probes"
+	ProbePolicy = ProbeTier + ".probes"
+)
+
+// IsForProbes reports whether the object is one of those two, which say nothing about any other pod.
+func IsForProbes(id manifest.ID) bool {
+	return id.Kind == "Tier" && id.Name == ProbeTier || id.Kind == "NetworkPolicy" && id.Name == ProbePolicy
+}
+
 // IsAutomatic reports whether the object is a host endpoint that kube-controllers keeps for a node.
 func IsAutomatic(id manifest.ID, labels map[string]string) bool {
 	return id.Kind == "HostEndpoint" && labels["projectcalico.org/created-by"] == "calico-kube-controllers"

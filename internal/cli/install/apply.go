@@ -124,7 +124,7 @@ func (i *installer) apply(ctx context.Context, object *unstructured.Unstructured
 	return nil
 }
 
-// configureSource changes only the source, and leaves the rest of a NetworkSync to its owner.
+// configureSource changes only what the flags name, and leaves the rest of a NetworkSync to its owner.
 func (i *installer) configureSource(ctx context.Context, o Options) error {
 	if err := i.awaitCRD(ctx); err != nil {
 		return err
@@ -135,7 +135,9 @@ func (i *installer) configureSource(ctx context.Context, o Options) error {
 			i.note("the controller has nothing to follow; run install again with --url and --path")
 			return nil
 		}
-		return err
+		if err != nil || !o.Given("probes") {
+			return err
+		}
 	}
 	if err := retry.RetryOnConflict(retry.DefaultBackoff, func() error { return i.writeNetworkSync(ctx, o) }); err != nil {
 		return fmt.Errorf("write the NetworkSync: %w", err)
@@ -155,7 +157,12 @@ func (i *installer) writeNetworkSync(ctx context.Context, o Options) error {
 		err = i.cluster.Create(ctx, sync)
 	} else if err == nil {
 		before = sync.DeepCopy()
-		o.setSource(&sync.Spec.Source)
+		if o.URL != "" {
+			o.setSource(&sync.Spec.Source)
+		}
+		if o.Given("probes") {
+			o.setProbes(&sync.Spec)
+		}
 		err = i.cluster.Patch(ctx, sync, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}))
 	}
 	if err == nil {

@@ -114,7 +114,17 @@ func (o Options) newNetworkSync() *v1alpha1.NetworkSync {
 	sync := &v1alpha1.NetworkSync{ObjectMeta: metav1.ObjectMeta{Namespace: Namespace, Name: "calico"}}
 	sync.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("NetworkSync"))
 	o.setSource(&sync.Spec.Source)
+	o.setProbes(&sync.Spec)
 	return sync
+}
+
+func (o Options) setProbes(spec *v1alpha1.NetworkSyncSpec) {
+	if spec.Probes == nil && o.Probes {
+		spec.Probes = &v1alpha1.Probes{}
+	}
+	if spec.Probes != nil {
+		spec.Probes.Enabled = o.Probes
+	}
 }
 
 // setSource sets what the options say. A ref and credentials that they leave out

@@ -27,6 +27,7 @@ type Options struct {
 	URL, Path string
 	Ref       v1alpha1.Ref
 	Secret    string
+	Probes    bool
 
 	Image     string
 	APIServer string

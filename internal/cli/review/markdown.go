@@ -153,6 +153,8 @@ func (g *group) markdown(picture string) string {
 			return "- " + code(s.Field) + ": " + code(before) + " → " + code(after)
 		})) +
 		list("Stages", stages) +
+		list("Probes", bullets(describeChecks(g.Stages), escape)) +
+		list("Canary nodes", bullets(describeReach(g.Stages, g.Risk), escape)) +
 		list("Restarts", bullets(g.Restarts, code)) +
 		list("Capacity", bullets(mapped(g.Capacity, describeCapacity), escape)) +
 		list("Cluster", bullets(g.Live.lines(), escape))

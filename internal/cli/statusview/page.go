@@ -57,3 +57,13 @@ func span(d time.Duration) string { return duration.HumanDuration(max(d, 0)) }
 var fullHash = regexp.MustCompile(`(sha1:[0-9a-f]{10})[0-9a-f]{30}$`)
 
 func shortRevision(revision string) string { return fullHash.ReplaceAllString(revision, "$1") }
+
+// shortHashes returns what rollback --to takes of each revision.
+func shortHashes(revisions []string) []string {
+	hashes := make([]string, len(revisions))
+	for i, revision := range revisions {
+		short := shortRevision(revision)
+		hashes[i] = short[strings.LastIndex(short, ":")+1:]
+	}
+	return hashes
+}

@@ -23,6 +23,7 @@ func Screen(sync *v1alpha1.NetworkSync, now time.Time) string {
 	p.headline(sync)
 	p.summary(sync)
 	p.held(sync)
+	p.probes(status.Probes)
 	p.rollout(status.Rollout)
 	p.drift(status.Drift)
 	p.pools(status.Pools)
@@ -106,6 +107,9 @@ func (p *page) summary(sync *v1alpha1.NetworkSync) {
 	if healthy := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionHealthy); healthy != nil {
 		add("Health:", describeHealth(healthy))
 	}
+	if connected := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionConnected); connected != nil {
+		add("Probes:", connected.Message)
+	}
 	if drifted := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDrifted); drifted != nil && drifted.Status == metav1.ConditionTrue {
 		add("Drift:", describe(drifted))
 	}
@@ -114,6 +118,14 @@ func (p *page) summary(sync *v1alpha1.NetworkSync) {
 		add("Mode:", "SUSPENDED: nothing is written until `calico-gitops resume`")
 	case sync.Spec.Drift.Mode == v1alpha1.DriftReport:
 		add("Mode:", "drift is reported, not repaired")
+	}
+	for _, exemption := range sync.Spec.Drift.Exempt {
+		if left := exemption.Until.Sub(p.now); left > 0 {
+			add("Exempt:", exemption.Object+" is not repaired for "+span(left))
+		}
+	}
+	if revisions := status.StoredRevisions; len(revisions) > 1 {
+		add("Stored:", strings.Join(shortHashes(revisions), ", "))
 	}
 	p.blank()
 	p.table(0, rows)
@@ -125,6 +137,9 @@ func (p *page) planRows(plan *v1alpha1.PlanStatus) (rows [][]string) {
 	}
 	if plan.Stage > 0 {
 		rows = append(rows, []string{"Stage:", fmt.Sprintf("%d of %d: %s", plan.Stage, plan.Stages, plan.StageName)})
+	}
+	if len(plan.CanaryNodes) > 0 {
+		rows = append(rows, []string{"Canary:", diag.Enumerate(plan.CanaryNodes, maxRows)})
 	}
 	if plan.Risk != "" {
 		rows = append(rows, []string{"Risk:", plan.Risk})

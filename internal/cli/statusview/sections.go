@@ -19,6 +19,22 @@ const (
 // poolWarningPercent matches the alert CalicoGitOpsPoolNearlyFull.
 const poolWarningPercent = 80
 
+func (p *page) probes(probes *v1alpha1.ProbeStatus) {
+	if probes == nil || len(probes.Failures)+len(probes.Problems) == 0 {
+		return
+	}
+	p.heading("Probes")
+	p.line(1, "%d of %d nodes report, and %d of %d checks fail", probes.Reporting, probes.Nodes, probes.Failing, probes.Checks)
+	some(p, 1, probes.Failures, func(f v1alpha1.ProbeFailure) {
+		verb := "has failed"
+		if f.Lost {
+			verb = "has been lost"
+		}
+		p.line(1, "! %s to %s: %s %s for %s: %s", f.From, f.To, f.Check, verb, span(p.now.Sub(f.Since.Time)), f.Cause)
+	})
+	some(p, 1, probes.Problems, func(problem string) { p.line(1, "? %s", problem) })
+}
+
 func (p *page) rollout(rollout *v1alpha1.RolloutStatus) {
 	if rollout == nil {
 		return

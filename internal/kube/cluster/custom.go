@@ -30,7 +30,7 @@ var (
 	ipPools          = custom[plan.Pool]{calicoAPI.WithResource("ippools"), healthDelay, projectPool}
 	ipamBlocks       = custom[block]{calicoAPI.WithResource("ipamblocks"), usageDelay, projectBlock}
 	bgpPeers         = custom[manifest.ID]{calicoAPI.WithResource("bgppeers"), healthDelay, manifest.IDOf}
-	felixTunnels     = custom[[]string]{calicoAPI.WithResource("felixconfigurations"), healthDelay, projectTunnelsOff}
+	felixConfigs     = custom[felixConfiguration]{calicoAPI.WithResource("felixconfigurations"), healthDelay, projectFelix}
 	adminPolicyNames = []custom[string]{
 		{policyAPI.WithResource("adminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
 		{policyAPI.WithResource("baselineadminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
@@ -42,11 +42,16 @@ func projectVersion(u *unstructured.Unstructured) string {
 	return version
 }
 
-func projectTunnelsOff(u *unstructured.Unstructured) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Values(plan.TunnelSwitches)), func(field string) bool {
+type felixConfiguration struct {
+	name       string
+	tunnelsOff []string
+}
+
+func projectFelix(u *unstructured.Unstructured) felixConfiguration {
+	return felixConfiguration{u.GetName(), slices.DeleteFunc(slices.Sorted(maps.Values(plan.TunnelSwitches)), func(field string) bool {
 		on, set, _ := unstructured.NestedBool(u.Object, "spec", field)
-		return on || !set || u.GetName() != "default"
-	})
+		return on || !set
+	})}
 }
 
 // open returns nil without the kind's CRD, since a watch would fail and retry for ever.
@@ -76,7 +81,7 @@ func (v *View) warm(ctx context.Context) {
 	_, _ = ipPools.open(ctx, v)
 	_, _ = ipamBlocks.open(ctx, v)
 	_, _ = bgpPeers.open(ctx, v)
-	_, _ = felixTunnels.open(ctx, v)
+	_, _ = felixConfigs.open(ctx, v)
 	if followsCluster := v.wake != nil; followsCluster {
 		_, _ = v.openPolicies(ctx, reportedKinds)
 	}

@@ -35,7 +35,7 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 	if facts.AdminPolicies, err = v.adminPolicies(ctx); err != nil {
 		return nil, err
 	}
-	if facts.TunnelsOff, err = v.tunnelsOff(ctx); err != nil {
+	if err := v.readFelix(ctx, facts); err != nil {
 		return nil, err
 	}
 	if err := v.readPools(ctx, facts); err != nil {
@@ -63,9 +63,17 @@ func (v *View) calicoVersion(ctx context.Context) (string, error) {
 	return cmp.Or(versions...), err
 }
 
-func (v *View) tunnelsOff(ctx context.Context) ([]string, error) {
-	off, err := felixTunnels.rows(ctx, v)
-	return slices.Concat(off...), err
+func (v *View) readFelix(ctx context.Context, facts *plan.Facts) error {
+	configurations, err := felixConfigs.rows(ctx, v)
+	for _, felix := range configurations {
+		if node, ok := plan.NodeOfFelix(felix.name); ok {
+			facts.NodesWithFelix = append(facts.NodesWithFelix, node)
+		} else if felix.name == "default" && len(felix.tunnelsOff) > 0 {
+			facts.TunnelsOff = felix.tunnelsOff
+		}
+	}
+	slices.Sort(facts.NodesWithFelix)
+	return err
 }
 
 func (v *View) adminPolicies(ctx context.Context) (int, error) {

@@ -45,6 +45,7 @@ func projectNode(n *corev1.Node) Node {
 			node.Addresses = append(node.Addresses, ip)
 		}
 	}
+	node.Networks, node.RouteReflector = networksOf(n), n.Annotations["projectcalico.org/RouteReflectorClusterID"] != ""
 	for _, cidr := range n.Spec.PodCIDRs {
 		if prefix, err := netip.ParsePrefix(cidr); err == nil {
 			node.PodCIDRs = append(node.PodCIDRs, prefix)
@@ -59,6 +60,26 @@ func projectNode(n *corev1.Node) Node {
 		}
 	}
 	return node
+}
+
+// networksOf takes Kubernetes' address of a family for which Calico has noted none. Its subnet is then not known.
+func networksOf(n *corev1.Node) []netip.Prefix {
+	var networks []netip.Prefix
+	add := func(network netip.Prefix) {
+		if network.IsValid() && !slices.ContainsFunc(networks, func(p netip.Prefix) bool { return p.Addr().Is4() == network.Addr().Is4() }) {
+			networks = append(networks, network)
+		}
+	}
+	for _, annotation := range []string{"projectcalico.org/IPv4Address", "projectcalico.org/IPv6Address"} {
+		network, _ := netip.ParsePrefix(n.Annotations[annotation])
+		add(network)
+	}
+	for _, address := range n.Status.Addresses {
+		if ip, err := netip.ParseAddr(address.Address); err == nil && address.Type == corev1.NodeInternalIP {
+			add(netip.PrefixFrom(ip, ip.BitLen()))
+		}
+	}
+	return networks
 }
 
 // down tells a node that cannot run pods from one that only waits for its CNI.

@@ -23,7 +23,7 @@ type Stamped struct {
 }
 
 // Policies lists, in apply order, the objects of those kinds that keep accepts. Beside
-// an error it returns those of the other kinds. It leaves out the kinds that Denied names.
+// an error it returns those of the other kinds. It leaves out the probes' own, and the kinds that Denied names.
 func (v *View) Policies(ctx context.Context, kinds []Kind, keep func(manifest.ID) bool) ([]Stamped, error) {
 	tables, err := v.openPolicies(ctx, kinds)
 	if err != nil {
@@ -46,7 +46,7 @@ func (v *View) Policies(ctx context.Context, kinds []Kind, keep func(manifest.ID
 			failure = err
 		}
 		for name, stamp := range table.All {
-			if id := kind.ID(name.Namespace, name.Name); keep(id) {
+			if id := kind.ID(name.Namespace, name.Name); keep(id) && !stored.IsForProbes(id) {
 				found = append(found, Stamped{ID: id, Version: kind.Version, Stamp: stamp})
 			}
 		}

@@ -27,6 +27,8 @@ type podRecord struct {
 	owner     unique.Handle[owner]
 	addresses []netip.Addr
 	created   int64
+	// isProbe marks one that the controller replaces itself.
+	isProbe bool
 }
 
 // allPods watches every pod, so it is read only while a pool drains or an MTU
@@ -41,7 +43,7 @@ func projectPodRecord(pod *corev1.Pod) podRecord {
 	if pod.Spec.HostNetwork || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
 		return podRecord{}
 	}
-	p := podRecord{created: pod.CreationTimestamp.Unix()}
+	p := podRecord{created: pod.CreationTimestamp.Unix(), isProbe: pod.Labels[NameLabel] == ProbeName}
 	if ref := metav1.GetControllerOfNoCopy(pod); ref != nil {
 		p.owner = unique.Make(owner{pod.Namespace, workloadOf(pod, ref)})
 	}
@@ -115,7 +117,7 @@ func (v *View) PodsOlderThan(ctx context.Context, then time.Time) (int32, error)
 	}
 	var count int32
 	for _, p := range pods {
-		if len(p.addresses) > 0 && p.created <= then.Unix() {
+		if len(p.addresses) > 0 && p.created <= then.Unix() && !p.isProbe {
 			count++
 		}
 	}

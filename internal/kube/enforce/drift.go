@@ -40,7 +40,7 @@ func (e *Enforcer) startComparisons() {
 		}
 		// A watch that has stood still since the last comparison has nothing new to show.
 		changed = changed && r.hash == o.Hash && position != r.position
-		repairing := e.asked.drift.Repair && (allCompared || changed)
+		repairing := e.asked.drift.Repairs(o.ID) && (allCompared || changed)
 		wantsRepair := repairing && r.drifted && r.err == nil
 		mayRepair := repairing && r.fight.Wait(time.Now()) == 0
 		if wantsRepair && !mayRepair {
@@ -196,7 +196,7 @@ func (e *Enforcer) Report() (drift.Report, []string) {
 		case apply.NoNamespace(r.err):
 		case r.drifted:
 			report.Drifted = append(report.Drifted, o.ID.String())
-			if e.asked.drift.Repair && r.err == nil && r.fight.Wait(time.Now()) > 0 {
+			if e.asked.drift.Repairs(o.ID) && r.err == nil && r.fight.Wait(time.Now()) > 0 {
 				report.Contested = append(report.Contested, o.ID.String())
 			}
 		case r.err != nil || e.runner.status(o.ID).hangs:

@@ -155,7 +155,7 @@ func (e *Enforcer) Stop(all []rollout.Effect) {
 			return ok && asked == request{j.action, j.hash}
 		}
 		o, _ := next.drift.Objects.Get(j.id)
-		return o.Hash == j.hash && (j.action == compare || next.drift.Repair)
+		return o.Hash == j.hash && (j.action == compare || next.drift.Repairs(j.id))
 	})
 }
 

@@ -3,6 +3,7 @@ package preflight
 import (
 	"context"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -82,13 +83,14 @@ func Live(ctx context.Context, config *rest.Config, namespace string, render *ma
 	if err != nil {
 		return nil, err
 	}
-	drift, mode, err := openDrift(ctx, c, namespace)
+	drift, policy, err := openDrift(ctx, c, namespace)
 	if err != nil {
 		return nil, err
 	}
 	applier := &apply.Applier{Client: c}
 	baseline := NewInspector(applier, view).Baseline(ctx, stored, render.Objects, facts, func(id manifest.ID) bool {
-		return mode == v1alpha1.DriftReport && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
+		stays := policy.Mode == v1alpha1.DriftReport || rollout.Spec{Exempt: policy.Exempt}.Exempts(id, time.Now())
+		return stays && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
 	})
 	return &LiveCluster{
 		Input: rollout.PlanInput(stored, render, facts, baseline), Drift: drift, Warnings: view.Denied(),
@@ -104,14 +106,14 @@ func Scheme() (*runtime.Scheme, error) {
 }
 
 // openDrift asks the NetworkSync that runs the cluster, if there is one.
-func openDrift(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.DriftRecord, v1alpha1.DriftMode, error) {
+func openDrift(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.DriftRecord, v1alpha1.DriftPolicy, error) {
 	var syncs v1alpha1.NetworkSyncList
 	if err := c.List(ctx, &syncs, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
-		return nil, "", err
+		return nil, v1alpha1.DriftPolicy{}, err
 	}
 	if len(syncs.Items) == 0 {
-		return nil, "", nil
+		return nil, v1alpha1.DriftPolicy{}, nil
 	}
 	sync := slices.MinFunc(syncs.Items, operate.Precedence)
-	return slices.DeleteFunc(sync.Status.Drift, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil }), sync.Spec.Drift.Mode, nil
+	return slices.DeleteFunc(sync.Status.Drift, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil }), sync.Spec.Drift, nil
 }

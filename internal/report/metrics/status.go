@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"strconv"
 	"sync/atomic"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -23,6 +24,12 @@ var (
 		"1 for an IP pool that hands out no new addresses.", []string{"pool"}, nil)
 	workloadPodsDesc = prometheus.NewDesc("calico_gitops_workload_pods",
 		"A Calico workload's pods: desired, updated and ready.", []string{"workload", "state"}, nil)
+	probeNodesDesc = prometheus.NewDesc("calico_gitops_probe_nodes",
+		"Nodes that should have probes, and those that report, while probes run.", []string{"state"}, nil)
+	probeChecksDesc = prometheus.NewDesc("calico_gitops_probe_checks",
+		"The probes' checks: all, and those that fail.", []string{"state"}, nil)
+	probeFailureDesc = prometheus.NewDesc("calico_gitops_probe_failure",
+		"Always 1; one series for each of the first 20 checks that fail.", []string{"from", "to", "check", "lost"}, nil)
 )
 
 // statusCollector derives gauges at scrape time, so that a pool or a reason
@@ -34,6 +41,7 @@ type statusCollector struct {
 func (*statusCollector) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range []*prometheus.Desc{
 		conditionDesc, suspendedDesc, heldDesc, poolBlocksDesc, poolAddressesDesc, poolDisabledDesc, workloadPodsDesc,
+		probeNodesDesc, probeChecksDesc, probeFailureDesc,
 	} {
 		out <- desc
 	}
@@ -60,6 +68,15 @@ func (c *statusCollector) Collect(out chan<- prometheus.Metric) {
 		gauge(poolBlocksDesc, pool.BlocksFree, pool.Name, "free")
 		gauge(poolAddressesDesc, pool.Addresses, pool.Name)
 		gauge(poolDisabledDesc, oneIf(pool.Disabled), pool.Name)
+	}
+	if probes := status.Probes; probes != nil {
+		gauge(probeNodesDesc, int64(probes.Nodes), "desired")
+		gauge(probeNodesDesc, int64(probes.Reporting), "reporting")
+		gauge(probeChecksDesc, int64(probes.Checks), "all")
+		gauge(probeChecksDesc, int64(probes.Failing), "failing")
+		for _, f := range probes.Failures {
+			gauge(probeFailureDesc, 1, f.From, f.To, f.Check, strconv.FormatBool(f.Lost))
+		}
 	}
 	if status.Rollout != nil {
 		for _, workload := range status.Rollout.Workloads {

@@ -81,6 +81,8 @@ func setConditions(status *v1alpha1.NetworkSyncStatus, in Input) {
 		c.set(v1alpha1.ConditionHealthy, truthOf(healthy), healthy)
 	}
 
+	c.setConnected(in)
+
 	drifted, truth := Drifted(in.Drift)
 	lost := in.State.Phase == state.Empty && status.LastAppliedRevision != ""
 	if lost || in.Unreadable || in.State.Phase == state.Outdated {

@@ -42,6 +42,8 @@ type Input struct {
 	Busy     bool
 	Drift    drift.Report
 	DriftLog []v1alpha1.DriftRecord
+	// ProbesRemain means that probes run, or have yet to be removed.
+	ProbesRemain bool
 	// Usage is nil if it could not be read.
 	Usage    *Usage
 	Warnings []string
@@ -82,6 +84,11 @@ func Project(previous v1alpha1.NetworkSyncStatus, in Input) v1alpha1.NetworkSync
 		status.LastAppliedRevision = in.State.Target.Revision
 	}
 	status.Plan, status.Rollout = planStatus(in), rolloutStatus(in)
+	status.Rollback, status.StoredRevisions, status.Exempt = in.State.Rollback.DeepCopy(), rollout.StoredRevisions(in.State.State), names(findings.Exempt)
+	// It tells the next controller that there are probes to remove.
+	if status.Probes = probeStatus(findings.Connectivity); status.Probes == nil && in.ProbesRemain && previous.Probes != nil {
+		status.Probes = &v1alpha1.ProbeStatus{}
+	}
 	if usage := in.Usage; usage != nil {
 		status.Pools, status.Unmanaged = usage.Pools[:min(len(usage.Pools), maxPools)], bounded(usage.Unmanaged)
 		status.UnmanagedCount = int32(usage.UnmanagedCount)
@@ -99,6 +106,9 @@ func planStatus(in Input) *v1alpha1.PlanStatus {
 		status = &v1alpha1.PlanStatus{
 			Revision: in.State.Target.Revision, Risk: string(r.Risk), Restarts: names(r.Restarts),
 			Stage: int32(r.Current + 1), Stages: int32(len(r.Stages)), StageName: r.Stage().Name,
+		}
+		if canary := r.Stage().Canary; canary != nil {
+			status.CanaryNodes = bounded(canary.Nodes)
 		}
 	}
 	admission := in.State.Findings.Admission
@@ -151,6 +161,9 @@ func warnings(in Input) []string {
 	}
 	if waiting := findings.NoNamespace; len(waiting) > 0 {
 		all = append(all, "waiting for a namespace, and written once it exists: "+enumerate(waiting))
+	}
+	if found := findings.Connectivity; found != nil {
+		all = append(all, found.Warnings...)
 	}
 	// Ready has room for one cause only.
 	if err := findings.ObjectErr; err != nil && findings.Ready.Reason != v1alpha1.ReasonApplyFailed {

@@ -28,8 +28,8 @@ type Report struct {
 	Problems  []v1alpha1.PodProblem
 	// Unhealthy lists the workloads that are not fully rolled out and ready.
 	Unhealthy []manifest.ID
-	// Replace lists the pods that a rollout must delete, because an excused node keeps
-	// Kubernetes from doing so.
+	// Replace lists the pods that a rollout must delete, because they are canaries, or an excused
+	// node keeps Kubernetes from doing so.
 	Replace []Pod
 	// Rolling lists those of the unhealthy workloads that may still have pods on an older template.
 	Rolling []manifest.ID
@@ -93,6 +93,8 @@ func Assess(workloads []Workload, nodes []Node, written map[manifest.ID]int64) R
 		switch {
 		case w.UID == "":
 			v = assessment{remaining: 1, problems: []v1alpha1.PodProblem{{Cause: "does not exist"}}}
+		case w.Limited:
+			v = assessCanaries(w, nodes)
 		case w.ID.Is(manifest.DaemonSet):
 			v = assessDaemonSet(w, nodes, excused)
 		default:
@@ -138,7 +140,7 @@ func (r *Report) add(w Workload, v assessment) {
 	if v.outdated > 0 {
 		r.Rolling = append(r.Rolling, w.ID)
 	}
-	if w.OnDelete && w.Observed {
+	if w.OnDelete && w.Observed && !w.Limited {
 		r.addOnDelete(w, v)
 	}
 	for _, problem := range v.problems {
@@ -195,7 +197,7 @@ func assessDaemonSet(w Workload, nodes []Node, excused map[string]bool) assessme
 	v.remaining = max(0, wanted-v.ready) + v.outdated
 	// Status and pods come from separate watches. Act only when they agree.
 	statusLags := current > w.Updated || w.MinReady && w.Available < ready
-	deadNodesFillBudget := w.MaxUnavailable > 0 && int(blocking) >= w.MaxUnavailable
+	deadNodesFillBudget := !w.OnDelete && w.MaxUnavailable > 0 && int(blocking) >= w.MaxUnavailable
 	if statusLags {
 		v.remaining++
 	} else if room := w.MaxUnavailable - int(wanted-ready); deadNodesFillBudget && room > 0 {

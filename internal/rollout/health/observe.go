@@ -36,10 +36,13 @@ type Workload struct {
 	NodeSelector map[string]string
 	// Template is the hash that its up-to-date pods carry.
 	Template string
-	// MaxUnavailable is 0 where pods are not replaced that way.
+	// MaxUnavailable is 0 where pods surge instead.
 	MaxUnavailable int
 	OnDelete       bool
 	MinReady       bool
+	// Limited means that only the pods on the nodes in Canaries are to be replaced, and by the rollout.
+	Limited  bool
+	Canaries []string
 
 	Pods []Pod
 }
@@ -76,7 +79,7 @@ func OfDaemonSet(d *appsv1.DaemonSet) Workload {
 	w.Total, w.Available = d.Status.CurrentNumberScheduled, d.Status.NumberAvailable
 	w.NodeSelector, w.MinReady = d.Spec.Template.Spec.NodeSelector, d.Spec.MinReadySeconds > 0
 	w.OnDelete = d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType
-	if rolling := d.Spec.UpdateStrategy.RollingUpdate; rolling != nil && !w.OnDelete {
+	if rolling := d.Spec.UpdateStrategy.RollingUpdate; rolling != nil {
 		// The API server has validated the value.
 		w.MaxUnavailable, _ = intstr.GetScaledValueFromIntOrPercent(rolling.MaxUnavailable, int(w.Desired), true)
 	}

@@ -13,6 +13,11 @@ type Failure struct {
 	Cause    string `json:"cause"`
 	// Suspects are the changes that may be to blame.
 	Suspects []Suspect `json:"suspects"`
+	// OnlyDNS means that the probes lost nothing but cluster DNS, which an expectation can say is meant.
+	OnlyDNS bool `json:"onlyDNS,omitempty"`
+	// Requested means that a person asked for the rollback. Held then lists the digests of the renders, and of the files, that Git had.
+	Requested bool     `json:"requested,omitempty"`
+	Held      []string `json:"held,omitempty"`
 }
 
 // Suspect is an object as a failed render had it. Hash is empty if it removed the object.
@@ -26,6 +31,9 @@ type Suspect struct {
 func (f *Failure) Repeats(inputs string, objects manifest.Set) bool {
 	if f == nil {
 		return false
+	}
+	if f.Requested {
+		return slices.Contains(f.Held, inputs) || slices.Contains(f.Held, objects.Digest())
 	}
 	changesSuspect := slices.ContainsFunc(f.Suspects, func(s Suspect) bool {
 		o, _ := objects.Get(s.ID)

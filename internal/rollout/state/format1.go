@@ -155,7 +155,7 @@ func (r *format1Resolver) rollout(stored *format1Rollout) *Rollout {
 	}
 	rollout := &Rollout{
 		// What ran before a rollback was not stored, so its first stage waits for every workload, as it did then.
-		Stages: withGates(planned, nil, check),
+		Stages: withGates(planned, nil, check, Unverified),
 		Origin: r.set(stored.Origin),
 		RolloutProgress: RolloutProgress{
 			Current: stored.Current, Risk: stored.Risk, Restarts: stored.Restarts, Excused: stored.Excused,

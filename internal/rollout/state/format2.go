@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
 // Bounds of format 2. A release must read all that these allow, so raising one needs a new format.
@@ -76,9 +78,10 @@ type storedRollout struct {
 }
 
 type storedStage struct {
-	Name  string `json:"name"`
-	Set   int    `json:"set"`
-	Gates []Gate `json:"gates"`
+	Name   string       `json:"name"`
+	Set    int          `json:"set"`
+	Gates  []Gate       `json:"gates"`
+	Canary *plan.Canary `json:"canary,omitempty"`
 }
 
 // Part names the content of one Secret beside the head: SERIAL-DIGEST-NUMBER.

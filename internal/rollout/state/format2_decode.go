@@ -76,7 +76,7 @@ func (stored storedState) withSets(sets []manifest.Set) (s State, err error) {
 			s.Rollout.Before = set(*rollout.Before)
 		}
 		for _, stage := range rollout.Stages {
-			s.Rollout.Stages = append(s.Rollout.Stages, Stage{Name: stage.Name, Objects: set(stage.Set), Gates: stage.Gates})
+			s.Rollout.Stages = append(s.Rollout.Stages, Stage{Name: stage.Name, Objects: set(stage.Set), Gates: stage.Gates, Canary: stage.Canary})
 		}
 	}
 	return s, err

@@ -98,7 +98,8 @@ func (e *encoder) encodeState(s State) storedState {
 			stored.Rollout.Before = new(e.set(before))
 		}
 		for _, stage := range s.Rollout.Stages {
-			stored.Rollout.Stages = append(stored.Rollout.Stages, storedStage{Name: stage.Name, Set: e.set(stage.Objects), Gates: stage.Gates})
+			stored.Rollout.Stages = append(stored.Rollout.Stages,
+				storedStage{Name: stage.Name, Set: e.set(stage.Objects), Gates: stage.Gates, Canary: stage.Canary})
 		}
 	}
 	for _, render := range s.History {

@@ -13,6 +13,8 @@ type Stage struct {
 	Objects manifest.Set
 	// Gates are judged in order.
 	Gates []Gate
+	// Canary is set if the stage reaches only some nodes.
+	Canary *plan.Canary
 }
 
 // GateKind says what a gate checks. Its values are stored, and a kind that this release does not know never passes.
@@ -31,6 +33,10 @@ const (
 	GateSettled GateKind = "Settled"
 	// GateRequirement: the cluster meets a Requirement of the next stage.
 	GateRequirement GateKind = "Requirement"
+	// GateSessions: every node has the target's BGP sessions. Where they cannot be seen, Duration stands in.
+	GateSessions GateKind = "Sessions"
+	// GateConnected: every check that passed before the change has passed again, and so have the Paths of the next stage.
+	GateConnected GateKind = "Connected"
 )
 
 // Gate is one condition for leaving a stage. Its JSON is stored.
@@ -40,6 +46,7 @@ type Gate struct {
 	Requirement plan.Requirement `json:"requirement,omitempty"`
 	// Workloads lists, for GateRestarted, those that the stage changes.
 	Workloads []manifest.ID `json:"workloads,omitempty"`
+	Paths     []plan.Path   `json:"paths,omitempty"`
 
 	// stored is the JSON of a gate of unknown kind, if the fields above do not hold all of it.
 	stored string
@@ -54,11 +61,18 @@ const (
 	checkLastStage
 )
 
+// watchTime is how long the probes watch a stage. Felix takes some seconds to restart for a new setting.
+const watchTime = 10 * time.Second
+
 // withGates turns a plan's stages, which follow the objects in before, into a rollout's.
-func withGates(planned []plan.Stage, before manifest.Set, check healthCheck) []Stage {
+func withGates(planned []plan.Stage, before manifest.Set, check healthCheck, verification Verification) []Stage {
 	stages := make([]Stage, len(planned))
 	for i, stage := range planned {
 		last := i == len(planned)-1
+		var next plan.Stage
+		if !last {
+			next = planned[i+1]
+		}
 		gates := []Gate{{Kind: GateWritten}}
 		switch {
 		case check == checkLastStage && !last:
@@ -66,15 +80,29 @@ func withGates(planned []plan.Stage, before manifest.Set, check healthCheck) []S
 		case check != noHealthCheck:
 			gates = append(gates, Gate{Kind: GateHealthy})
 		}
-		if check != noHealthCheck && stage.Settle > 0 {
-			gates = append(gates, Gate{Kind: GateSettled, Duration: stage.Settle})
+		settle := stage.Settle
+		if check == noHealthCheck {
+			settle = 0
 		}
-		if !last {
-			for _, requirement := range planned[i+1].Requirements() {
-				gates = append(gates, Gate{Kind: GateRequirement, Requirement: requirement})
-			}
+		if stage.AwaitsSessions && verification == VerifyEveryStage {
+			gates, settle = append(gates, Gate{Kind: GateSessions, Duration: settle}), 0
 		}
-		stages[i], before = Stage{Name: stage.Name, Objects: stage.Objects, Gates: gates}, stage.Objects
+		// Such a stage is only right together with the next, which must not wait.
+		isMomentary := stage.Canary == nil && settle > 0 && settle < time.Second && len(next.Paths) == 0
+		verified := verification == VerifyEveryStage && !isMomentary || verification != Unverified && last
+		if verified {
+			settle = max(settle, watchTime)
+		}
+		if settle > 0 {
+			gates = append(gates, Gate{Kind: GateSettled, Duration: settle})
+		}
+		for _, requirement := range next.Requirements() {
+			gates = append(gates, Gate{Kind: GateRequirement, Requirement: requirement})
+		}
+		if verified {
+			gates = append(gates, Gate{Kind: GateConnected, Paths: next.Paths})
+		}
+		stages[i], before = Stage{Name: stage.Name, Objects: stage.Objects, Gates: gates, Canary: stage.Canary}, stage.Objects
 	}
 	return stages
 }

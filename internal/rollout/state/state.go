@@ -3,9 +3,9 @@
 package state
 
 import (
-	"slices"
 	"time"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
@@ -69,6 +69,9 @@ type Notes struct {
 	Previous string `json:"previous,omitempty"`
 	// HandledRetry is the last retry request that was acted on.
 	HandledRetry string `json:"handledRetry,omitempty"`
+	// Rollback is the last request to roll back that was acted on, or refused.
+	Rollback *v1alpha1.RollbackStatus `json:"rollback,omitempty"`
+	Probing  *Probing                 `json:"probing,omitempty"`
 	// MTUChangedAt is set while pods from before an MTU change remain.
 	MTUChangedAt time.Time `json:"mtuChangedAt,omitzero"`
 	// OutdatedBecause says how the phase Outdated was recognised.
@@ -135,6 +138,4 @@ func (r *Rollout) Stage() Stage { return r.Stages[r.Current] }
 func (r *Rollout) Last() bool { return r.Current == len(r.Stages)-1 }
 
 // ChecksHealth reports whether the rollout ends only once its workloads are healthy.
-func (r *Rollout) ChecksHealth() bool {
-	return slices.ContainsFunc(r.Stages[len(r.Stages)-1].Gates, func(g Gate) bool { return g.Kind == GateHealthy })
-}
+func (r *Rollout) ChecksHealth() bool { return r.Stages[len(r.Stages)-1].Has(GateHealthy) }

@@ -17,6 +17,7 @@ type Change struct {
 	// Undo marks a return to a render that has run, or to the way that its traffic took.
 	Undo              bool
 	SkipsApplications bool
+	Verification      Verification
 	Conditions
 }
 
@@ -58,7 +59,7 @@ func (s State) Begin(change Change) State {
 	case change.Undo && (followsUnproven || len(change.Unhealthy) > 0):
 		check, rollout.UnhealthyAtStart = checkLastStage, change.Unhealthy
 	}
-	rollout.Stages = withGates(p.Stages, s.InForce(), check)
+	rollout.Stages = withGates(p.Stages, s.InForce(), check, change.Verification)
 
 	next := s.withTwins(found, change.Target.Objects).enter(rollout)
 	for i, item := range next.Inventory {
@@ -117,6 +118,31 @@ func (s State) withPhase(phase Phase, haltReason string) State {
 	return s
 }
 
+// ReplaceStage puts another version of the stage in force.
+func (s State) ReplaceStage(stage Stage) State {
+	rollout := *s.Rollout
+	rollout.Stages = slices.Clone(rollout.Stages)
+	rollout.Stages[rollout.Current] = stage
+	return s.enter(&rollout)
+}
+
+// PausedStage names one that InsertPause has added.
+const PausedStage = "paused"
+
+// InsertPause puts the objects in force ahead of the current stage, which follows once their gates pass.
+func (s State) InsertPause(objects manifest.Set) State {
+	rollout := *s.Rollout
+	if rollout.Current > 0 && rollout.Stages[rollout.Current-1].Name == PausedStage {
+		rollout.Current--
+		return s.enter(&rollout)
+	}
+	rollout.Stages = slices.Insert(slices.Clone(rollout.Stages), rollout.Current, Stage{
+		Name: PausedStage, Objects: objects, Canary: &plan.Canary{Kind: plan.CanaryNodes},
+		Gates: []Gate{{Kind: GateWritten}, {Kind: GateSettled, Duration: watchTime}, {Kind: GateConnected}},
+	})
+	return s.enter(&rollout)
+}
+
 // Excuse has the rollout neither wait for these nodes nor fail because of them.
 func (s State) Excuse(nodes []string) State {
 	rollout := *s.Rollout
@@ -129,7 +155,7 @@ func (s State) Excuse(nodes []string) State {
 // from what the cluster holds. Those objects stay pending, since a write of theirs may have landed.
 func (s State) Landed() State {
 	written, pending, _ := s.Split()
-	if len(pending) == 0 {
+	if len(pending) == 0 || s.Rollout == nil {
 		return s
 	}
 	rollout := *s.Rollout
@@ -152,12 +178,18 @@ func (s State) Landed() State {
 // RollBack starts on stages that lead to the last healthy render, and remembers what
 // failed. culprits lists the workloads that did not come up, or the objects that were rejected.
 func (s State) RollBack(stages []plan.Stage, cause string, culprits []manifest.ID, conditions Conditions) State {
+	progress := RolloutProgress{
+		Risk: plan.Disruptive, Undo: true, SkipsApplications: true, Excused: conditions.DeadNodes, UnhealthyAtStart: conditions.Unhealthy,
+	}
+	if s.Rollout != nil {
+		progress.Risk, progress.Restarts = s.Rollout.Risk, s.Rollout.Restarts
+	}
+	verification := Unverified
+	if s.Probing != nil {
+		verification = VerifyLastStage
+	}
 	next := s.enter(&Rollout{
-		Stages: withGates(stages, s.InForce(), checkLastStage), Origin: s.Healthy.Objects, Before: s.InForce(),
-		RolloutProgress: RolloutProgress{
-			Risk: s.Rollout.Risk, Restarts: s.Rollout.Restarts, Undo: true, SkipsApplications: true,
-			Excused: conditions.DeadNodes, UnhealthyAtStart: conditions.Unhealthy,
-		},
+		Stages: withGates(stages, s.InForce(), checkLastStage, verification), Origin: s.Healthy.Objects, Before: s.InForce(), RolloutProgress: progress,
 	})
 	next.Phase, next.Previous = RollingBack, ""
 	next.Failed = &Failure{
@@ -177,7 +209,7 @@ func (s State) RollBack(stages []plan.Stage, cause string, culprits []manifest.I
 func (s State) Outdate(because string) State {
 	return State{
 		Phase: Outdated, Inventory: s.Inventory,
-		Notes: Notes{Failed: s.Failed, HandledRetry: s.HandledRetry, MTUChangedAt: s.MTUChangedAt, OutdatedBecause: because},
+		Notes: Notes{Failed: s.Failed, HandledRetry: s.HandledRetry, Rollback: s.Rollback, MTUChangedAt: s.MTUChangedAt, OutdatedBecause: because},
 	}
 }
 

@@ -23,7 +23,8 @@ func UsersPolicies(live manifest.Set, imported *importer.Result) (manifest.Set, 
 		return nil, err
 	}
 	return live.Filter(func(o manifest.Object) bool {
-		return o.ID.Kind != "HostEndpoint" && !stored.IsBuiltInTier(o.ID) && !rendered.Objects.Has(o.ID)
+		comesByItself := stored.IsBuiltInTier(o.ID) || stored.IsForProbes(o.ID)
+		return o.ID.Kind != "HostEndpoint" && !comesByItself && !rendered.Objects.Has(o.ID)
 	}), nil
 }
 

@@ -1,0 +1,52 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+// describeChecks says what the probes try before traffic moves.
+func describeChecks(stages []plan.Stage) []string {
+	var paths []string
+	for _, stage := range stages {
+		for _, path := range stage.Paths {
+			if !slices.Contains(paths, path.String()) {
+				paths = append(paths, path.String())
+			}
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	return []string{"With probes, it waits until the network carries " + strings.Join(paths, "; ") + "."}
+}
+
+var canaryWords = map[plan.CanaryKind]string{plan.CanaryFelix: "Felix's new settings", plan.CanaryNodes: "the new calico-node"}
+
+// describeReach says what goes to canary nodes first and, if that matters, what cannot.
+func describeReach(stages []plan.Stage, risk plan.Risk) []string {
+	var lines []string
+	var together []string
+	for i, stage := range stages {
+		when := "first"
+		if len(stages) > 1 {
+			when = fmt.Sprintf("before stage %d", i+1)
+		}
+		for _, kind := range stage.CanaryStages {
+			lines = append(lines, fmt.Sprintf("%s: Any canary nodes get %s %s.", kind, canaryWords[kind], when))
+		}
+		for _, name := range stage.AllNodes {
+			if !slices.Contains(together, name) {
+				together = append(together, name)
+			}
+		}
+	}
+	if len(together) > 0 && risk != plan.Safe {
+		lines = append(lines, "This can only reach all nodes together: "+diag.Enumerate(together, 6)+".")
+	}
+	return lines
+}
