@@ -28,8 +28,8 @@ var syncKey = client.ObjectKey{Namespace: testbed.ControllerNamespace, Name: "ca
 type gitOps struct {
 	*site
 	repo *gitserver.Repo
-	// kustomization, if set, is committed with the settings.
-	kustomization string
+	// These, if set, are committed with the settings.
+	kustomization, policies string
 }
 
 // startController runs `calico-gitops install`, which points the controller at a repository that is still empty.
@@ -55,7 +55,7 @@ func (g *gitOps) installController(flags ...string) {
 	if g.kubeProxy == v1alpha1.KubeProxyNone {
 		flags = append(flags, g.apiServerFlag())
 	}
-	g.cli(append([]string{"install", "--image", lab.ControllerImage, "--url", g.repo.URL, "--path", "lab"}, flags...)...)
+	g.cli(append([]string{"install", "--image", lab.ControllerImage, "--url", g.repo.URL, "--path", "lab", "--probes=false"}, flags...)...)
 }
 
 func (s *site) apiServerFlag() string {
@@ -99,6 +99,9 @@ func (g *gitOps) commitFile(config settings) (hash string) {
 	if g.kustomization != "" {
 		files["lab/kustomization.yaml"] = g.kustomization
 	}
+	if g.policies != "" {
+		files["lab/policies.yaml"] = g.policies
+	}
 	hash, err := g.repo.Commit("Change the network", files)
 	Expect(err).NotTo(HaveOccurred())
 	return hash
@@ -118,7 +121,12 @@ func (g *gitOps) commit(config settings) v1alpha1.NetworkSyncStatus {
 	return g.awaitCommit(g.push(config))
 }
 
-func (g *gitOps) awaitCommit(hash string) (status v1alpha1.NetworkSyncStatus) {
+func (g *gitOps) awaitCommit(hash string) v1alpha1.NetworkSyncStatus {
+	GinkgoHelper()
+	return g.awaitCommitFor(hash, installTimeout)
+}
+
+func (g *gitOps) awaitCommitFor(hash string, timeout time.Duration) (status v1alpha1.NetworkSyncStatus) {
 	GinkgoHelper()
 	var last string
 	Eventually(g.ctx, func(must Gomega) {
@@ -130,7 +138,7 @@ func (g *gitOps) awaitCommit(hash string) (status v1alpha1.NetworkSyncStatus) {
 		}
 		must.Expect(status.LastAttemptedRevision).To(HaveSuffix(hash), now)
 		must.Expect(ready(status).Status == metav1.ConditionTrue || apimeta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled)).To(BeTrue(), now)
-	}).WithTimeout(installTimeout).Should(Succeed())
+	}).WithTimeout(timeout).Should(Succeed())
 	return status
 }
 

@@ -61,6 +61,10 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 			ShouldNot(MatchRegexp("calico-gitops-tunnels|198-19"), "the migration's temporary pool has left something behind")
 	})
 
+	It("with probes is not rolled back for what is no outage", Label("probed"), SpecTimeout(40*time.Minute), func(ctx SpecContext) {
+		migrateUnderHardship(ctx, configs)
+	})
+
 	It("all at once, for comparison", Label("at-once"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
 		a := &atOnce{site: newSite(ctx, configs...)}
 		Expect(a.deploy(from)).To(BeTrue())
@@ -120,7 +124,7 @@ var _ = It("migrating back from a calico-node that cannot start loses no packet"
 	g := newSite(ctx, vxlan).startController()
 	g.deploy(vxlan)
 	old := g.startWorkloads("old")
-	g.kubectl("patch", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, "--type=merge", `--patch={"spec":{"rollout":{"progressDeadline":"45s"}}}`)
+	g.setSpec(`{"rollout":{"progressDeadline":"45s"}}`)
 	loss := g.measure("a rollback", old, func() string {
 		status := g.commit(vxlan.with("autoScaling", "{resources: {node: {cpu: '1000'}}, mode: static}"))
 		Expect(ready(status)).To(HaveField("Reason", v1alpha1.ReasonRolledBack))

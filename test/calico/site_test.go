@@ -212,7 +212,7 @@ func (s *site) expectTraffic(sources, targets []lab.Endpoint) {
 func (s *site) expectNoDenials() {
 	GinkgoHelper()
 	const account = "system:serviceaccount:kube-system:"
-	users := []string{testbed.ControllerUser, "system:serviceaccount:calico-apiserver:calico-apiserver"}
+	users := []string{testbed.ControllerUser, testbed.ProbeUser, "system:serviceaccount:calico-apiserver:calico-apiserver"}
 	for _, name := range []string{"calico-node", "canal", "calico-cni-plugin", "calico-kube-controllers", "multus", "typha-cpha", "typha-cpva", "calico-node-cpva"} {
 		users = append(users, account+name)
 	}

@@ -15,6 +15,24 @@ import (
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
 
+// racked has no tunnel, and the router as each node's BGP peer.
+var racked = bgp.with("bgp", fmt.Sprintf(`{nodeToNodeMeshEnabled: false, peers: [
+    {name: first, nodeSelector: "!has(second-subnet)", peerIP: %s, asNumber: 64500},
+    {name: second, nodeSelector: "has(second-subnet)", peerIP: %s, asNumber: 64500}]}`, lab.FirstSubnet.RouterIP(), lab.SecondSubnet.RouterIP()))
+
+// withRackRouter prepares the site for racked. The last node is the one in the second subnet.
+func (s *site) withRackRouter() *site {
+	GinkgoHelper()
+	if why := lab.NoBGP(); why != "" {
+		Skip(why)
+	}
+	s.kubectl("label", "node", s.Nodes[len(s.Nodes)-1].Name, "second-subnet=true")
+	Expect(s.Router.StartBGP(s.ctx, `protocol bgp nodes {
+		local as 64500; neighbor range 10.250.0.0/23 as 64512; ipv4 { import all; export none; };
+	}`)).To(Succeed())
+	return s
+}
+
 var _ = Describe("across two subnets", Label("subnets"), func() {
 	It("a node joins without a lost packet, and VXLANCrossSubnet tunnels only to it", SpecTimeout(10*time.Minute), func(ctx SpecContext) {
 		config := vxlan.encapsulation("VXLANCrossSubnet")
@@ -43,17 +61,10 @@ var _ = Describe("across two subnets", Label("subnets"), func() {
 	})
 
 	It("pods need no tunnel if the router is the nodes' BGP peer", SpecTimeout(10*time.Minute), func(ctx SpecContext) {
-		if why := lab.NoBGP(); why != "" {
-			Skip(why)
-		}
-		config := vxlan.encapsulation("None").with("bgp", fmt.Sprintf(`{nodeToNodeMeshEnabled: false, peers: [
-    {name: first, nodeSelector: "!has(second-subnet)", peerIP: %s, asNumber: 64500},
-    {name: second, nodeSelector: "has(second-subnet)", peerIP: %s, asNumber: 64500}]}`, lab.FirstSubnet.RouterIP(), lab.SecondSubnet.RouterIP()))
-		g := newSite(ctx, config).startController()
-		g.kubectl("label", "node", g.addNode(lab.SecondSubnet).Name, "second-subnet=true")
-		Expect(g.Router.StartBGP(ctx, `protocol bgp nodes {
-			local as 64500; neighbor range 10.250.0.0/23 as 64512; ipv4 { import all; export none; };
-		}`)).To(Succeed())
+		config := racked
+		s := newSite(ctx, config)
+		s.addNode(lab.SecondSubnet)
+		g := s.withRackRouter().startController()
 		g.deploy(config)
 
 		pods := g.startPods("web")
@@ -72,7 +83,7 @@ var _ = Describe("across two subnets", Label("subnets"), func() {
 		g.deploy(config)
 		// The kernel's log takes nothing from a network namespace, so the rule's counter stands for it.
 		rules := func() (string, error) {
-			return g.Nodes[0].Run("sh", "-c", "iptables-legacy-save -c -t mangle; iptables-nft-save -c -t mangle")
+			return g.Nodes[0].Run("sh", "-c", "iptables-legacy-save -c -t raw; iptables-nft-save -c -t raw")
 		}
 		Expect(rules()).To(MatchRegexp(`\[0:0\] -A PREROUTING .*packet too big`))
 		Expect(g.Router.LimitMTU(1400)).To(Succeed())

@@ -24,7 +24,9 @@ type Lab struct {
 	// Log is a timeline of what the kubelets report, to which a test may add.
 	Log *log.Logger
 
-	logDir   string
+	logDir string
+	// started counts the nodes, dead ones too.
+	started  int
 	pods     *podWatcher
 	cleanups []func()
 }

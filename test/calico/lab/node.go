@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -35,7 +36,8 @@ type Node struct {
 // AddNodes starts a node in each of the subnets, and returns them once their kubelets have reported.
 func (l *Lab) AddNodes(ctx context.Context, subnets ...Subnet) (added []*Node, _ error) {
 	for _, subnet := range subnets {
-		number := len(l.Nodes) + 1
+		l.started++
+		number := l.started
 		node := &Node{Name: fmt.Sprint("node-", number), PodCIDR: fmt.Sprintf("10.244.%d.0/24", number), Subnet: subnet}
 		node.IP, node.ipv6 = subnet.addresses(10 + number)
 		node.logDir = filepath.Join(l.logDir, node.Name)
@@ -132,6 +134,12 @@ func (l *Lab) join(ctx context.Context, n *Node) error {
 func (n *Node) startDaemon(ctx context.Context, command []string, ready func() error) error {
 	_, err := testbed.Launch(ctx, n.command(command...), filepath.Join(n.logDir, command[0]+".log"), ready)
 	return err
+}
+
+// Kill ends all that runs on the node, and takes it out of Nodes. Kubernetes finds out in its own time.
+func (l *Lab) Kill(n *Node) {
+	n.stop()
+	l.Nodes = slices.DeleteFunc(slices.Clone(l.Nodes), func(other *Node) bool { return other == n })
 }
 
 func (n *Node) stop() {
