@@ -26,7 +26,7 @@ var _ = Describe("a command that needs a cluster", func() {
 		},
 		EntryDescription("%s"),
 		Entry(nil, "install"), Entry(nil, "status"), Entry(nil, "sync"), Entry(nil, "suspend"), Entry(nil, "resume"),
-		Entry(nil, "controller"), Entry(nil, "import cluster"), Entry(nil, "plan --live"),
+		Entry(nil, "rollback"), Entry(nil, "controller"), Entry(nil, "import cluster"), Entry(nil, "plan --live"),
 	)
 
 	DescribeTable("names a cluster that does not answer",

@@ -11,6 +11,8 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/calico-gitops/calico-gitops/api/probe"
 )
 
 func freePort() string {
@@ -43,13 +45,14 @@ var _ = Describe("the controller, run with the Deployment's arguments", func() {
 		healthPort, metricsPort := freePort(), freePort()
 		git := newFleet()
 		exits(0, "install", "--url", git.URL, "--path", "prod", "--health-port", healthPort, "--metrics-port", metricsPort)
+		DeferCleanup(must(cluster.SimulateProbes(ctx, func(_ string, check probe.Check) bool { return check.Kind == probe.APIServer })))
 		container := deployment().Spec.Template.Spec.Containers[0]
 		here := strings.NewReplacer("=/work", "="+GinkgoT().TempDir(), "=:", "=127.0.0.1:")
 		Expect(container.Args[0]).To(Equal("controller"))
 		startController(strings.Split(here.Replace(strings.Join(container.Args[1:], "\n")), "\n")...)
 
-		for _, probe := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
-			Eventually(get).WithArguments("http://"+probe.HTTPGet.Host+":"+healthPort+probe.HTTPGet.Path, "").Should(HavePrefix("200"))
+		for _, check := range []*corev1.Probe{container.LivenessProbe, container.ReadinessProbe} {
+			Eventually(get).WithArguments("http://"+check.HTTPGet.Host+":"+healthPort+check.HTTPGet.Path, "").Should(HavePrefix("200"))
 		}
 
 		// The age of the commit that a new install finds is no latency, so push another.
@@ -67,6 +70,8 @@ var _ = Describe("the controller, run with the Deployment's arguments", func() {
 			ContainSubstring(`calico_gitops_pool_blocks{pool="pods",state="free"} 1024`),
 			ContainSubstring(`calico_gitops_commit_to_applied_seconds_count 1`),
 			ContainSubstring(`calico_gitops_syncs_total{outcome=`),
+			ContainSubstring(`calico_gitops_probe_nodes{state="reporting"} 2`),
+			MatchRegexp(`calico_gitops_probe_failure{check="APIServer",from=".+",lost="false",to="the API server"} 1`),
 		))
 		Expect(get(url, "")).To(HavePrefix("401"))
 

@@ -124,6 +124,17 @@ var _ = Describe("install", func() {
 		Expect(networkSync().Spec).To(Equal(want))
 	})
 
+	It("turns probes on for a new NetworkSync, and otherwise only as it is told", func() {
+		probes := func(args ...string) bool {
+			exits(0, args...)
+			return networkSync().Spec.Probes.Enabled
+		}
+		Expect(probes(installing()...)).To(BeTrue())
+		Expect(probes("install", "--probes=false")).To(BeFalse())
+		Expect(probes(installing()...)).To(BeFalse())
+		Expect(probes("install", "--probes")).To(BeTrue())
+	})
+
 	It("does not carry credentials or a ref over to another repository", func() {
 		exits(0, installing("--commit", strings.Repeat("a", 40), "--secret", "git-auth")...)
 		Expect(networkSync().Spec.Source.Ref.Commit).To(HaveLen(40))

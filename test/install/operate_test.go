@@ -71,7 +71,7 @@ var _ = Describe("operating a running controller", Ordered, func() {
 	BeforeAll(func() {
 		emptyCluster(twoNodes...)
 		git = newFleet()
-		exits(0, "install", "--url", git.URL, "--path", "prod")
+		exits(0, "install", "--url", git.URL, "--path", "prod", "--probes=false")
 		// So that only sync fetches.
 		editSync(`{"source":{"interval":"1h"}}`)
 		startController("--leader-elect")

@@ -53,6 +53,10 @@ var _ = Describe("make image", Ordered, ContinueOnFailure, func() {
 		Expect(run(rootfs, binary, "version")).To(ContainSubstring(version))
 	})
 
+	It("holds the probe", func() {
+		Expect(run(rootfs, filepath.Join(rootfs, "calico-gitops-probe"), "exit")).To(BeEmpty())
+	})
+
 	It("runs as its own user, with nothing but its own files", func() {
 		Expect(config.Config.User).To(Equal("65532:65532"))
 		if os.Geteuid() != 0 {

@@ -32,6 +32,7 @@ func served() string {
 	m.SetStatus(&v1alpha1.NetworkSync{Status: v1alpha1.NetworkSyncStatus{
 		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: v1alpha1.ReasonSucceeded}},
 		Pools:      []v1alpha1.PoolStatus{{Name: "pods", BlocksUsed: 1, BlocksFree: 1}},
+		Probes:     &v1alpha1.ProbeStatus{Failures: []v1alpha1.ProbeFailure{{From: "a", To: "b", Check: "PodTCP"}}},
 		Rollout:    &v1alpha1.RolloutStatus{Workloads: []v1alpha1.WorkloadStatus{{Object: "DaemonSet/kube-system/calico-node"}}},
 	}})
 	response := httptest.NewRecorder()
