@@ -79,6 +79,8 @@ func (t step) connected(s State, c *Connectivity, inDoubt bool) Condition {
 		return Condition{Reason: v1alpha1.ReasonProbesUnavailable, Message: "no live node is left for the probes"}
 	case len(c.Silent) > 0:
 		return Condition{Reason: v1alpha1.ReasonProbesUnavailable, Message: "no results from " + diag.Enumerate(c.Silent, 3)}
+	case len(s.probing.monitor.Unheard(everyNode)) > 0:
+		return Condition{Reason: v1alpha1.ReasonProgressing, Message: waitingForProbes(nil)}
 	case inDoubt && len(s.probing.monitor.Failures(isUnconfirmed)) > 0:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "finding out whether a failure is real"}
 	}
@@ -105,7 +107,7 @@ func (t step) probeTrouble(s State, _ work) *Condition {
 		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "finding out whether the network is at fault: " + connectivity.Describe(suspected)}
 	}
 	if unheard := s.probing.monitor.Unheard(s.Probing.Baseline.Has); len(unheard) > 0 {
-		return &Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: waitingForProbes(unheard)}
+		return t.waitForProbes(s.probing.startedAt, unheard)
 	}
 	return nil
 }

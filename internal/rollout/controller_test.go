@@ -67,7 +67,7 @@ func running(more ...manifest.Object) *controller {
 }
 
 func (c *controller) restart() {
-	c.state, c.effects = rollout.Loaded(c.stored), nil
+	c.state, c.effects, c.unobserved = rollout.Loaded(c.stored), nil, true
 	c.work = rollout.Work{Writes: map[manifest.ID]rollout.Result{}, Deletions: map[manifest.ID]rollout.Result{}}
 }
 
@@ -218,7 +218,7 @@ func (c *controller) serve(lucky func() bool) (news bool) {
 		case rollout.ReplacePods:
 			c.replacePods(effect)
 		case rollout.RunProbes:
-			c.running = &effect
+			news, c.running, c.unobserved = news || c.unobserved, &effect, false
 		case rollout.StopProbes:
 			news, c.running, c.seen = true, nil, nil
 		case rollout.Poll:

@@ -251,7 +251,7 @@ func (t step) wakeAt(s State, moved bool) time.Time {
 	}
 	if orders := s.probing.orders; orders != nil && !t.spec.Suspend {
 		asked := s.probing.admission
-		times = append(times, orders.WakeAt, s.probing.neededAt.Add(lingerTime),
+		times = append(times, orders.WakeAt, s.probing.startedAt.Add(startTime), s.probing.neededAt.Add(lingerTime),
 			asked.since.Add(revertPatience), asked.since.Add(startTime), asked.askedAt.Add(warmUpTime))
 	}
 	times = slices.DeleteFunc(times, func(at time.Time) bool { return !at.After(t.now) })

@@ -33,12 +33,7 @@ func (t step) inquire(s State, q inquiry, accept func(node string) bool) (inquir
 	if !q.active() {
 		q.since = t.now
 	}
-	wait := func(problems ...string) (inquiry, *Condition) {
-		if t.now.Sub(q.since) < startTime {
-			return q, &Condition{Reason: v1alpha1.ReasonProgressing, Message: "waiting for the probes"}
-		}
-		return q, &Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: waitingForProbes(problems)}
-	}
+	wait := func(problems ...string) (inquiry, *Condition) { return q, t.waitForProbes(q.since, problems) }
 	monitor := s.probing.monitor
 	switch observed := t.obs.Probes; {
 	case observed != nil && observed.Err != nil:
@@ -60,6 +55,14 @@ func (t step) inquire(s State, q inquiry, accept func(node string) bool) (inquir
 		return wait(problems...)
 	}
 	return q, nil
+}
+
+// waitForProbes names the problems only once the probes have had time to start.
+func (t step) waitForProbes(since time.Time, problems []string) *Condition {
+	if since.IsZero() || t.now.Sub(since) < startTime {
+		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: waitingForProbes(nil)}
+	}
+	return &Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: waitingForProbes(problems)}
 }
 
 func waitingForProbes(problems []string) string {

@@ -28,6 +28,8 @@ type network struct {
 	// running is nil while there are no probes.
 	running *rollout.RunProbes
 	seen    map[string]connectivity.Probes
+	// unobserved is set until a controller that has restarted asks for them.
+	unobserved bool
 }
 
 func newNetwork() network {
@@ -114,6 +116,9 @@ func (c *cluster) probesOn(node string, address netip.Addr) connectivity.Probes 
 func (c *cluster) observeProbes() *rollout.Probes {
 	if c.running == nil {
 		return nil
+	}
+	if c.unobserved {
+		return &rollout.Probes{}
 	}
 	seen := &rollout.Probes{Nodes: c.seen, Service: []netip.Addr{netip.MustParseAddr("10.96.0.2")}, Sessions: map[string][]netip.Addr{}}
 	for _, node := range c.running.SessionNodes {

@@ -59,6 +59,8 @@ type probing struct {
 	admission inquiry
 	// neededAt is when something last needed them, and baselineAt when a steady cluster's baseline was taken.
 	neededAt, baselineAt time.Time
+	// startedAt is when this controller first asked them.
+	startedAt time.Time
 	// rawSockets stays set while they run, since changing it restarts them.
 	rawSockets bool
 	// orders is nil while they do not run.
@@ -191,6 +193,9 @@ func (t step) askProbes(s State) State {
 			run.SessionNodes = append(run.SessionNodes, node.Name)
 		}
 	}
+	if s.probing.orders == nil {
+		s.probing.startedAt = t.now
+	}
 	s.probing.orders = &run
 	return s
 }
@@ -220,7 +225,7 @@ func (t step) refreshBaseline(s State) State {
 		// The probes' pods then show what new pods get, and free a pool that is being emptied.
 		next.PodSettings, next.LostAtStart = s.probing.site.PodSettings, nil
 		isDue := t.now.Sub(s.probing.baselineAt) >= baselineInterval || len(monitor.Silent(everyNode)) == 0
-		if isDue && len(monitor.Unanswered(next.Baseline.Has, 0)) == 0 {
+		if isDue && monitor.Covers(next.Baseline) {
 			next.Baseline, s.probing.baselineAt = monitor.Baseline(), t.now
 			next.DNSHasAnswered = next.DNSHasAnswered || next.Baseline.HasKind(probe.DNS)
 		}

@@ -23,14 +23,20 @@ func (e *Env) Revoke(namespace, resource string, verbs ...string) (restore func(
 	if namespace == "" {
 		role.Kind = "ClusterRole"
 	}
+	var rules []rbacv1.PolicyRule
+	Expect(json.Unmarshal([]byte(e.Field(role, ".rules")), &rules)).To(Succeed())
+	attributes := authorizationv1.ResourceAttributes{Namespace: namespace, Group: target.Group, Resource: target.Resource, Verb: verbs[0]}
+	for _, rule := range rules {
+		if slices.Contains(rule.Resources, target.Resource) && slices.Contains(rule.Verbs, verbs[0]) && len(rule.ResourceNames) > 0 {
+			attributes.Name = rule.ResourceNames[0]
+		}
+	}
 	set := func(rules []rbacv1.PolicyRule, allowed bool) {
 		patch, err := json.Marshal(map[string]any{"rules": rules})
 		Expect(err).NotTo(HaveOccurred())
 		e.Patch(role, "kubectl-edit", string(patch))
-		Eventually(e.allowed).WithArguments(namespace, target, verbs[0]).Should(Equal(allowed))
+		Eventually(e.allowed).WithArguments(attributes).Should(Equal(allowed))
 	}
-	var rules []rbacv1.PolicyRule
-	Expect(json.Unmarshal([]byte(e.Field(role, ".rules")), &rules)).To(Succeed())
 	set(without(rules, target.Resource, verbs), false)
 	restore = sync.OnceFunc(func() { set(rules, true) })
 	DeferCleanup(restore)
@@ -55,12 +61,11 @@ func without(rules []rbacv1.PolicyRule, resource string, verbs []string) []rbacv
 	return left
 }
 
-func (e *Env) allowed(namespace string, resource schema.GroupResource, verb string) bool {
+func (e *Env) allowed(attributes authorizationv1.ResourceAttributes) bool {
 	GinkgoHelper()
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User:               testbed.ControllerUser,
-		ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: namespace, Group: resource.Group, Resource: resource.Resource, Verb: verb},
-	}}
+	review := &authorizationv1.SubjectAccessReview{
+		Spec: authorizationv1.SubjectAccessReviewSpec{User: testbed.ControllerUser, ResourceAttributes: &attributes},
+	}
 	Expect(e.Cluster.Client.Create(e.Ctx, review)).To(Succeed())
 	return review.Status.Allowed
 }

@@ -59,7 +59,7 @@ func (m Monitor) Ask(d Demand) (Monitor, Orders) {
 	}
 	awaited, nodes := m.awaitedRounds(), make(map[string]nodeState, len(m.nodes))
 	for name, node := range m.nodes {
-		node = m.askNode(node, m.assignmentOf(node.Node, d, orders.Backends), max(d.Round, awaited[name]), d.Heartbeat)
+		node = m.askNode(node, m.assignmentOf(node.Node, d, orders.Backends), max(d.Round, awaited[name]), d)
 		node = m.askForNewPod(node, d)
 		nodes[name], orders.Assignments[name] = node, node.asked.Assignment
 		if node.newPod.round > 0 && !node.newPodPassed {
@@ -76,22 +76,29 @@ func (m Monitor) Ask(d Demand) (Monitor, Orders) {
 	return m, orders
 }
 
+func (m Monitor) hasAllAddresses(node Node, d Demand) bool {
+	lacksPod := func(peer string) bool { return d.Baseline.Has(peer) && !m.nodes[peer].hasPod() }
+	return node.hasPod() && len(d.Service) > 0 && !slices.ContainsFunc(m.peers[node.Name], lacksPod)
+}
+
 // newQuestion has the time in it, so that it is none that an earlier controller has asked.
 func (m Monitor) newQuestion(assignment probe.Assignment) question {
 	assignment.Question = fmt.Sprintf("%s/%d", m.now.UTC().Format(time.RFC3339Nano), m.round)
 	return question{round: m.round, at: m.now, Assignment: assignment}
 }
 
-func (m Monitor) askNode(node nodeState, assignment probe.Assignment, round Round, heartbeat time.Duration) nodeState {
-	asked := node.asked
+func (m Monitor) askNode(node nodeState, assignment probe.Assignment, round Round, d Demand) nodeState {
+	asked, whole := node.asked, m.hasAllAddresses(node.Node, d)
 	samePod := asked.Pod == assignment.Pod && asked.PodUID == assignment.PodUID
-	unchanged := asked.round > 0 && samePod && asked.Relaxed == assignment.Relaxed && slices.Equal(asked.Tasks, assignment.Tasks)
+	sameTasks := asked.whole == whole && asked.Relaxed == assignment.Relaxed && slices.Equal(asked.Tasks, assignment.Tasks)
+	unchanged := asked.round > 0 && samePod && sameTasks
 	// A question that is replaced is never answered, so a slow node is left to finish.
 	needsNewer := asked.round < round && node.isCurrent()
-	if unchanged && !needsNewer && m.now.Sub(asked.at) < heartbeat {
+	if unchanged && !needsNewer && m.now.Sub(asked.at) < d.Heartbeat {
 		return node
 	}
 	node.asked = m.newQuestion(assignment)
+	node.asked.whole = whole
 	if node.awaitedSince.IsZero() || !samePod {
 		node.awaitedSince = m.now
 	}

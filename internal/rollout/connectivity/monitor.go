@@ -1,6 +1,7 @@
 package connectivity
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,6 +15,8 @@ const (
 	// newPodTimeout is how long a pod may wait for its address.
 	newPodTimeout = time.Minute
 )
+
+const yetToAnswer = "its probes have yet to answer"
 
 // Round numbers the calls of Ask. An answer to a question of some round holds results from after that call.
 type Round int64
@@ -34,6 +37,8 @@ type question struct {
 	round Round
 	at    time.Time
 	probe.Assignment
+	// whole means that no task of the baseline was left out for want of an address.
+	whole bool
 }
 
 func (q question) has(check probe.Check) bool {
@@ -48,6 +53,8 @@ type nodeState struct {
 	// newPod is the question for which a new pod is wanted, and newPodPassed says that one has got its address.
 	newPod       question
 	newPodPassed bool
+	// heard means that all its checks have had a result at some time.
+	heard bool
 }
 
 // isCurrent reports whether its report answers its newest question.
@@ -80,7 +87,7 @@ func (n nodeState) problem(round Round, now time.Time) string {
 	case isSilent:
 		return "its probes do not answer"
 	case n.answered.round < max(round, 1) || n.Report.HostOnly:
-		return "its probes have yet to answer"
+		return yetToAnswer
 	}
 	return ""
 }
@@ -120,6 +127,8 @@ func (m Monitor) Observe(obs Observation, now time.Time) Monitor {
 			n.answered, n.awaitedSince = n.asked, time.Time{}
 		}
 		n.newPodPassed = n.newPodPassed || node.NewPod.HasAddress && node.NewPod.Question == n.newPod.Question
+		awaitsNewPod := n.newPodProblem(now) != "" && n.NewPod.Rejected == ""
+		n.heard = n.heard || n.answered.whole && !awaitsNewPod
 		m.nodes[node.Name] = n
 	}
 	m.failures = m.reportedFailures()
@@ -153,12 +162,20 @@ func (m Monitor) Silent(accept func(node string) bool) []string {
 	return m.problems(accept, func(n nodeState) string { return n.problem(0, m.now) })
 }
 
-// Unheard lists those of the silent nodes that have never answered this monitor.
+// Unheard says, for those of the nodes that accept takes, why this monitor has never had a result of all their checks.
 func (m Monitor) Unheard(accept func(node string) bool) []string {
-	return m.Unanswered(func(name string) bool {
-		n := m.nodes[name]
-		return accept(name) && n.answered.round == 0
-	}, 0)
+	return m.problems(accept, func(n nodeState) string {
+		if n.heard {
+			return ""
+		}
+		return cmp.Or(n.problem(0, m.now), n.newPodProblem(m.now), yetToAnswer)
+	})
+}
+
+// Covers reports whether the nodes of the baseline have results of all its checks now.
+func (m Monitor) Covers(baseline Baseline) bool {
+	lacksTasks := func(node Node) bool { return baseline.Has(node.Name) && !m.nodes[node.Name].answered.whole }
+	return len(m.Unanswered(baseline.Has, 0)) == 0 && !slices.ContainsFunc(m.order, lacksTasks)
 }
 
 func (m Monitor) problems(accept func(string) bool, problemOf func(nodeState) string) []string {
