@@ -96,7 +96,7 @@ func (t step) admit(s State) State {
 		s = t.admitUnchanged(s, commit)
 		s.Findings.Admission.NewerBase = class == commitNewerBase
 	case commitFailedBefore:
-		s.Findings.Admission.Hold = rolledBack(s.State)
+		s.Findings.Admission.Hold = t.rolledBack(s.State)
 	case commitChanges:
 		if t.spec.Delay > 0 {
 			s.State = s.See(commit.Render.Objects.Digest(), t.now)
@@ -289,13 +289,13 @@ func refused(p *plan.Plan, err error) Admission {
 	return Admission{Plan: p, err: err}
 }
 
-func rolledBack(s state.State) *Condition {
+func (t step) rolledBack(s state.State) *Condition {
 	message := "%s failed and was rolled back to %s: %s; commit a fix, or run calico-gitops sync --retry"
 	switch {
 	case s.Failed.Requested:
 		message = "%s was rolled back to %s on %s; that holds until Git changes this cluster, or you run calico-gitops sync --retry"
-	case s.Failed.OnlyDNS:
-		message += "; if the cut is meant, say so in spec.traffic.expect: from */* to kube-system/k8s-app=kube-dns on 53/UDP is Deny"
+	case s.Failed.OnlyDNS && t.spec.Probes.Enabled:
+		message += "; if the cut is meant, say so in spec.traffic.expect: from " + t.spec.Probes.Namespace + "/* to kube-system/k8s-app=kube-dns on 53/UDP is Deny"
 	}
 	return &Condition{Reason: v1alpha1.ReasonRolledBack, Message: fmt.Sprintf(message,
 		Short(s.Failed.Revision), Short(s.Target.Revision), s.Failed.Cause)}

@@ -154,7 +154,7 @@ func (t step) commitHold(s State, _ work) *Condition {
 		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "storing the state"}
 	case s.Failed != nil && s.Failed.Requested && (t.obs.Source.Failure != nil || t.obs.Source.Commit == nil):
 		// A rollback needs no Git, and nor does the news that it has ended.
-		return rolledBack(s.State)
+		return t.rolledBack(s.State)
 	case t.obs.Source.Failure != nil:
 		return t.obs.Source.Failure
 	case s.Findings.Admission.Hold != nil:

@@ -80,8 +80,8 @@ func (t step) awaitProbes(s State, p proposal, q inquiry) (inquiry, *Condition) 
 	q, wait := t.inquire(s, q, isAwaited)
 
 	failures := pathFailures(s, paths, isAwaited)
-	if blocked := onlyConfirmed(failures); len(blocked) > 0 {
-		return q, &Condition{Reason: v1alpha1.ReasonPreflightFailed, Message: describeBlocked(paths, blocked) +
+	if len(onlyConfirmed(failures)) > 0 {
+		return q, &Condition{Reason: v1alpha1.ReasonPreflightFailed, Message: describeBlocked(paths, failures) +
 			"; nothing has been changed, and the commit goes ahead once it does"}
 	}
 	isWarmingUp := t.now.Before(q.askedAt.Add(warmUpTime)) && s.probing.monitor.HasFailures() && !keepsBaseline(s, p) && !p.undoes()

@@ -195,7 +195,7 @@ var _ = Describe("an approved policy that cuts DNS", Label("probes"), func() {
 		Expect(outcome).To(And(HaveField("Reason", v1alpha1.ReasonRolledBack), HaveField("Message", ContainSubstring("to cluster DNS"))))
 		Expect(queries.Flowing()).To(BeTrue())
 
-		meant := vxlan.with("traffic", "{expect: [{name: no-dns, from: '*/*', to: kube-system/k8s-app=kube-dns, port: 53/UDP, verdict: Deny}]}")
+		meant := vxlan.with("traffic", "{expect: [{name: no-dns, from: calico-gitops/*, to: kube-system/k8s-app=kube-dns, port: 53/UDP, verdict: Deny}]}")
 		outcome, queries = cut(g, pods, "when it is meant", meant)
 		Expect(outcome).To(goesUnnoticed)
 		Expect(queries.Cut()).To(BeTrue())
