@@ -81,25 +81,40 @@ var goesUnnoticed = And(HaveField("Status", metav1.ConditionTrue), HaveField("Me
 
 var rackedVXLAN = racked.encapsulation("VXLAN").with("backend", "bird")
 
-// blackHoleMTU drops what is too large without a word, as a switch does.
-const blackHoleMTU = "meta length > 1450 drop"
+// obstacle changes the network between the subnets, and returns what undoes that.
+type obstacle func(*site) (remove func() error)
 
-var _ = DescribeTableSubtree("a commit that needs what the network blocks", Label("probes"), func(from, to settings, filter, named string) {
+func firewall(rule string) obstacle {
+	return func(s *site) func() error {
+		Expect(s.Router.Filter(rule)).To(Succeed())
+		return func() error { return s.Router.Filter() }
+	}
+}
+
+// narrowPath carries 1450 bytes and, as many firewalls do, no fragments.
+func narrowPath(s *site) func() error {
+	Expect(s.Router.LimitMTU(1450)).To(Succeed())
+	for _, node := range s.Nodes {
+		must(node.Run("nft", "table ip whole { chain in { type filter hook prerouting priority -450; ip frag-off & 0x3fff != 0 drop; }; }"))
+	}
+	return func() error { return s.Router.LimitMTU(1500) }
+}
+
+var _ = DescribeTableSubtree("a commit that needs what the network blocks", Label("probes"), func(from, to settings, block obstacle, named string) {
 	start := func(ctx SpecContext, probes bool) (*gitOps, []lab.Endpoint) {
-		g, pods := newSiteIn(ctx, acrossRouter, from, to).withRackRouter().startProbed(from, probes)
-		Expect(g.Router.Filter(filter)).To(Succeed())
-		return g, pods
+		return newSiteIn(ctx, acrossRouter, from, to).withRackRouter().startProbed(from, probes)
 	}
 
 	It("is held by probes, and goes ahead once the network is ready", Label("with"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
 		g, pods := start(ctx, true)
+		unblock := block(g.site)
 		result := g.suffer("with probes", pods, func() string { return g.pushApproved(to) })
 		Expect(result.ready).To(And(HaveField("Reason", v1alpha1.ReasonPreflightFailed), HaveField("Message", MatchRegexp(named+" .*node-3"))))
 		Expect(result.ready.Message).NotTo(ContainSubstring("from node-1 to node-2"), "they share a subnet")
 		Expect(result.Lost).To(BeZero())
 		g.reportProbeMemory()
 
-		Expect(g.Router.Filter()).To(Succeed())
+		Expect(unblock()).To(Succeed())
 		Eventually(ctx, g.status).WithTimeout(installTimeout).Should(WithTransform(ready, goesUnnoticed))
 		g.expectTraffic(pods, g.startWorkloads("new"))
 		g.expectUntroubled()
@@ -107,6 +122,7 @@ var _ = DescribeTableSubtree("a commit that needs what the network blocks", Labe
 
 	It("cuts streams without probes", Label("without"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
 		g, pods := start(ctx, false)
+		block(g.site)
 		result := g.suffer("without probes", pods, func() string { return g.pushApproved(to) })
 		Expect(result.ready).To(goesUnnoticed)
 		// Only a new pod has the new MTU.
@@ -114,9 +130,9 @@ var _ = DescribeTableSubtree("a commit that needs what the network blocks", Labe
 		Eventually(ctx, streams(fresh[:2], fresh[2:])).Should(allCut)
 	})
 },
-	Entry("a VXLAN port", vxlan, vxlan.with("felix", "{usageReportingEnabled: false, vxlanPort: 4790}"), "udp dport 4790 drop", `UDP 4790 \(VXLAN\)`),
-	Entry("a move to a tunnel", racked, rackedVXLAN, "udp dport 4789 drop", `UDP 4789 \(VXLAN\)`),
-	Entry("an MTU", vxlan.with("mtu", "1400"), vxlan.with("mtu", "1450"), blackHoleMTU, "in packets of 1500 bytes"),
+	Entry("a VXLAN port", vxlan, vxlan.with("felix", "{usageReportingEnabled: false, vxlanPort: 4790}"), firewall("udp dport 4790 drop"), `UDP 4790 \(VXLAN\)`),
+	Entry("a move to a tunnel", racked, rackedVXLAN, firewall("udp dport 4789 drop"), `UDP 4789 \(VXLAN\)`),
+	Entry("an MTU", vxlan.with("mtu", "1400"), vxlan.with("mtu", "1450"), obstacle(narrowPath), "in packets of 1500 bytes"),
 )
 
 // reportProbeMemory finds the probes among the processes of every node.
