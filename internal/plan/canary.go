@@ -44,16 +44,15 @@ var sharedFelixFields = []string{
 	"wireguardEnabled*", "wireguardListeningPort*", "wireguardHostEncryptionEnabled",
 }
 
-// describeReach says which parts of a stage can go to a few nodes first, and which cannot.
-// committed lists the Felix fields that the whole change sets.
-func describeReach(stage *Stage, before, after *view, committed []string) {
-	fields := changedFelixFields(before.set, after.set)
+// describeReach says which parts of a stage can go to a few nodes first, and which of the commit's own cannot.
+func (c *comparison) describeReach(stage *Stage, before, after *view) {
+	fields, committed := changedFelixFields(before.set, after.set), changedFelixFields(c.old.set, c.new.set)
 	// What only the stages set serves a switch, on all nodes.
 	isOverride := func(field string) bool { return !slices.Contains(committed, field) }
 	if _, ok := nodeFelixSpec(before.set, after.set); ok && !slices.ContainsFunc(fields, isOverride) {
 		stage.CanaryStages = append(stage.CanaryStages, CanaryFelix)
-	} else if len(fields) > 0 {
-		stage.AllNodes = append(stage.AllNodes, "Felix's "+strings.Join(fields, ", "))
+	} else if own := slices.DeleteFunc(fields, isOverride); len(own) > 0 {
+		stage.AllNodes = append(stage.AllNodes, "Felix's "+strings.Join(own, ", "))
 	}
 
 	was, _ := before.set.NodeAgent()
@@ -72,7 +71,8 @@ func describeReach(stage *Stage, before, after *view, committed []string) {
 	changesPolicies := false
 	for _, id := range manifest.Changed(before.set, after.set) {
 		changesPolicies = changesPolicies || id.IsPolicy()
-		if id.Is(manifest.IPPool) || id.Group == manifest.CalicoGroup && strings.HasPrefix(id.Kind, "BGP") {
+		routesTraffic := id.Is(manifest.IPPool) || id.Group == manifest.CalicoGroup && strings.HasPrefix(id.Kind, "BGP")
+		if routesTraffic && (c.old.set.Has(id) || c.new.set.Has(id)) {
 			stage.AllNodes = append(stage.AllNodes, id.String())
 		}
 	}

@@ -79,10 +79,9 @@ func (c *comparison) viewsAlong(stages []Stage) []*view {
 
 // describeStages adds what probes and canary nodes need to know.
 func (c *comparison) describeStages(stages []Stage, views []*view) {
-	committed := changedFelixFields(c.old.set, c.new.set)
 	for i := range stages {
 		stages[i].Paths = newPaths(views[i], views[i+1])
-		describeReach(&stages[i], views[i], views[i+1], committed)
+		c.describeReach(&stages[i], views[i], views[i+1])
 	}
 }
 

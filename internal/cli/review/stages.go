@@ -14,7 +14,12 @@ func describeChecks(stages []plan.Stage) []string {
 	var paths []string
 	for _, stage := range stages {
 		for _, path := range stage.Paths {
-			if !slices.Contains(paths, path.String()) {
+			isImplied := slices.ContainsFunc(stage.Paths, func(larger plan.Path) bool {
+				small := larger
+				small.Size = 0
+				return larger.Size > 0 && small == path
+			})
+			if !isImplied && !slices.Contains(paths, path.String()) {
 				paths = append(paths, path.String())
 			}
 		}
@@ -22,7 +27,7 @@ func describeChecks(stages []plan.Stage) []string {
 	if len(paths) == 0 {
 		return nil
 	}
-	return []string{"With probes, it waits until the network carries " + strings.Join(paths, "; ") + "."}
+	return []string{"Any probes hold it until the network carries " + strings.Join(paths, "; ") + "."}
 }
 
 var canaryWords = map[plan.CanaryKind]string{plan.CanaryFelix: "Felix's new settings", plan.CanaryNodes: "the new calico-node"}
