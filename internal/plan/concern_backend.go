@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,6 +12,10 @@ import (
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
+
+// birdRecovery is how long a BIRD that has started waits for a peer that never answers. It is ready
+// long before, but passes no route to the kernel or to its other peers until then.
+const birdRecovery = 4 * time.Minute
 
 // backendConcern starts whatever routes the new traffic (BIRD, Felix or the cloud)
 // before the switch, and stops whatever routed the old traffic after it.
@@ -81,6 +86,22 @@ func (b backendConcern) startBIRD(s *schedule) {
 	} else {
 		s.firstRoll.edit(withoutBIRDReadiness)
 	}
+	needsRoutes := slices.ContainsFunc(b.new.Pools, func(p Pool) bool { return p.mayHoldPods() && !p.ExemptsFromNAT() && !p.usesVXLAN() })
+	switch {
+	case needsRoutes && slices.ContainsFunc(b.agentNodes(b.New), func(n Node) bool { return n.Dead }):
+		s.firstRoll.waitFor(birdRecovery)
+	case needsRoutes:
+		s.firstRoll.awaitsSessions = true
+	}
+}
+
+// agentNodes returns none without a cluster's facts.
+func (b backendConcern) agentNodes(set manifest.Set) []Node {
+	if b.Facts == nil {
+		return nil
+	}
+	nodes, _ := splitNodes(set, b.Facts.Nodes)
+	return nodes
 }
 
 func (b backendConcern) stopsBIRD() bool {
@@ -111,12 +132,8 @@ func (b backendConcern) withOldBackend(set manifest.Set) manifest.Set {
 func (b backendConcern) withTwoAtOnce(set manifest.Set) manifest.Set {
 	o, _ := set.NodeAgent()
 	agent := workloadOf(o)
-	var nodes []Node
-	if b.Facts != nil {
-		nodes, _ = splitNodes(set, b.Facts.Nodes)
-	}
 	limit := agent.maxUnavailable()
-	atOnce, _ := intstr.GetScaledValueFromIntOrPercent(&limit, len(nodes), true)
+	atOnce, _ := intstr.GetScaledValueFromIntOrPercent(&limit, len(b.agentNodes(set)), true)
 	if atOnce >= 2 || agent.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		return set
 	}

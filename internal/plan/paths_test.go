@@ -3,6 +3,7 @@ package plan_test
 import (
 	"net/netip"
 	"strings"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -58,6 +59,7 @@ var _ = DescribeTable("A stage says what can go to canary nodes first, and what 
 	Entry("a setting that all nodes must share", "", "felix: {vxlanPort: 4790, logSeverityScreen: Debug}", "apply: all get Felix's logSeverityScreen, vxlanPort"),
 	Entry("the removal of one whose default is not known", "felix: {extra: {goMaxProcs: 2}}", "", "apply: all get Felix's goMaxProcs"),
 	Entry("a pool", "", "ipPools: [{name: pods, natOutgoing: false}]", "apply: all get IPPool/pods"),
+	Entry("not what only the stages add", ipip+", backend: bird", "backend: bird", "switch-traffic: all get IPPool/pods"),
 	Entry("pods that the user replaces", "", nodeEnv+patch("DaemonSet", "calico-node", "replace", "/spec/updateStrategy", "{type: OnDelete}")),
 )
 
@@ -81,6 +83,19 @@ var _ = DescribeTable("BGP sessions are awaited", func(settings, missing string)
 	Entry("in a mesh, of all but reflectors and dead nodes", ipip, "b with 10.0.0.1"),
 	Entry("with a router", meshOff, "b with 192.0.2.1, reflector with 192.0.2.1"),
 	Entry("with reflectors", ipip+", bgp: {nodeToNodeMeshEnabled: false, routeReflectors: {nodeSelector: has(reflector)}}", "a with 10.0.0.3, b with 10.0.0.3"),
+)
+
+var _ = DescribeTable("Traffic moves to a new BIRD's routes only once it writes them", func(after string, dead, awaitsSessions bool, settle time.Duration) {
+	facts := &plan.Facts{Nodes: []plan.Node{{Name: "a"}, {Name: "b", Dead: dead}}}
+	for i := range facts.Nodes {
+		facts.Nodes[i].Labels = map[string]string{"kubernetes.io/os": "linux"}
+	}
+	Expect(plan.Make(plan.Input{Old: objects(""), New: objects(after), Facts: facts}).Stages).To(ContainElement(And(
+		HaveField("Name", BeElementOf("prepare-nodes", "start-bird")), HaveField("AwaitsSessions", awaitsSessions), HaveField("Settle", settle))))
+},
+	Entry("which is when its sessions are up", plain, false, true, time.Duration(0)),
+	Entry("or when it has given up on a dead node", ipip, true, false, 4*time.Minute),
+	Entry("but nothing waits for one that carries none", "backend: bird", true, false, time.Duration(0)),
 )
 
 var _ = DescribeTable("An expectation means a cut of the probes' DNS", func(from, to, port string, verdict v1alpha1.Verdict, means bool) {

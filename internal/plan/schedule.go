@@ -75,7 +75,7 @@ type phase struct {
 	edits    []setEdit
 	requires []Requirement
 	settle   time.Duration
-	// awaitsSessions says that settle is for BGP sessions.
+	// awaitsSessions says that the next step needs the BGP sessions, and that any settle is for them.
 	awaitsSessions bool
 	// gate says that the step must be healthy before the next starts. One without is joined with the next.
 	gate bool

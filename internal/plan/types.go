@@ -137,7 +137,7 @@ type Stage struct {
 	// Settle is the least time that the stage stays in force once it is healthy,
 	// for effects that no readiness probe shows.
 	Settle time.Duration `json:"-"`
-	// AwaitsSessions says that Settle only stands in for New's BGP sessions, where they cannot be seen.
+	// AwaitsSessions says that the next stage needs New's BGP sessions. Where they can be seen, they take the place of Settle.
 	AwaitsSessions bool `json:"-"`
 	// Paths lists what the network must carry before the stage starts, and has not had to so far.
 	Paths []Path `json:"paths,omitempty"`
