@@ -98,6 +98,30 @@ var _ = Describe("Adoption", func() {
 		Expect(e.WritesSince(time.Time{})).To(BeEmpty())
 	})
 
+	It("never brings our CRDs to a cluster with Calico's native ones, by a commit or by a repair", func() {
+		const nativeCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: ippools.projectcalico.org}, spec: {group: projectcalico.org,
+  scope: Cluster, names: {kind: IPPool, plural: ippools}, versions: [{name: v3, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]}}`
+		const refusal = "native projectcalico.org/v3 CRDs"
+		e := newEnv(1)
+		e.KubectlApply(nativeCRD)
+		e.Commit(settings())
+		Expect(expectCLI(e, 1, "import", "cluster")).To(ContainSubstring(refusal))
+		Expect(expectCLI(e, 1, "plan", "--live", harness.Path)).To(ContainSubstring(refusal))
+		e.Start()
+		e.CreateSync("calico", nil)
+		Expect(e.Await(v1alpha1.ReasonPreflightFailed)).To(ContainSubstring(refusal))
+		Expect(e.WritesSince(time.Time{})).To(BeEmpty())
+
+		By("moving a cluster that we run to them")
+		e.Kubectl("delete", "crd", "ippools.projectcalico.org")
+		e.AwaitReady()
+		e.KubectlApply(nativeCRD)
+		since := e.AwaitIdle()
+		e.Kubectl("delete", "crd", "bgpfilters.crd.projectcalico.org")
+		Expect(e.Await(v1alpha1.ReasonApplyFailed)).To(ContainSubstring(refusal))
+		Expect(e.WritesSince(since)).To(BeEmpty())
+	})
+
 	It("refuses a second typha beside one of another name, and takes that name when told", func() {
 		e := newEnv(1)
 		e.KubectlApply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: calico-typha-deploy, namespace: kube-system}, spec: {selector: {matchLabels: {k8s-app: calico-typha}},

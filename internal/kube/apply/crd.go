@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -20,6 +21,22 @@ import (
 
 // ErrOldSchema means that Calico's own CRD is installed, and is too old.
 var ErrOldSchema = errors.New("the cluster's schema is too old, and is never replaced with an open one; run calico-gitops vendor-crds and commit the result")
+
+// ErrNativeCRDs keeps crd.projectcalico.org out of a cluster that has left it: Calico prefers that group whenever it exists.
+var ErrNativeCRDs = errors.New("this cluster has Calico's native projectcalico.org/v3 CRDs, which are not supported; " +
+	"with ours beside them, Calico would restart on an empty store and hand out addresses twice; leave it to its present installer")
+
+// checkNewCRD is for the moment before one is created, whether by a commit or by a repair.
+func (a *Applier) checkNewCRD(ctx context.Context, crd manifest.Object) error {
+	if !strings.HasSuffix(crd.ID.Name, "."+manifest.CalicoGroup) {
+		return nil
+	}
+	native, err := a.Get(ctx, manifest.NativePoolCRD, "v1")
+	if native != nil {
+		return ErrNativeCRDs
+	}
+	return err
+}
 
 // keepsSchema reports whether live is a full schema that our open one must not replace.
 func keepsSchema(object manifest.Object, live *unstructured.Unstructured) (bool, error) {

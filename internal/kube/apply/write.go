@@ -8,10 +8,17 @@ import (
 	"github.com/fluxcd/pkg/ssa"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // Write applies a checked object. It returns the object as stored.
 func (a *Applier) Write(ctx context.Context, c *Checked) (*unstructured.Unstructured, error) {
+	if c.Live == nil && c.Object.ID.Is(manifest.CRD) {
+		if err := a.checkNewCRD(ctx, c.Object); err != nil {
+			return nil, fmt.Errorf("%s: %w", c.Object.ID, err)
+		}
+	}
 	write := a.applyChecked
 	switch {
 	case c.replacement != nil:

@@ -3,6 +3,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -63,6 +64,9 @@ func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest
 	baseline, err := baselineOf(s, render, found)
 	if err == nil && len(s.InForce()) == 0 {
 		err = i.checkOperator(ctx)
+	}
+	if err == nil {
+		err = i.checkNativeCRDs(ctx)
 	}
 	if err == nil {
 		err = i.checkTwins(ctx, s, render)
@@ -226,6 +230,19 @@ func (i *Inspector) checkOperator(ctx context.Context) error {
 	}
 	if i.operator.found {
 		return refuse("the Tigera operator runs Calico here (%s); hand it over first, as docs/adoption.md describes", id)
+	}
+	return nil
+}
+
+// checkNativeCRDs lets a cluster with both groups pass, since Calico then uses ours.
+func (i *Inspector) checkNativeCRDs(ctx context.Context) error {
+	hasNative, err := i.view.HasCRD(ctx, manifest.NativePoolCRD.Name)
+	hasOurs, oursErr := i.view.HasCRD(ctx, manifest.CalicoCRDID("ippools").Name)
+	switch err := cmp.Or(err, oursErr); {
+	case err != nil:
+		return explain(err)
+	case hasNative && !hasOurs:
+		return rollout.Refusal(apply.ErrNativeCRDs.Error())
 	}
 	return nil
 }

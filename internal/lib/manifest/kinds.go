@@ -82,6 +82,9 @@ func rank(id ID) int {
 // PoolID identifies the IPPool of that name.
 func PoolID(name string) ID { return ID{Group: IPPool.Group, Kind: IPPool.Kind, Name: name} }
 
+// NativePoolCRD exists where Calico keeps its data in projectcalico.org/v3 CRDs, or is being moved to them.
+var NativePoolCRD = ID{Group: CRD.Group, Kind: CRD.Kind, Name: "ippools.projectcalico.org"}
+
 // CalicoCRDID identifies the CRD of one of Calico's resources, such as ippools.
 func CalicoCRDID(plural string) ID {
 	return ID{Group: CRD.Group, Kind: CRD.Kind, Name: plural + "." + CalicoGroup}

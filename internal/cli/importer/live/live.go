@@ -21,7 +21,8 @@ const (
 var (
 	errOperator = errors.New("the Tigera operator runs this cluster's Calico (DaemonSet/calico-system/calico-node), and it cannot be imported or adopted in place; " +
 		`see "From the Tigera operator" in docs/adoption.md`)
-	errNoCalico = errors.New("the cluster has no DaemonSet calico-node or canal, with a container calico-node, in kube-system; " +
+	errNativeCRDs = errors.New("this cluster keeps Calico's data in native projectcalico.org/v3 CRDs, which are not supported; leave it to its present installer")
+	errNoCalico   = errors.New("the cluster has no DaemonSet calico-node or canal, with a container calico-node, in kube-system; " +
 		"check --context, or use init for a cluster without Calico")
 )
 
@@ -76,6 +77,9 @@ func Import(objects manifest.Set) (*importer.Result, error) {
 func newCluster(objects manifest.Set) (*cluster, error) {
 	if objects.Has(idOf(manifest.DaemonSet, operatorNamespace, "calico-node")) {
 		return nil, errOperator
+	}
+	if objects.Has(manifest.NativePoolCRD) && len(objects.OfKind(manifest.IPPool)) == 0 {
+		return nil, errNativeCRDs
 	}
 	object, _ := objects.NodeAgent()
 	agent := workloadIn(objects, object.ID)

@@ -31,6 +31,7 @@ var queries = []query{
 	{group: "apps", resource: "deployments", namespace: namespace},
 	{group: "apps", resource: "deployments", namespace: "calico-apiserver"},
 	{resource: "configmaps", namespace: namespace},
+	{group: manifest.CRD.Group, resource: "customresourcedefinitions", name: manifest.NativePoolCRD.Name, optional: true},
 	{group: "apiregistration.k8s.io", resource: "apiservices", name: apiServiceName},
 	{group: "autoscaling.k8s.io", resource: "verticalpodautoscalers", namespace: namespace},
 	{group: manifest.CalicoGroup, resource: "ippools"},
