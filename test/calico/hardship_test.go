@@ -59,6 +59,8 @@ func migrateUnderHardship(ctx SpecContext, configs []settings) {
 		Expect(ready(g.awaitCommitFor(hash, 20*time.Minute))).To(goesUnnoticed)
 	}
 
+	// Until then, BIRD on the node that has joined waits for it.
+	g.kubectl("delete", "node", doomed.Name)
 	Eventually(ctx, g.connected).Should(Or(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", v1alpha1.ReasonNotProbing), Satisfy(func(c metav1.Condition) bool {
 		// A reflector has no routes while there is a mesh.
 		return g.reflector != "" && c.Reason == v1alpha1.ReasonChecksFailing

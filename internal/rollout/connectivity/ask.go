@@ -47,7 +47,7 @@ type Orders struct {
 // Ask follows Observe. A node gets a new question only if its tasks have changed, or newer results are needed.
 func (m Monitor) Ask(d Demand) (Monitor, Orders) {
 	m.round++
-	m.peers, m.backends = choosePeers(m.order, d.Baseline.graph(), m.peers), m.chooseBackends()
+	m.peers, m.backends = choosePeers(m.order, d.Baseline.graph(), m.peers), m.chooseBackends(d.Baseline)
 	orders := Orders{Assignments: make(map[string]probe.Assignment, len(m.nodes)), NewPods: map[string]string{}}
 	for _, name := range m.backends {
 		orders.Backends = append(orders.Backends, m.nodes[name].PodAddresses...)
@@ -119,10 +119,13 @@ func (m Monitor) askForNewPod(node nodeState, d Demand) nodeState {
 
 // chooseBackends leaves at least half of the nodes, and the canaries, to be clients. A pod that a Service
 // sends back to itself has its node's address, which the probes' policy does not let through.
-func (m Monitor) chooseBackends() []string {
+func (m Monitor) chooseBackends(baseline Baseline) []string {
+	// One that nobody reached, such as a node that has just joined, would make the Service fail through no fault of the change.
+	wasReached := func(node Node) bool { return len(baseline[node.Name].Peers) > 0 }
+	anyWasReached := slices.ContainsFunc(m.order, wasReached)
 	var candidates []Node
 	for _, node := range slices.Backward(m.order) {
-		if node.hasPod() {
+		if node.hasPod() && (wasReached(node) || !anyWasReached) {
 			candidates = append(candidates, node)
 		}
 	}

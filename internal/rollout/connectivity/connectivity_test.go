@@ -116,6 +116,16 @@ var _ = DescribeTable("Peers are few, check each other, cross every boundary, an
 	}
 }, Entry(nil, 1), Entry(nil, 2), Entry(nil, 4), Entry(nil, 30), Entry(nil, 1000))
 
+var _ = It("The Service keeps to the nodes that were reached before the change", func() {
+	s := randomSite(1, 4)
+	s.fails = func(node string, check probe.Check) bool { return node == "node-3" || check.Peer == "node-3" }
+	s.run(2)
+	Expect(s.orders.Backends).To(ContainElement(s.nodes[3].PodAddresses[0]))
+	s.demand.Baseline, s.nodes = s.monitor.Baseline(), append(s.nodes, node(4, 0, 0), node(5, 0, 0))
+	s.run(1)
+	Expect(s.orders.Backends).To(Equal(s.nodes[2].PodAddresses))
+})
+
 var _ = It("A baseline, once stored, has exactly the checks that passed", func() {
 	s, random := randomSite(1, 40), rand.New(rand.NewPCG(2, 0))
 	failing := map[connectivity.Subject]bool{}
