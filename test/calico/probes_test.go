@@ -97,7 +97,14 @@ func narrowPath(s *site) func() error {
 	for _, node := range s.Nodes {
 		must(node.Run("nft", "table ip whole { chain in { type filter hook prerouting priority -450; ip frag-off & 0x3fff != 0 drop; }; }"))
 	}
-	return func() error { return s.Router.LimitMTU(1500) }
+	return func() error {
+		err := s.Router.LimitMTU(1500)
+		for _, node := range s.Nodes {
+			// A node would remember the narrow path for ten minutes.
+			must(node.Run("ip", "route", "flush", "cache"))
+		}
+		return err
+	}
 }
 
 var _ = DescribeTableSubtree("a commit that needs what the network blocks", Label("probes"), func(from, to settings, block obstacle, named string) {
