@@ -73,7 +73,9 @@ func (b backendConcern) startsBIRD() bool {
 // undoIsStartingBIRD reports whether the agent in force has one of startBIRD's edits.
 func (b backendConcern) undoIsStartingBIRD() bool {
 	running, began := b.old.agent, b.start.agent
-	twoAtOnce := running.maxUnavailable() == intstr.FromInt32(2) && began.maxUnavailable() != running.maxUnavailable()
+	limit, _ := b.limitForTwo(b.start.set)
+	isForTwo := running.maxUnavailable() == intstr.FromInt32(2) || running.maxUnavailable() == intstr.FromInt32(int32(limit))
+	twoAtOnce := isForTwo && began.maxUnavailable() != running.maxUnavailable()
 	return twoAtOnce || checksBIRDReadiness(began) && !checksBIRDReadiness(running)
 }
 
@@ -128,17 +130,28 @@ func (b backendConcern) withOldBackend(set manifest.Set) manifest.Set {
 	})
 }
 
+// limitForTwo returns the maxUnavailable under which two live nodes restart together, unless the agent's own allows that.
+func (b backendConcern) limitForTwo(set manifest.Set) (limit int, isRaised bool) {
+	o, _ := set.NodeAgent()
+	nodes, own := b.agentNodes(set), workloadOf(o).maxUnavailable()
+	atOnce, _ := intstr.GetScaledValueFromIntOrPercent(&own, len(nodes), true)
+	dead := len(slices.DeleteFunc(slices.Clone(nodes), func(n Node) bool { return !n.Dead }))
+	// Kubernetes counts dead nodes against it. Where they fill it, the rollout replaces that many live pods itself.
+	if limit = max(atOnce, 2); limit-dead == 1 {
+		limit++
+	}
+	return limit, limit > atOnce
+}
+
 // withTwoAtOnce lets two nodes restart together, so that the first has a BGP peer.
 func (b backendConcern) withTwoAtOnce(set manifest.Set) manifest.Set {
 	o, _ := set.NodeAgent()
-	agent := workloadOf(o)
-	limit := agent.maxUnavailable()
-	atOnce, _ := intstr.GetScaledValueFromIntOrPercent(&limit, len(b.agentNodes(set)), true)
-	if atOnce >= 2 || agent.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+	limit, isRaised := b.limitForTwo(set)
+	if !isRaised || workloadOf(o).Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
 		return set
 	}
 	return editAgent(set, func(u *unstructured.Unstructured) {
-		setField(u, 2, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
+		setField(u, limit, "spec", "updateStrategy", "rollingUpdate", "maxUnavailable")
 	})
 }
 

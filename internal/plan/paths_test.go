@@ -1,7 +1,9 @@
 package plan_test
 
 import (
+	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,17 +87,32 @@ var _ = DescribeTable("BGP sessions are awaited", func(settings, missing string)
 	Entry("with reflectors", ipip+", bgp: {nodeToNodeMeshEnabled: false, routeReflectors: {nodeSelector: has(reflector)}}", "a with 10.0.0.3, b with 10.0.0.3"),
 )
 
-var _ = DescribeTable("Traffic moves to a new BIRD's routes only once it writes them", func(after string, dead, awaitsSessions bool, settle time.Duration) {
-	facts := &plan.Facts{Nodes: []plan.Node{{Name: "a"}, {Name: "b", Dead: dead}}}
-	for i := range facts.Nodes {
-		facts.Nodes[i].Labels = map[string]string{"kubernetes.io/os": "linux"}
+// birdStart returns the stage that starts BIRD on five nodes.
+func birdStart(after string, dead int) plan.Stage {
+	facts := &plan.Facts{}
+	for i := range 5 {
+		facts.Nodes = append(facts.Nodes, plan.Node{Name: fmt.Sprint(i), Labels: map[string]string{"kubernetes.io/os": "linux"}, Dead: i < dead})
 	}
-	Expect(plan.Make(plan.Input{Old: objects(""), New: objects(after), Facts: facts}).Stages).To(ContainElement(And(
-		HaveField("Name", BeElementOf("prepare-nodes", "start-bird")), HaveField("AwaitsSessions", awaitsSessions), HaveField("Settle", settle))))
+	stages := plan.Make(plan.Input{Old: objects(""), New: objects(after), Facts: facts}).Stages
+	return stages[slices.IndexFunc(stages, func(s plan.Stage) bool { return s.Name == "prepare-nodes" || s.Name == "start-bird" })]
+}
+
+var _ = DescribeTable("BIRD starts on two live nodes at once", func(settings string, dead, limit int) {
+	agent, _ := birdStart(plain+settings, dead).Objects.NodeAgent()
+	Expect(string(agent.JSON)).To(ContainSubstring(fmt.Sprintf(`"maxUnavailable":%d}`, limit)))
 },
-	Entry("which is when its sessions are up", plain, false, true, time.Duration(0)),
-	Entry("or when it has given up on a dead node", ipip, true, false, 4*time.Minute),
-	Entry("but nothing waits for one that carries none", "backend: bird", true, false, time.Duration(0)),
+	Entry("with none dead", "", 0, 2),
+	Entry("with one dead", "", 1, 3),
+	Entry("with so many dead that the controller replaces the pods", "", 2, 2),
+	Entry("with a higher limit that leaves room for one", ", node: {maxUnavailable: 3}", 2, 4),
+)
+
+var _ = DescribeTable("Traffic moves to a new BIRD's routes only once it writes them", func(after string, dead int, awaitsSessions bool, settle time.Duration) {
+	Expect(birdStart(after, dead)).To(And(HaveField("AwaitsSessions", awaitsSessions), HaveField("Settle", settle)))
+},
+	Entry("which is when its sessions are up", plain, 0, true, time.Duration(0)),
+	Entry("or when it has given up on a dead node", ipip, 1, false, 4*time.Minute),
+	Entry("but nothing waits for one that carries none", "backend: bird", 1, false, time.Duration(0)),
 )
 
 var _ = DescribeTable("An expectation means a cut of the probes' DNS", func(from, to, port string, verdict v1alpha1.Verdict, means bool) {
