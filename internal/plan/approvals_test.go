@@ -69,7 +69,8 @@ var _ = Describe("approvals", func() {
 				}
 				return p.Risk()
 			}
-			Expect([]plan.Risk{risk("prepare"), risk("roll-nodes"), risk("roll-components")}).To(Equal([]plan.Risk{plan.Safe, plan.Safe, plan.Forbidden}))
+			Expect([]plan.Risk{risk("prepare"), risk("roll-nodes"), risk("roll-typha")}).To(HaveEach(plan.Safe))
+			Expect(risk("roll-components")).To(Equal(plan.Forbidden))
 		})
 	})
 })

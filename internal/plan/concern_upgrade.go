@@ -11,7 +11,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-// upgradeConcern takes a minor upgrade from the CRDs and typha, through the nodes, to the other components.
+// upgradeConcern takes a minor upgrade from the CRDs, through typha and the nodes, to the other components.
 type upgradeConcern struct{ *migration }
 
 func (u upgradeConcern) order(s *schedule) {
@@ -24,6 +24,7 @@ func (u upgradeConcern) order(s *schedule) {
 		s.prepare.gate, s.switchNeedsRestart = true, true
 	}
 	s.lastRoll.gate = true
+	u.holdTypha(s)
 
 	// The new kube-controllers rewrites stored data, so it goes last.
 	s.withAgent.holds.add(hasID(controllersID))
@@ -36,6 +37,42 @@ func (u upgradeConcern) order(s *schedule) {
 	if u.dropsAdminPolicies() {
 		u.replaceAdminPolicies(s)
 	}
+}
+
+// holdTypha keeps typha's image until every node is past v3.32. From then on typha turns older nodes away, while those of v3.32 can read an older typha.
+func (u upgradeConcern) holdTypha(s *schedule) {
+	running := typhaImage(u.old.set)
+	if !crossesV332(imageVersion(running), imageVersion(typhaImage(u.New))) {
+		return
+	}
+	s.prepare.summary = "Updates the CRDs, and grants the permissions of both versions."
+	for _, p := range []*phase{&s.prepare, &s.firstRoll, &s.lastRoll} {
+		p.edit(func(set manifest.Set) manifest.Set { return withTyphaImage(set, running) })
+	}
+	typha := phase{label: label{"roll-typha", "Updates typha, now that no older node needs it."}, gate: true}
+	typha.takes.add(isTypha)
+	s.afterLastRoll = append(s.afterLastRoll, typha)
+}
+
+func typhaImage(set manifest.Set) string {
+	if i := slices.IndexFunc(set, isTypha); i >= 0 {
+		return workloadOf(set[i]).container(typhaName).Image
+	}
+	return ""
+}
+
+func withTyphaImage(set manifest.Set, image string) manifest.Set {
+	for _, o := range pick(set, isTypha) {
+		set = withObject(set, edit(o, func(u *unstructured.Unstructured) {
+			containers, _, _ := unstructured.NestedSlice(u.Object, podField("containers")...)
+			if i := slices.IndexFunc(containers, containerNamed(typhaName)); i >= 0 {
+				container, _ := containers[i].(map[string]any)
+				container["image"] = image
+				setField(u, containers, podField("containers")...)
+			}
+		}))
+	}
+	return set
 }
 
 // replaceAdminPolicies sees that no node stops enforcing them before something else does their job.

@@ -350,6 +350,7 @@ func hazards(nodes, cluster manifest.Set) []string {
 	}
 	check(strings.Contains(pod, "-live\",\"-bird") != (n.Backend == v1alpha1.BackendBIRD), "probes of another backend")
 	check(n.Typha && (c.Images["typha"] == "" || !has(cluster, "Service", "calico-typha")), "no typha")
+	check(n.Typha && strings.HasPrefix(n.Version, "v3.31") && strings.HasPrefix(c.Images["typha"], "v3.32"), "a typha that turns the node away")
 	check(c.Dataplane == v1alpha1.DataplaneEBPF && !strings.Contains(pod, "bpffs"), "eBPF without its mounts")
 	return found
 }

@@ -32,7 +32,8 @@ var _ = Describe("The stored names of policies", func() {
 			New: objects(v332).With(named("web", ""), named("db", "tier: security")),
 		})
 		Expect(namesByStage(p.Stages)).To(HaveExactElements(
-			"prepare: default.web security.db", "roll-nodes: default.web security.db", "roll-components: db web", "finish: db web"))
+			"prepare: default.web security.db", "roll-nodes: default.web security.db", "roll-typha: default.web security.db",
+			"roll-components: db web", "finish: db web"))
 	})
 
 	It("give old nodes the tier of what replaces an admin policy", func() {
@@ -42,14 +43,16 @@ var _ = Describe("The stored names of policies", func() {
 			New: objects(v332).With(named("web", "order: 7"), named("guard", "tier: security")),
 		})
 		Expect(namesByStage(p.Stages)).To(HaveExactElements(
-			"prepare: default.web security.guard", "roll-nodes: default.web security.guard", "roll-components: guard web", "finish: guard web"))
+			"prepare: default.web security.guard", "roll-nodes: default.web security.guard", "roll-typha: default.web security.guard",
+			"roll-components: guard web", "finish: guard web"))
 		Expect(find(p.Stages[0].Objects, "GlobalNetworkPolicy", "default.web")).To(ContainSubstring(`"order":7`))
 	})
 
 	It("keep a live twin until its replacement is written, also in an adoption", func() {
 		twin := own(calicoV1, "GlobalNetworkPolicy", "name: default.web, uid: a", "spec: {selector: has(a)}")
 		p := plan.Make(plan.Input{Old: objects("").With(twin), New: objects(v332).With(named("web", "")), Live: true, Adopting: true})
-		Expect(namesByStage(p.Stages)).To(HaveExactElements("prepare: default.web", "roll-nodes: default.web", "roll-components: web", "finish: web"))
+		Expect(namesByStage(p.Stages)).To(HaveExactElements(
+			"prepare: default.web", "roll-nodes: default.web", "roll-typha: default.web", "roll-components: web", "finish: web"))
 	})
 })
 

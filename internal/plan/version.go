@@ -44,8 +44,10 @@ func (c *comparison) upgrading() bool {
 }
 
 // dropsAdminPolicies reports whether the upgrade crosses v3.32, which no longer enforces them.
-func (c *comparison) dropsAdminPolicies() bool {
-	before, known := minorStep("v3.31", c.old.Version)
-	after, _ := minorStep("v3.31", c.new.Version)
+func (c *comparison) dropsAdminPolicies() bool { return crossesV332(c.old.Version, c.new.Version) }
+
+func crossesV332(from, to string) bool {
+	before, known := minorStep("v3.31", from)
+	after, _ := minorStep("v3.31", to)
 	return known && before <= 0 && after > 0
 }

@@ -38,7 +38,16 @@ func migrateUnderHardship(ctx SpecContext, configs []settings) {
 	s := newSite(ctx, configs...)
 	doomed := s.Nodes[2]
 	s.kubectl("cordon", doomed.Name)
+	if s.reflector != "" {
+		// It has no routes while there is a mesh, so it gets neither DNS nor probes, and another node takes its place.
+		s.kubectl("cordon", s.reflector)
+		s.addNode(lab.FirstSubnet)
+	}
 	g, pods := s.startProbed(configs[0], true)
+	if s.reflector != "" {
+		g.kubectl("label", "nodes", "--selector=!reflector", "probed=true")
+		g.setSpec(`{"probes":{"nodeSelector":{"probed":"true"}}}`)
+	}
 	g.createAll(defaultDeny(allowDNS))
 	g.Kill(doomed)
 	pods = slices.DeleteFunc(pods, func(pod lab.Endpoint) bool { return pod.Node == doomed.Name })
@@ -61,10 +70,7 @@ func migrateUnderHardship(ctx SpecContext, configs []settings) {
 
 	// Until then, BIRD on the node that has joined waits for it.
 	g.kubectl("delete", "node", doomed.Name)
-	Eventually(ctx, g.connected).Should(Or(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", v1alpha1.ReasonNotProbing), Satisfy(func(c metav1.Condition) bool {
-		// A reflector has no routes while there is a mesh.
-		return g.reflector != "" && c.Reason == v1alpha1.ReasonChecksFailing
-	})))
+	Eventually(ctx, g.connected).Should(Or(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", v1alpha1.ReasonNotProbing)))
 	for _, end := range ends {
 		end()
 	}
