@@ -177,7 +177,8 @@ var _ = DescribeTable("A path is tried between the nodes that need it", func(pat
 	s := &site{nodes: []connectivity.Node{node(1, 0, 0), node(2, 0, 0), node(3, 0, 1)}, demand: connectivity.Demand{Paths: []plan.Path{path}}}
 	s.run(1)
 	Expect(s.peersOf("node-1", path.Kind)).To(ConsistOf(peers))
-	Expect(len(s.monitor.Untried(s.demand.Paths)) > 0).To(Equal(len(peers) == 0))
+	isUntried := len(s.monitor.Untried(s.demand.Paths)) > 0
+	Expect(isUntried).To(Equal(len(peers) == 0))
 },
 	Entry("all", plan.Path{Kind: probe.NodeIPIP}, "node-2", "node-3"),
 	Entry("across subnets", plan.Path{Kind: probe.NodeUDP, Scope: plan.AcrossSubnets}, "node-3"),
