@@ -123,7 +123,9 @@ func (c *cluster) observeProbes() *rollout.Probes {
 	seen := &rollout.Probes{Nodes: c.seen, Service: []netip.Addr{netip.MustParseAddr("10.96.0.2")}, Sessions: map[string][]netip.Addr{}}
 	for _, node := range c.running.SessionNodes {
 		if !c.noSessions {
-			seen.Sessions[node] = []netip.Addr{netip.MustParseAddr("192.0.2.1")}
+			for _, peer := range []string{"192.0.2.1", "10.0.0.1", "10.0.0.2", "10.0.0.3"} {
+				seen.Sessions[node] = append(seen.Sessions[node], netip.MustParseAddr(peer))
+			}
 		}
 	}
 	return seen

@@ -30,6 +30,10 @@ var _ = It("has every reason of Ready in the manual, with the condition that rep
 		switch {
 		case v.Reason == v1alpha1.ReasonNoDrift, v.Reason == v1alpha1.ReasonDriftDetected, v.Reason == v1alpha1.ReasonContested, v.Reason == v1alpha1.ReasonNotCompared:
 			continue
+		case v.Reason == v1alpha1.ReasonChecksFailing, v.Reason == v1alpha1.ReasonProbesUnavailable, v.Reason == v1alpha1.ReasonNotProbing:
+			// Only Connected has these.
+			Expect(os.ReadFile("../../../docs/probes.md")).To(ContainSubstring("| `%s` |", v.Reason))
+			continue
 		case v.Stalled():
 			also = "`Stalled` "
 		case v.Reconciling():
