@@ -142,6 +142,29 @@ var _ = DescribeTableSubtree("a commit that needs what the network blocks", Labe
 	Entry("an MTU", vxlan.with("mtu", "1400"), vxlan.with("mtu", "1450"), obstacle(narrowPath), "in packets of 1500 bytes"),
 )
 
+var _ = It("probes try BGP's port, IPIP and the routes for pod addresses before traffic needs them", Label("probes", "with"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
+	g, pods := newSiteIn(ctx, acrossRouter, vxlan).startProbed(vxlan, true)
+	expectHeld := func(to settings, reason string, paths ...string) {
+		GinkgoHelper()
+		g.pushApproved(to)
+		for _, path := range paths {
+			Eventually(ctx, g.status).WithTimeout(installTimeout).Should(WithTransform(ready, And(
+				HaveField("Reason", reason), HaveField("Message", MatchRegexp(path+" from (node-3|node-. to node-3)")))))
+		}
+		Expect(ready(g.status()).Message).NotTo(ContainSubstring("from node-1 to node-2"), "they share a subnet")
+	}
+	loss := g.measure("two commits that are held", pods, func() string {
+		Expect(g.Router.Filter("tcp dport 179 drop", "ip protocol 4 drop")).To(Succeed())
+		expectHeld(bgp.encapsulation("IPIP"), v1alpha1.ReasonPreflightFailed, `TCP 179 \(BGP\)`, `IP protocol 4 \(IPIP\)`)
+		// So that the first does not go ahead once the router lets it.
+		g.commit(vxlan)
+		Expect(g.Router.Filter()).To(Succeed())
+		expectHeld(bgp, v1alpha1.ReasonWaitingForCondition, "without a tunnel")
+		return ready(g.status()).Message
+	})
+	Expect(loss.Lost).To(BeZero())
+})
+
 // reportProbeMemory finds the probes among the processes of every node.
 func (g *gitOps) reportProbeMemory() {
 	GinkgoHelper()
