@@ -17,7 +17,7 @@ jobs:
       fail-fast: false
       matrix:
         # Together these are the whole suite.
-        labels: [mode, staged, at-once, policy, "!mode && !staged && !at-once && !policy"]
+        labels: [mode, staged, at-once, probed, policy, "!mode && !staged && !at-once && !probed && !policy"]
     env:
       CALICO_BIN_DIR: /tmp/images
       LABELS: ${{ matrix.labels }}
