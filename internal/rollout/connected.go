@@ -104,7 +104,12 @@ func (t step) probeTrouble(s State, _ work) *Condition {
 		return &condition
 	}
 	if suspected := s.suspected(); len(suspected) > 0 {
-		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: "finding out whether the network is at fault: " + connectivity.Describe(suspected)}
+		message := "finding out whether the network is at fault: " + connectivity.Describe(suspected)
+		if silent := s.probing.monitor.Silent(everyNode); len(silent) > 0 {
+			// Without their answers that never ends, so it must be able to stall.
+			return &Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: message + "; " + waitingForProbes(silent)}
+		}
+		return &Condition{Reason: v1alpha1.ReasonProgressing, Message: message}
 	}
 	if unheard := s.probing.monitor.Unheard(s.Probing.Baseline.Has); len(unheard) > 0 {
 		return t.waitForProbes(s.probing.startedAt, unheard)

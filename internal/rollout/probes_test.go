@@ -239,6 +239,15 @@ var _ = Describe("With probes", func() {
 		Expect(c.phases).To(HaveExactElements(state.RollingOut, state.Steady))
 	})
 
+	It("a failure that a silent node keeps from being confirmed ends in Stalled", func() {
+		c.commit(helper("2"))
+		c.run(time.Minute)
+		c.frozen["node-1"] = true
+		c.run(time.Hour)
+		c.expectReady(v1alpha1.ReasonWaitingForCondition, "node-1 (its probes do not answer)")
+		Expect(c.ready().Stalled()).To(BeTrue())
+	})
+
 	It("a rollback ends even if it restores nothing, and Connected goes on saying so", func() {
 		c.commit(helper("2"))
 		c.runTo(state.RollingOut)
