@@ -64,12 +64,7 @@ func typhaImage(set manifest.Set) string {
 func withTyphaImage(set manifest.Set, image string) manifest.Set {
 	for _, o := range pick(set, isTypha) {
 		set = withObject(set, edit(o, func(u *unstructured.Unstructured) {
-			containers, _, _ := unstructured.NestedSlice(u.Object, podField("containers")...)
-			if i := slices.IndexFunc(containers, containerNamed(typhaName)); i >= 0 {
-				container, _ := containers[i].(map[string]any)
-				container["image"] = image
-				setField(u, containers, podField("containers")...)
-			}
+			editContainerOf(u, typhaName, func(c *unstructured.Unstructured) { setField(c, image, "image") })
 		}))
 	}
 	return set

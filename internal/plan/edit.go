@@ -100,28 +100,33 @@ func containerNamed(name string) func(item any) bool {
 	}
 }
 
-// editContainerList changes the list of the node agent's containers that holds the named one, at index i.
-func editContainerList(set manifest.Set, name string, change func(containers []any, i int) []any) manifest.Set {
-	return editAgent(set, func(u *unstructured.Unstructured) {
-		for _, list := range []string{"initContainers", "containers"} {
-			containers, _, _ := unstructured.NestedSlice(u.Object, podField(list)...)
-			if i := slices.IndexFunc(containers, containerNamed(name)); i >= 0 {
-				setField(u, change(containers, i), podField(list)...)
-			}
+// editContainerList changes the list of a workload's containers that holds the named one, at index i.
+func editContainerList(workload *unstructured.Unstructured, name string, change func(containers []any, i int) []any) {
+	for _, list := range []string{"initContainers", "containers"} {
+		containers, _, _ := unstructured.NestedSlice(workload.Object, podField(list)...)
+		if i := slices.IndexFunc(containers, containerNamed(name)); i >= 0 {
+			setField(workload, change(containers, i), podField(list)...)
 		}
-	})
+	}
 }
 
-func editContainer(set manifest.Set, name string, change func(container *unstructured.Unstructured)) manifest.Set {
-	return editContainerList(set, name, func(containers []any, i int) []any {
+func editContainerOf(workload *unstructured.Unstructured, name string, change func(container *unstructured.Unstructured)) {
+	editContainerList(workload, name, func(containers []any, i int) []any {
 		container, _ := containers[i].(map[string]any)
 		change(&unstructured.Unstructured{Object: container})
 		return containers
 	})
 }
 
+// editContainer changes one of the node agent's.
+func editContainer(set manifest.Set, name string, change func(container *unstructured.Unstructured)) manifest.Set {
+	return editAgent(set, func(u *unstructured.Unstructured) { editContainerOf(u, name, change) })
+}
+
 func withoutContainer(set manifest.Set, name string) manifest.Set {
-	return editContainerList(set, name, func(containers []any, i int) []any { return slices.Delete(containers, i, i+1) })
+	return editAgent(set, func(u *unstructured.Unstructured) {
+		editContainerList(u, name, func(containers []any, i int) []any { return slices.Delete(containers, i, i+1) })
+	})
 }
 
 // withVariable gives a variable of the node agent a value, wherever it comes from.

@@ -111,6 +111,33 @@ var _ = Describe("Probes", func() {
 		Expect(out).To(ContainSubstring("NodeUDP 4790 has failed"))
 	})
 
+	It("give a Felix setting to the canary alone, and halt a minor upgrade there", func() {
+		e := newEnv(3)
+		fail := simulateProbes(e)
+		e.Install()
+		e.SetSpec(`{"probes":{"enabled":true},"rollout":{"canary":{"soak":"1h"}}}`)
+		canary := harness.Calico("FelixConfiguration", "node.node-1")
+		e.Configure("felix: {logSeverityScreen: Debug}")
+		Eventually(e.Exists).WithArguments(canary).Should(BeTrue())
+		Expect(e.Field(canary, ".spec.logSeverityScreen")).To(Equal("Debug"))
+		fail(probe.PodTCP)
+		e.Await(v1alpha1.ReasonRollingBack)
+		fail("")
+		e.Await(v1alpha1.ReasonRolledBack)
+		Expect(e.Exists(canary)).To(BeFalse())
+		Expect(e.Field(harness.Felix, ".spec.logSeverityScreen")).To(Equal("Info"))
+
+		upgraded := func() []corev1.Pod {
+			return slices.DeleteFunc(e.Pods("calico-node"), func(pod corev1.Pod) bool { return !strings.HasSuffix(pod.Spec.Containers[0].Image, "v3.32.1") })
+		}
+		approve(e, "version: v3.32.1")
+		Eventually(upgraded).Should(HaveLen(1))
+		fail(probe.PodTCP)
+		Expect(e.Await(v1alpha1.ReasonHalted)).To(ContainSubstring("lost connections"))
+		e.AwaitIdle()
+		Expect(upgraded()).To(HaveExactElements(HaveField("Spec.NodeName", "node-1")))
+	})
+
 	It("cost each node the same, however many there are", func() {
 		SetDefaultEventuallyTimeout(90*time.Second + time.Duration(*probeNodes)*time.Second)
 		DeferCleanup(SetDefaultEventuallyTimeout, 90*time.Second)
