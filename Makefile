@@ -53,7 +53,7 @@ test-calico: build ## Run real Calico in network namespaces (Linux, root, CALICO
 
 test-calico-guest: ## Run the specs for IPIP and WireGuard on Debian's kernel, under QEMU (as test-calico, on Debian for x86-64)
 	hack/fetch-guest-kernel.sh "$(GUEST_KERNEL)"
-	CALICO_GUEST_KERNEL="$(GUEST_KERNEL)" $(MAKE) --no-print-directory test-calico LABELS='guest && !probed'
+	CALICO_GUEST_KERNEL="$(GUEST_KERNEL)" $(MAKE) --no-print-directory test-calico LABELS='guest && $(or $(LABELS),!probed)'
 
 demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
 	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)

@@ -54,7 +54,7 @@ func (d dataplaneConcern) stopsEBPF() bool {
 
 func (d dataplaneConcern) stopEBPF(s *schedule) {
 	s.prepare.summary = "Turns eBPF off while the nodes can still remove its programs."
-	s.prepare.waitFor(felixSettle)
+	s.prepare.waitFor(d.felixSettle())
 	s.waitsOnAgent = true
 	if d.agentChanged {
 		// Then prepare may share a stage with the first roll.

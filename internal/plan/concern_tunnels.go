@@ -98,7 +98,7 @@ func (t tunnelConcern) overrideFelix(s *schedule, readdresses bool) {
 		switch {
 		case !t.comesOrGoes(tunnel):
 		case !t.revertsSwitch || !t.old.felix.forcesOn(tunnel):
-			s.prepare.waitFor(felixSettle)
+			s.prepare.waitFor(t.felixSettle())
 		case !t.new.felix.forcesOn(tunnel):
 			// The last roll would have ended the override.
 			s.agentRolledOut = true
@@ -155,7 +155,7 @@ func (t tunnelConcern) assignAddresses(s *schedule, assigned manifest.Set) {
 	}
 	assign := phase{label: label{"assign-tunnels", "Gives each node a VXLAN address from a temporary pool, so that routes can move at once."}}
 	assign.edit(func(set manifest.Set) manifest.Set { return overlay(set, assigned) })
-	assign.waitFor(felixSettle)
+	assign.waitFor(t.felixSettle())
 	if t.undoes() {
 		// The pool may be there from reload-routes.
 		for _, pool := range t.old.temporaryPools {
@@ -186,7 +186,7 @@ func (t tunnelConcern) reloadRoutes(s *schedule, assigned manifest.Set) {
 		}
 	}
 	if len(reload.edits) > 0 {
-		reload.waitFor(felixSettle)
+		reload.waitFor(t.felixSettle())
 		s.switchTraffic.settle = reloadDelay
 		s.afterSwitch = append(s.afterSwitch, reload)
 	}
@@ -226,7 +226,7 @@ func (t tunnelConcern) moveAddresses(s *schedule, assigned manifest.Set) {
 		}
 	}
 	if len(move.edits) > 0 {
-		move.waitFor(felixSettle)
+		move.waitFor(t.felixSettle())
 		s.afterSwitch = append(s.afterSwitch, move)
 	}
 }
@@ -243,12 +243,12 @@ func (t tunnelConcern) releaseAddresses(s *schedule, assigned manifest.Set) {
 	// the old one, so a second restart just then would leave the node without any.
 	remove := phase{label: label{"settle-tunnels", "Removes the temporary pool."}}
 	remove.drops.add(isTemporaryPool)
-	remove.waitFor(felixSettle)
+	remove.waitFor(t.felixSettle())
 
 	if t.undoes() {
 		// A calico-node that is down gives nothing back, so time stands in for the
 		// requirement. Pruning leaves the pool for as long as it holds an address.
-		release.waitFor(felixSettle)
+		release.waitFor(t.felixSettle())
 		if t.agentIsRolling() || t.revertsImage() {
 			s.waitsOnAgent = true
 		}

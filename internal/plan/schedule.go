@@ -7,9 +7,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-// felixSettle is long enough for Felix to restart in place and move its routes, which readiness does not show.
-const felixSettle = 10 * time.Second
-
 // schedule is what the concerns ask for. Pools and Calico's other objects reach all nodes
 // at once, while a pod template rolls node by node, so every change has the same phases:
 //

@@ -148,7 +148,7 @@ func (c *composer) firstRoll() phase {
 func (c *composer) switchTraffic() phase {
 	p := c.schedule.switchTraffic
 	if c.schedule.switches {
-		p.gate, p.settle = true, cmp.Or(p.settle, felixSettle)
+		p.gate, p.settle = true, cmp.Or(p.settle, c.felixSettle())
 	}
 	return p
 }

@@ -137,6 +137,8 @@ type Stage struct {
 	// Settle is the least time that the stage stays in force once it is healthy,
 	// for effects that no readiness probe shows.
 	Settle time.Duration `json:"-"`
+	// TakesEffectWithin is how long its Felix settings may take to reach the packets, while every pod stays ready.
+	TakesEffectWithin time.Duration `json:"-"`
 	// AwaitsSessions says that the next stage needs New's BGP sessions. Where they can be seen, they take the place of Settle.
 	AwaitsSessions bool `json:"-"`
 	// Paths lists what the network must carry before the stage starts, and has not had to so far.

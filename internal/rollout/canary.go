@@ -117,7 +117,7 @@ func (t step) canaryStage(s State, kind plan.CanaryKind, before manifest.Set, st
 	nodes := t.chooseCanaries(s, stage.Objects, atLeast)
 	canary := plan.Stage{Name: string(kind), Settle: t.spec.Canary.Soak, Paths: stage.Paths, Canary: &plan.Canary{Kind: kind, Nodes: nodes}}
 	if kind == plan.CanaryFelix {
-		canary.Canary.Nodes = t.felixCanaries(s, nodes, stage.Objects)
+		canary.Canary.Nodes, canary.TakesEffectWithin = t.felixCanaries(s, nodes, stage.Objects), stage.TakesEffectWithin
 		canary.Objects = plan.WithFelixOn(canary.Canary.Nodes, plan.WithoutCanaries(before), stage.Objects)
 	} else {
 		canary.Objects = t.paused(stage.Objects)

@@ -3,6 +3,7 @@
 package calico_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -33,8 +34,19 @@ func loseOnePercent(node *lab.Node) (end func()) {
 	return func() { must(node.Run("nft", "delete table inet lossy")) }
 }
 
-// migrateUnderHardship goes through the configurations under a default deny, with a node that has just died, one that joins, and a lossy network.
-func migrateUnderHardship(ctx SpecContext, configs []settings) {
+// hardship is a cluster with probes, a default deny, a node that has just died, and a lossy network.
+type hardship struct {
+	*gitOps
+	configs []settings
+	dead    string
+	// pods are those of the live nodes.
+	pods      []lab.Endpoint
+	endLosses []func()
+}
+
+// startHardship deploys the first of the configurations.
+func startHardship(ctx SpecContext, configs ...settings) *hardship {
+	GinkgoHelper()
 	s := newSite(ctx, configs...)
 	doomed := s.Nodes[2]
 	s.kubectl("cordon", doomed.Name)
@@ -50,33 +62,57 @@ func migrateUnderHardship(ctx SpecContext, configs []settings) {
 	}
 	g.createAll(defaultDeny(allowDNS))
 	g.Kill(doomed)
-	pods = slices.DeleteFunc(pods, func(pod lab.Endpoint) bool { return pod.Node == doomed.Name })
-	var ends []func()
+	h := &hardship{gitOps: g, configs: configs, dead: doomed.Name}
+	h.pods = slices.DeleteFunc(pods, func(pod lab.Endpoint) bool { return pod.Node == doomed.Name })
 	for _, node := range g.Nodes {
-		ends = append(ends, loseOnePercent(node))
+		h.endLosses = append(h.endLosses, loseOnePercent(node))
 	}
+	return h
+}
 
-	for i, config := range configs[1:] {
-		hash := g.pushApproved(config)
-		if i == 0 {
-			Eventually(ctx, g.status).WithTimeout(installTimeout).Should(Or(HaveField("LastAppliedRevision", HaveSuffix(hash)), Satisfy(isRollingOut)))
-			ends = append(ends, loseOnePercent(g.addNode(lab.FirstSubnet)))
-			if slices.ContainsFunc(configs, func(c settings) bool { return c["backend"] == "none" }) {
-				Expect(g.RoutePodCIDRs()).To(Succeed())
-			}
-		}
-		Expect(ready(g.awaitCommitFor(hash, 20*time.Minute))).To(goesUnnoticed)
+// joinDuring adds a node once the commit has begun to roll out.
+func (h *hardship) joinDuring(hash string) {
+	GinkgoHelper()
+	Eventually(h.ctx, h.status).WithTimeout(installTimeout).Should(Or(HaveField("LastAppliedRevision", HaveSuffix(hash)), Satisfy(isRollingOut)))
+	h.endLosses = append(h.endLosses, loseOnePercent(h.addNode(lab.FirstSubnet)))
+	if slices.ContainsFunc(h.configs, func(c settings) bool { return c["backend"] == "none" }) {
+		Expect(h.RoutePodCIDRs()).To(Succeed())
 	}
+}
 
+// hardshipTimeout allows for a new BIRD, which waits four minutes for the dead node.
+const hardshipTimeout = 20 * time.Minute
+
+func (h *hardship) expectApplied(hash string) {
+	GinkgoHelper()
+	Expect(ready(h.awaitCommitFor(hash, hardshipTimeout))).To(goesUnnoticed)
+}
+
+func (h *hardship) end() {
+	GinkgoHelper()
 	// Until then, BIRD on the node that has joined waits for it.
-	g.kubectl("delete", "node", doomed.Name)
-	Eventually(ctx, g.connected).Should(Or(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", v1alpha1.ReasonNotProbing)))
-	for _, end := range ends {
+	h.kubectl("delete", "node", h.dead)
+	Eventually(h.ctx, h.connected).Should(Or(HaveField("Status", metav1.ConditionTrue), HaveField("Reason", v1alpha1.ReasonNotProbing)))
+	for _, end := range h.endLosses {
 		end()
 	}
-	g.expectTraffic(pods, g.startWorkloads("new"))
-	Expect(g.status().Drift).To(BeEmpty())
-	g.expectNoDenials()
+	h.expectTraffic(h.pods, h.startWorkloads("new"))
+	Expect(h.status().Drift).To(BeEmpty())
+	h.expectNoDenials()
+}
+
+// migrateUnderHardship goes through the configurations, while a node joins.
+func migrateUnderHardship(ctx SpecContext, configs ...settings) {
+	h := startHardship(ctx, configs...)
+	for i, config := range configs[1:] {
+		hash := h.pushApproved(config)
+		if i == 0 {
+			h.joinDuring(hash)
+		}
+		h.expectApplied(hash)
+		AddReportEntry(fmt.Sprintf("change %d of %d is applied", i+1, len(configs)-1))
+	}
+	h.end()
 }
 
 func isRollingOut(status v1alpha1.NetworkSyncStatus) bool {

@@ -62,7 +62,7 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 	})
 
 	It("with probes is not rolled back for what is no outage", Label("probed"), SpecTimeout(40*time.Minute), func(ctx SpecContext) {
-		migrateUnderHardship(ctx, configs)
+		migrateUnderHardship(ctx, configs...)
 	})
 
 	It("all at once, for comparison", Label("at-once"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
@@ -136,16 +136,18 @@ var _ = It("migrating back from a calico-node that cannot start loses no packet"
 	g.expectUntroubled()
 })
 
-var _ = DescribeTable("migrating back from a switch that shares its commit leaves traffic flowing", Label("migration", "staged"),
-	func(ctx SpecContext, from, to settings) {
-		to = to.with("autoScaling", moreCPU)
+var _ = DescribeTableSubtree("migrating back from a switch that shares its commit", Label("migration"), func(from, to settings) {
+	to = to.with("autoScaling", moreCPU)
+	hasSwitched := HaveField("Plan.StageName", BeElementOf("switch-traffic", "reload-routes"))
+
+	It("leaves traffic flowing", Label("staged"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
 		g := newSite(ctx, from, to).startController()
 		g.deploy(from)
 		old := g.startWorkloads("old")
 		loss := g.measure("a switch and its revert", old, func() string {
 			config, _ := approved(to, g.commit(to))
 			g.push(config)
-			Eventually(ctx, g.status).WithTimeout(installTimeout).Should(HaveField("Plan.StageName", BeElementOf("switch-traffic", "reload-routes")))
+			Eventually(ctx, g.status).WithTimeout(installTimeout).Should(hasSwitched)
 			Expect(g.deploy(from)).To(BeEmpty(), "the revert needed an approval")
 			return ""
 		})
@@ -153,9 +155,18 @@ var _ = DescribeTable("migrating back from a switch that shares its commit leave
 		g.expectTraffic(g.startWorkloads("new"), old)
 		g.expectTraffic(old, old)
 		g.expectUntroubled()
-	},
-	Entry("to VXLAN", bgp, vxlan, SpecTimeout(20*time.Minute)),
-	Entry("to plain BGP", vxlan, bgp, SpecTimeout(20*time.Minute)),
+	})
+
+	It("with probes is not rolled back for what is no outage", Label("probed"), SpecTimeout(40*time.Minute), func(ctx SpecContext) {
+		h := startHardship(ctx, from, to)
+		h.joinDuring(h.pushApproved(to))
+		Eventually(ctx, h.status).WithTimeout(hardshipTimeout).Should(hasSwitched)
+		h.expectApplied(h.push(from))
+		h.end()
+	})
+},
+	Entry("to VXLAN", bgp, vxlan),
+	Entry("to plain BGP", vxlan, bgp),
 )
 
 // The kernel does the same when a node's VXLAN address changes, and Felix notices only if it is lucky.

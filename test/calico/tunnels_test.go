@@ -12,12 +12,15 @@ import (
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
 )
 
+var (
+	// The MTU leaves room for either tunnel.
+	ipip        = lean.encapsulation("IPIP").with("mtu", "1400")
+	crossSubnet = ipip.encapsulation("IPIPCrossSubnet")
+	wireGuard   = crossSubnet.with("wireguard", "{enabled: true}")
+)
+
 // These share a site, which takes long to start in an emulated machine.
 var _ = Describe("across a router, packets go", Label("guest"), Ordered, func() {
-	// The MTU leaves room for either tunnel.
-	ipip := lean.encapsulation("IPIP").with("mtu", "1400")
-	crossSubnet := ipip.encapsulation("IPIPCrossSubnet")
-	wireGuard := crossSubnet.with("wireguard", "{enabled: true}")
 	var g *gitOps
 	var pods []lab.Endpoint
 
@@ -68,21 +71,31 @@ var _ = Describe("across a router, packets go", Label("guest"), Ordered, func() 
 	})
 })
 
-var _ = It("a pool's new nodeSelector moves the tunnel addresses within its commit", Label("migration", "staged"), SpecTimeout(10*time.Minute), func(ctx SpecContext) {
+var _ = It("migrating to IPIPCrossSubnet and WireGuard with probes is not rolled back for what is no outage", Label("migration", "guest", "probed"),
+	SpecTimeout(40*time.Minute), func(ctx SpecContext) { migrateUnderHardship(ctx, ipip, crossSubnet, wireGuard) })
+
+var _ = Describe("a pool's new nodeSelector", Label("migration"), func() {
 	const nowhere = ", nodeSelector: '!all()'}"
 	from := vxlan.pools(firstPool, "{name: second, cidr: 10.245.0.0/16"+nowhere)
 	to := vxlan.pools("{name: first, cidr: 10.244.0.0/16"+nowhere, secondPool)
-	g := newSite(ctx, from, to).startController()
-	g.deploy(from)
-	pods := g.startPods("web")
-	loss := g.measure("a pool's nodeSelector", pods, func() string {
-		Expect(g.deploy(to)).NotTo(BeEmpty())
-		for _, node := range g.Nodes {
-			Expect(node.Run("ip", "address", "show", "dev", "vxlan.calico")).To(ContainSubstring(" 10.245."))
-		}
-		return ""
+
+	It("moves the tunnel addresses within its commit", Label("staged"), SpecTimeout(10*time.Minute), func(ctx SpecContext) {
+		g := newSite(ctx, from, to).startController()
+		g.deploy(from)
+		pods := g.startPods("web")
+		loss := g.measure("a pool's nodeSelector", pods, func() string {
+			Expect(g.deploy(to)).NotTo(BeEmpty())
+			for _, node := range g.Nodes {
+				Expect(node.Run("ip", "address", "show", "dev", "vxlan.calico")).To(ContainSubstring(" 10.245."))
+			}
+			return ""
+		})
+		Expect(loss.brokenConnections).To(BeEmpty())
+		g.expectTraffic(g.startPods("new"), pods)
+		g.expectUntroubled()
 	})
-	Expect(loss.brokenConnections).To(BeEmpty())
-	g.expectTraffic(g.startPods("new"), pods)
-	g.expectUntroubled()
+
+	It("with probes is not rolled back for what is no outage", Label("probed"), SpecTimeout(40*time.Minute), func(ctx SpecContext) {
+		migrateUnderHardship(ctx, from, to)
+	})
 })

@@ -48,7 +48,7 @@ var _ = Describe("Format 1", func() {
 				Stages: []Stage{
 					{
 						Name: "stage-0", Objects: manifest.NewSet(things, node("1"), scaledTypha()),
-						Gates: []Gate{writtenGate, restarted, settledGate(time.Second), requirementGate(plan.NodeRoutes)},
+						Gates: []Gate{writtenGate, restarted, requirementGate(plan.NodeRoutes), settledGate(time.Second)},
 					},
 					{Name: "stage-1", Objects: second.Objects, Gates: []Gate{writtenGate, healthyGate, settledGate(time.Second)}},
 				},
@@ -116,10 +116,10 @@ var _ = DescribeTable("What the first release stored",
 		Expect(gatesOf(s)).To(Equal([][]Gate{
 			{writtenGate, healthyGate, settle},
 			{writtenGate, healthyGate},
-			{writtenGate, healthyGate, settle, requirementGate(plan.VXLANTunnels)},
+			{writtenGate, healthyGate, requirementGate(plan.VXLANTunnels), settle},
 			{writtenGate, healthyGate, settle},
 			{writtenGate, healthyGate, requirementGate(plan.TunnelsReturned)},
-			{writtenGate, healthyGate, settle, requirementGate(plan.VXLANTunnels)},
+			{writtenGate, healthyGate, requirementGate(plan.VXLANTunnels), settle},
 			{writtenGate, healthyGate},
 		}))
 	}),

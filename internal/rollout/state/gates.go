@@ -61,7 +61,7 @@ const (
 	checkLastStage
 )
 
-// watchTime is how long the probes watch a stage. Felix takes some seconds to restart for a new setting.
+// watchTime is the least time for which the probes watch a stage.
 const watchTime = 10 * time.Second
 
 // withGates turns a plan's stages, which follow the objects in before, into a rollout's.
@@ -80,6 +80,10 @@ func withGates(planned []plan.Stage, before manifest.Set, check healthCheck, ver
 		case check != noHealthCheck:
 			gates = append(gates, Gate{Kind: GateHealthy})
 		}
+		// What meets a requirement can restart Felix, so the stage settles only afterwards.
+		for _, requirement := range next.Requirements() {
+			gates = append(gates, Gate{Kind: GateRequirement, Requirement: requirement})
+		}
 		settle := stage.Settle
 		if check == noHealthCheck {
 			settle = 0
@@ -91,13 +95,10 @@ func withGates(planned []plan.Stage, before manifest.Set, check healthCheck, ver
 		isMomentary := stage.Canary == nil && settle > 0 && settle < time.Second && len(next.Paths) == 0
 		verified := verification == VerifyEveryStage && !isMomentary || verification != Unverified && last
 		if verified {
-			settle = max(settle, watchTime)
+			settle = max(settle, watchTime, stage.TakesEffectWithin)
 		}
 		if settle > 0 {
 			gates = append(gates, Gate{Kind: GateSettled, Duration: settle})
-		}
-		for _, requirement := range next.Requirements() {
-			gates = append(gates, Gate{Kind: GateRequirement, Requirement: requirement})
 		}
 		if verified {
 			gates = append(gates, Gate{Kind: GateConnected, Paths: next.Paths})

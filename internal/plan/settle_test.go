@@ -1,0 +1,51 @@
+package plan_test
+
+import (
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+)
+
+var _ = Describe("A stage that can restart Felix", func() {
+	readiness := func(op, field, value string) string {
+		return patch("DaemonSet", "calico-node", op, "/spec/template/spec/containers/0/readinessProbe/"+field, value)
+	}
+	rests := func(stages []plan.Stage) map[string]time.Duration {
+		byStage := map[string]time.Duration{}
+		for _, stage := range stages {
+			if stage.Settle > 0 {
+				byStage[stage.Name] = stage.Settle
+			}
+		}
+		return byStage
+	}
+
+	DescribeTable("rests until readiness would show a Felix that is not back",
+		func(before, after string, rest time.Duration) {
+			Expect(rests(between(ipip+before, after).Stages)).To(Equal(map[string]time.Duration{
+				"prepare": rest, "assign-tunnels": rest, "switch-traffic": rest, "settle-tunnels": rest,
+			}))
+		},
+		Entry("after three failures, ten seconds apart", "", "", 40*time.Second),
+		Entry("with a quicker probe", readiness("replace", "periodSeconds", "2"), readiness("replace", "periodSeconds", "2"), 16*time.Second),
+		Entry("with a more patient one in the old pods", readiness("add", "failureThreshold", "6"), "", 70*time.Second),
+		Entry("with a more patient one in the new pods", "", readiness("add", "failureThreshold", "6"), 70*time.Second),
+	)
+
+	It("does so before the nodes lose eBPF's mounts", func() {
+		Expect(rests(between(ebpf, "").Stages)).To(HaveKeyWithValue("prepare", 40*time.Second))
+	})
+
+	It("rests only briefly in an undo", func() {
+		switched := between(ipip, "").Stages[2].Objects
+		Expect(rests(plan.Back(switched, objects(ipip), nil))).To(And(Not(BeEmpty()), HaveEach(BeNumerically("<=", 10*time.Second))))
+	})
+
+	It("says how long a new setting may take to show", func() {
+		Expect(between("", "felix: {logSeverityScreen: Warning}").Stages).To(HaveExactElements(HaveField("TakesEffectWithin", 40*time.Second)))
+		Expect(between("", twoPools).Stages).To(HaveExactElements(HaveField("TakesEffectWithin", BeZero())))
+	})
+})
