@@ -43,6 +43,7 @@ linters:
             - github.com/calico-gitops/calico-gitops/api
             - github.com/calico-gitops/calico-gitops/internal/lib
             - github.com/calico-gitops/calico-gitops/internal/calico
+            - github.com/calico-gitops/calico-gitops/base
         input:
           files: ["**/internal/input/**", "!$test"]
           list-mode: lax

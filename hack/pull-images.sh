@@ -16,7 +16,9 @@ pull() {
 
 for release in "$root"/base/versions/v*; do
 	release=$(basename "$release")
-	for image in node cni typha kube-controllers apiserver; do
+	images=(node calico third-party-cni-plugins)
+	[[ $release < v3.33 ]] && images=(node cni typha kube-controllers apiserver)
+	for image in "${images[@]}"; do
 		pull "$release/$image" "quay.io/calico/$image:$release"
 	done
 done

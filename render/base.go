@@ -2,24 +2,26 @@ package render
 
 import (
 	"path"
+	"slices"
 	"sync"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/base"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
-// components returns the directories of the base that the settings call for.
+// components returns the names of those that the settings call for.
 // The order matters: a patch follows what it patches; calico-ipam shifts the
-// init containers, canal renames the DaemonSet, and a version sets every tag.
+// init containers, and canal renames the DaemonSet.
 func (s settings) components() []string {
 	typha := s.Typha.Enabled
 	proportional := s.AutoScaling.Mode == v1alpha1.AutoScalingClusterProportional
 	vpa := s.AutoScaling.Mode == v1alpha1.AutoScalingVPA
-	var dirs []string
+	var names []string
 	for _, component := range []struct {
 		name   string
 		wanted bool
@@ -50,10 +52,27 @@ func (s settings) components() []string {
 		{"canal", s.canal()},
 	} {
 		if component.wanted {
-			dirs = append(dirs, "components/"+component.name)
+			names = append(names, component.name)
 		}
 	}
-	return append(dirs, "versions/"+s.Version)
+	return names
+}
+
+// baseLayers returns the directories that follow the root of the base. The version's comes last, since it sets every tag.
+func (s settings) baseLayers(baseVersion string) []string {
+	version, patched := path.Join("versions", baseVersion), calico.Nearest(s.Version).PatchedComponents
+	var dirs []string
+	addPatchOf := func(component string) {
+		if slices.Contains(patched, component) {
+			dirs = append(dirs, path.Join(version, component))
+		}
+	}
+	addPatchOf("node")
+	for _, component := range s.components() {
+		dirs = append(dirs, path.Join("components", component))
+		addPatchOf(component)
+	}
+	return append(dirs, version)
 }
 
 // embeddedLayers holds each directory of the embedded base, once it is first used.
@@ -71,14 +90,14 @@ func loadEmbedded(dir string) (*kustomize.Layer, error) {
 }
 
 // buildBase builds the base with its components.
-func buildBase(tree repo.Tree, config *netconfig.Config) (*kustomize.Result, error) {
+func buildBase(tree repo.Tree, config *netconfig.Config, baseVersion string) (*kustomize.Result, error) {
 	load := loadEmbedded
 	if config.Spec.Base != "" {
 		load = func(dir string) (*kustomize.Layer, error) { return kustomize.Load(tree, dir, kustomize.Base) }
 	}
 	var layers []*kustomize.Layer
 	var problems diag.List
-	for _, dir := range append([]string{"."}, settings{&config.Spec}.components()...) {
+	for _, dir := range append([]string{"."}, settings{&config.Spec}.baseLayers(baseVersion)...) {
 		dir = path.Join(config.Spec.Base, dir)
 		layer, err := load(dir)
 		layers = append(layers, layer)

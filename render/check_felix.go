@@ -15,24 +15,16 @@ func (f *finisher) checkFelix() {
 		}
 		spec, _ := object.Unstructured().Object["spec"].(map[string]any)
 		for _, name := range sortedKeys(spec) {
-			field, known := calico.LookupFelix(f.Version, name)
+			field, known := f.config.FelixFields.Lookup(name)
 			switch {
 			case !known:
-				f.fail(object.ID, f.suggestFelixField(name), "Calico %s has no field spec.%s", f.Version, name)
+				f.fail(object.ID, diag.Suggest(name, f.config.FelixFields.Names(), "remove it"), "Calico %s has no field spec.%s", f.Version, name)
 			case !fits(field.Kind, spec[name]):
 				f.fail(object.ID, "set it under spec.felix in networkconfig.yaml, which says what it takes",
 					"spec.%s cannot be %s", name, mustJSON(spec[name]))
 			}
 		}
 	}
-}
-
-func (f *finisher) suggestFelixField(name string) string {
-	var names []string
-	for _, field := range calico.FelixFields(f.Version) {
-		names = append(names, field.Name)
-	}
-	return diag.Suggest(name, names, "remove it")
 }
 
 func fits(kind calico.FelixKind, value any) bool {

@@ -87,7 +87,7 @@ func (f *finisher) checkAsSettings(pools []v1alpha1.IPPool, objects manifest.Set
 	file := mustJSON(v1alpha1.NetworkConfig{
 		APIVersion: v1alpha1.GroupVersion.String(), Kind: "NetworkConfig",
 		Spec: v1alpha1.NetworkConfigSpec{
-			Version: f.Version, Cluster: cluster, Provider: f.Provider, IPAM: f.IPAM, MTU: f.MTU,
+			Version: calico.Nearest(f.Version).Version, Cluster: cluster, Provider: f.Provider, IPAM: f.IPAM, MTU: f.MTU,
 			Backend: v1alpha1.Backend(config["calico_backend"]), IPPools: pools,
 		},
 	})

@@ -3,6 +3,7 @@ package render
 import (
 	"bytes"
 	"encoding/json"
+	"path"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,9 @@ import (
 // mtuPlaceholder stands without quotes in the CNI configuration, which is
 // therefore not JSON until install-cni has replaced it with a number.
 const mtuPlaceholder = "__CNI_MTU__"
+
+// baseCNIVersion is the default of spec.cni.version, with which a base keeps its own.
+const baseCNIVersion = "0.3.1"
 
 // cni edits the base's CNI configuration, so that a base's own additions stay.
 func (g generator) cni() {
@@ -29,6 +33,9 @@ func (g generator) cni() {
 	}
 	before := mustJSON(config)
 	config["name"] = g.CNI.NetworkName
+	if g.CNI.Version != baseCNIVersion {
+		config["cniVersion"] = g.CNI.Version
+	}
 	g.calicoPlugin(plugin)
 	if g.CNI.Bandwidth {
 		config["plugins"] = append(plugins, map[string]any{"type": "bandwidth", "capabilities": map[string]bool{"bandwidth": true}})
@@ -41,6 +48,9 @@ func (g generator) cni() {
 func (g generator) calicoPlugin(plugin map[string]any) {
 	plugin["log_level"], plugin["log_file_path"] = g.CNI.LogLevel, g.CNI.LogFilePath
 	plugin["ipam"] = g.ipamPlugin()
+	if lib := path.Clean(g.Node.HostPaths.CalicoLib); lib != "/var/lib/calico" {
+		plugin["nodename_file"] = path.Join(lib, "nodename")
+	}
 	if g.CNI.AllowIPForwarding {
 		plugin["container_settings"] = map[string]bool{"allow_ip_forwarding": true}
 	}

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/resid"
 
 	"github.com/calico-gitops/calico-gitops/base"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/input/kustomize"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -26,40 +27,40 @@ func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, erro
 		return nil, nil, err
 	}
 	files := kustomize.Files{}
-	var calico types.Kustomization
+	var root types.Kustomization
 	if b.config.Spec.Base == "" {
-		calico.Resources = []string{"base"}
-		for _, component := range (settings{&b.config.Spec}).components() {
-			calico.Components = append(calico.Components, path.Join("base", component))
+		root.Resources = []string{"base"}
+		for _, component := range (settings{&b.config.Spec}).baseLayers(b.baseVersion) {
+			root.Components = append(root.Components, path.Join("base", component))
 		}
 		if err := copyEmbeddedBase(files, "base"); err != nil {
 			return nil, nil, diag.From(err)
 		}
 	} else {
-		calico.Components = b.base.Write(files, "base")
+		root.Components = b.base.Write(files, "base")
 	}
 	b.generated.write(files, "generated")
-	calico.Components = append(calico.Components, "generated")
-	calico.Components = append(calico.Components, b.user.Write(files, "overlay")...)
+	root.Components = append(root.Components, "generated")
+	root.Components = append(root.Components, b.user.Write(files, "overlay")...)
 	if len(b.conversions) > 0 {
 		conversionPatches(b.conversions).write(files, "stored")
-		calico.Components = append(calico.Components, "stored")
+		root.Components = append(root.Components, "stored")
 	}
 	b.finished.write(files, "final")
-	calico.Components = append(calico.Components, "final")
+	root.Components = append(root.Components, "final")
 	if len(b.crds) > 0 {
 		// Last, out of the reach of every label and patch.
 		files["crds/crds.yaml"] = b.crds.YAML()
 		files.Put("crds", component(types.Kustomization{Resources: []string{"crds.yaml"}}))
-		calico.Components = append(calico.Components, "crds")
+		root.Components = append(root.Components, "crds")
 	}
-	files.Put(".", calico)
+	files.Put(".", root)
 	return files, b.warnings, nil
 }
 
 func copyEmbeddedBase(files kustomize.Files, dir string) error {
 	return fs.WalkDir(base.FS, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
+		if err == nil && !entry.IsDir() && entry.Name() != calico.ReleaseFile {
 			files[path.Join(dir, name)], err = base.FS.ReadFile(name)
 		}
 		return err

@@ -12,15 +12,16 @@ import (
 type generator struct {
 	settings
 	*editor
+	baseVersion string
 }
 
 // generate returns the patches and objects that give the base a cluster's values.
-func generate(config *netconfig.Config, base manifest.Set) (*editor, error) {
-	g := generator{settings{&config.Spec}, newEditor(base)}
+func generate(config *netconfig.Config, base manifest.Set, baseVersion string) (*editor, error) {
+	g := generator{settings{&config.Spec}, newEditor(base), baseVersion}
 	for _, part := range []func(){
 		g.backend, g.mtu, g.addresses, g.cni, g.datastore, g.apiEndpoint, g.underlay, g.flannel,
 		g.pools, g.ipamConfig, g.felix, g.bgp,
-		g.typha, g.kubeControllers, g.apiServer, g.multus, g.metrics, g.autoScaling, g.node, g.images,
+		g.typha, g.kubeControllers, g.apiServer, g.multus, g.metrics, g.autoScaling, g.node, g.hostPaths, g.images,
 		// Last, since the other patches know typha by its first name.
 		g.typhaName,
 	} {

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -61,7 +62,7 @@ var _ = Describe("the base", func() {
 	It("has one resource a file", func() {
 		Expect(fs.WalkDir(base.FS, ".", func(name string, entry fs.DirEntry, err error) error {
 			isFile := err == nil && !entry.IsDir()
-			if isFile && entry.Name() != "kustomization.yaml" && !strings.HasPrefix(entry.Name(), "patch-") {
+			if isFile && !regexp.MustCompile(`^(kustomization|release|patch-.*)\.yaml$`).MatchString(entry.Name()) {
 				data, _ := base.FS.ReadFile(name)
 				Expect(manifesttest.Parse(data)).To(HaveLen(1), name)
 			}

@@ -8,7 +8,8 @@ import (
 )
 
 func (g generator) images() {
-	if len(g.Images.Mirrors)+len(g.Images.Digests)+len(g.Images.PullSecrets) == 0 {
+	hasSettings := len(g.Images.Mirrors)+len(g.Images.Digests)+len(g.Images.PullSecrets) > 0
+	if !hasSettings && g.Version == g.baseVersion {
 		return
 	}
 	for _, object := range g.objects {
@@ -28,6 +29,9 @@ func (g generator) images() {
 // image returns where an image is pulled from. The tag stays beside a digest,
 // since it is how people, and the planner, tell the version.
 func (g generator) image(name string) string {
+	if repository, isCalicos := strings.CutSuffix(name, ":"+g.baseVersion); isCalicos {
+		name = repository + ":" + g.Version
+	}
 	mirrored, longest := name, 0
 	for prefix, mirror := range g.Images.Mirrors {
 		// A prefix ends at a separator: quay.io/calico is no prefix of quay.io/calico-labs.

@@ -269,6 +269,7 @@ var _ = Describe("the repository's own base", func() {
 		Expect(cluster("base: ../base").refusal()).To(MatchRegexp(`^prod/networkconfig.yaml:3: spec.base: base does not exist[^\n]*$`))
 		repository := cluster("base: ../base").with(ownBase())
 		delete(repository, "base/versions/v3.31.7/kustomization.yaml")
+		delete(repository, "base/versions/v3.31.7/release.yaml")
 		Expect(repository.refusal()).To(ContainSubstring("spec.base: base/versions/v3.31.7 does not exist"))
 		repository = cluster("base: ../base").with(ownBase())
 		repository["base/kustomization.yaml"] = strings.Replace(repository["base/kustomization.yaml"], "  - node/daemonset.yaml\n", "", 1)

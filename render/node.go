@@ -1,6 +1,7 @@
 package render
 
 import (
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -21,10 +23,19 @@ func (g generator) backend() {
 	case g.Backend == v1alpha1.BackendBIRD:
 		// Without BIRD these checks never pass.
 		for _, bird := range g.birds() {
-			node.at("livenessProbe", "exec", "command").push("-" + bird + "-live")
-			node.at("readinessProbe", "exec", "command").push("-" + bird + "-ready")
+			addCheck(node.at("livenessProbe", "exec", "command"), bird+"-live")
+			addCheck(node.at("readinessProbe", "exec", "command"), bird+"-ready")
 		}
 	}
+}
+
+// addCheck adds a flag to the command of one of calico-node's probes.
+func addCheck(command cursor, check string) {
+	var words []string
+	for _, word := range command.items() {
+		words = append(words, word.text())
+	}
+	command.push(calico.HealthFlag(words, check))
 }
 
 // birds names the BIRD daemons that have routes to carry.
@@ -147,5 +158,22 @@ func (g generator) node() {
 	agent.pod().at("nodeSelector").setAll(g.Node.NodeSelector)
 	for _, name := range sortedKeys(g.Node.Env) {
 		agent.container("calico-node").setEnv(name, g.Node.Env[name])
+	}
+}
+
+// hostPaths leaves a base's own paths alone, unless a setting moves them.
+func (g generator) hostPaths() {
+	const topic = "host-paths"
+	for _, dir := range calico.HostPaths {
+		moved := path.Clean(dir.Of(g.Node.HostPaths))
+		if moved == dir.Default() {
+			continue
+		}
+		pod := g.patch(topic, g.agentID()).pod()
+		pod.at("volumes").named(dir.Volume).at("hostPath", "path").set(moved)
+		if dir.Setting == "cniConf" {
+			// The configuration that it writes names the kubeconfig beside it.
+			pod.at("initContainers").named("install-cni").setEnv("CNI_NET_DIR", moved)
+		}
 	}
 }

@@ -55,15 +55,17 @@ func allDefects(defects map[manifest.ID]diag.List) diag.List {
 
 // build holds each layer of one render.
 type build struct {
-	config    *netconfig.Config
-	crds      manifest.Set
-	workloads manifest.Set
-	base      *kustomize.Result
-	generated *editor
-	user      *kustomize.Result
-	finished  *editor
-	objects   manifest.Set
-	warnings  diag.List
+	config *netconfig.Config
+	// baseVersion is the tag that the base has given the images.
+	baseVersion string
+	crds        manifest.Set
+	workloads   manifest.Set
+	base        *kustomize.Result
+	generated   *editor
+	user        *kustomize.Result
+	finished    *editor
+	objects     manifest.Set
+	warnings    diag.List
 
 	conversions []conversion
 	sources     map[manifest.ID]diag.Position
@@ -79,16 +81,16 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		problems = slices.DeleteFunc(problems, func(p diag.Problem) bool { return p.Line == 0 })
 		return nil, append(problems, diag.From(err)...).Err()
 	}
-	b := &build{config: config}
+	b := &build{config: config, baseVersion: netconfig.BaseVersion(tree, &config.Spec)}
 	var crdErr, baseErr, workloadsErr error
 	b.workloads, b.warnings, workloadsErr = workloads.Load(tree, config)
 	b.crds, crdErr = loadCRDs(tree, config)
-	b.base, baseErr = buildBase(tree, config)
+	b.base, baseErr = buildBase(tree, config, b.baseVersion)
 	layers, problems := loadUserLayers(tree, dir, config)
 	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr), diag.From(workloadsErr)).Err(); err != nil {
 		return nil, err
 	}
-	if b.generated, err = generate(config, b.base.Objects()); err != nil {
+	if b.generated, err = generate(config, b.base.Objects(), b.baseVersion); err != nil {
 		return nil, err
 	}
 	ours := b.generated.result()

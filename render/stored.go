@@ -94,7 +94,7 @@ func (f *finisher) reportTwins(first, second kustomize.Item) {
 	if first.Source.File == "" {
 		f.problems = append(f.problems, diag.Problem{
 			Position: second.Source, Field: second.ID.String(), Message: "is already rendered",
-			Fix: "change it with a setting in networkconfig.yaml, or with a patch for crd.projectcalico.org/v1",
+			Fix: kustomize.FixRendered(second.ID),
 		})
 		return
 	}

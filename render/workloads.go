@@ -99,8 +99,11 @@ func (g generator) kubeControllersSpec(metricsPort int32) map[string]any {
 			"syncLabels":      "Enabled",
 		},
 	}
-	if g.minor() >= 32 {
-		controllers["policyMigration"] = map[string]string{"enabled": enabledOrDisabled(!g.cannotRenamePolicies())}
+	switch renames := enabledOrDisabled(!g.cannotRenamePolicies()); {
+	case g.minor() >= 33:
+		controllers["migration"] = map[string]string{"policyNameMigrator": renames}
+	case g.minor() == 32:
+		controllers["policyMigration"] = map[string]string{"enabled": renames}
 	}
 	return map[string]any{
 		"controllers":           controllers,
@@ -142,6 +145,10 @@ func (g generator) multus() {
 		args := multus.container("multus").at("args")
 		args.setFlag("--multus-master-cni-file-name", "10-canal.conflist")
 		args.setFlag("--readiness-indicator-file", "/etc/cni/net.d/10-canal.conflist")
+	}
+	if g.CNI.Version != baseCNIVersion {
+		// It exits if its own version is later than that of Calico's configuration.
+		multus.container("multus").at("args").setFlag("--cni-version", g.CNI.Version)
 	}
 	if image := g.Multus.CNIPluginsImage; image != "" {
 		multus.pod().at("initContainers").push(map[string]any{

@@ -4,6 +4,9 @@ package v1alpha1
 type CNI struct {
 	// The CNI network's name. Never change it on a running cluster. Default: k8s-pod-network.
 	NetworkName string `json:"networkName,omitempty" format:"network" default:"k8s-pod-network"`
+	// The configuration's cniVersion, and that of spec.multus: 0.3.1 (default), 0.4.0 or 1.0.0.
+	// 1.0.0 needs containerd 1.6 or CRI-O 1.24.
+	Version string `json:"version,omitempty" enum:"0.3.1,0.4.0,1.0.0" default:"0.3.1"`
 	// debug, info (default), warning or error.
 	LogLevel string `json:"logLevel,omitempty" enum:"debug,info,warning,error" default:"info"`
 	// The plugin's log on each node. Default: /var/log/calico/cni/cni.log.
@@ -29,6 +32,22 @@ type Node struct {
 	Env map[string]string `json:"env,omitempty"`
 	// Logs ICMP "packet too big" messages to the kernel log. Default: false.
 	LogMTUIssues bool `json:"logMTUIssues"`
+	// Directories on the nodes, for a distribution that has moved them.
+	HostPaths HostPaths `json:"hostPaths,omitzero"`
+}
+
+// HostPaths says where the nodes keep Calico's files.
+type HostPaths struct {
+	// Where the container runtime looks for CNI plugins. Default: /opt/cni/bin.
+	CNIBin string `json:"cniBin,omitempty" format:"hostPath" default:"/opt/cni/bin"`
+	// Where it looks for the CNI configuration. Default: /etc/cni/net.d.
+	CNIConf string `json:"cniConf,omitempty" format:"hostPath" default:"/etc/cni/net.d"`
+	// The directory of spec.cni.logFilePath, which calico-node may read. Default: /var/log/calico/cni.
+	CNILog string `json:"cniLog,omitempty" format:"hostPath" default:"/var/log/calico/cni"`
+	// calico-node's lasting files. The CNI plugin cannot detect the MTU from another place, so set spec.mtu too. Default: /var/lib/calico.
+	CalicoLib string `json:"calicoLib,omitempty" format:"hostPath" default:"/var/lib/calico"`
+	// Its sockets. Default: /var/run/calico.
+	CalicoRun string `json:"calicoRun,omitempty" format:"hostPath" default:"/var/run/calico"`
 }
 
 // Typha holds the settings of typha.

@@ -32,14 +32,17 @@ be carried over is listed on standard error, and at the top of the file.`,
 }
 
 func newImportGardenerCommand() *cobra.Command {
-	return withImportOutput(&cobra.Command{
+	var podCIDRs []string
+	cmd := withImportOutput(&cobra.Command{
 		Use:     "gardener FILE",
 		Short:   "Convert a Gardener Shoot or Network",
 		Example: "  calico-gitops import gardener shoot.yaml --out overlays/prod-eu",
 		Args:    cobra.ExactArgs(1),
 	}, func(_ *cobra.Command, args []string) (*importer.Result, error) {
-		return importer.Gardener(args[0])
+		return importer.Gardener(args[0], podCIDRs...)
 	})
+	cmd.Flags().StringSliceVar(&podCIDRs, "pod-cidr", nil, "the pods' range, one for each IP family, in place of the file's")
+	return cmd
 }
 
 func newImportKubesprayCommand() *cobra.Command {

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -81,15 +82,48 @@ var _ = Describe("a pool object", func() {
 
 var _ = Describe("a supported release", func() {
 	for _, release := range calico.Releases() {
-		It("has a checksum and a directory in the base: "+release.Version, func() {
-			Expect(release.CRDsSHA256).To(HaveLen(64))
+		It("sets its tags in the base: "+release.Version, func() {
 			Expect(fs.ReadFile(base.FS, "versions/"+release.Version+"/kustomization.yaml")).To(ContainSubstring("newTag: " + release.Version))
 		})
 
-		It("has the checksum of Calico's own file: "+release.Version, func() {
-			Expect(fmt.Sprintf("%x", sha256.Sum256(manifesttest.UpstreamFile(Skip, release.Version, "crds.yaml")))).To(Equal(release.CRDsSHA256))
-		})
+		if checksum := release.CRDChecksums[release.Version]; checksum != "" {
+			It("has the checksum of Calico's own file: "+release.Version, func() {
+				Expect(fmt.Sprintf("%x", sha256.Sum256(manifesttest.UpstreamFile(Skip, release.Version, "crds.yaml")))).To(Equal(checksum))
+			})
+		}
 	}
+
+	DescribeTable("is found by any of its tags",
+		func(tag, want string, isNewer, isOutOfSupport bool) {
+			release, _ := calico.Lookup(tag)
+			Expect(release.Version).To(Equal(want))
+			Expect(calico.IsNewerThanKnown(tag)).To(Equal(isNewer))
+			Expect(calico.IsOutOfSupport(tag)).To(Equal(isOutOfSupport))
+		},
+		EntryDescription("%[1]s"),
+		Entry(nil, "v3.30.7", "", false, true),
+		Entry(nil, "v3.31.0", "v3.31.7", false, true),
+		Entry(nil, "v3.31.12", "v3.31.7", true, true),
+		Entry(nil, "v3.32.1", "v3.32.1", false, false),
+		Entry(nil, "v3.32.4", "v3.32.1", true, false),
+		Entry(nil, "v3.99.0", "", true, false),
+		Entry(nil, "latest", "", false, false),
+	)
+
+	DescribeTable("has a Felix field from its first patch to its last",
+		func(name string, want ...string) {
+			having := slices.DeleteFunc([]string{"v3.31.3", "v3.31.4", "v3.32.0", "v3.33.1"}, func(version string) bool {
+				_, has := calico.LookupFelix(version, name)
+				return !has
+			})
+			Expect(having).To(Equal(want))
+		},
+		EntryDescription("%[1]s"),
+		Entry(nil, "logActionRateLimit", "v3.31.4", "v3.32.0", "v3.33.1"),
+		Entry(nil, "iptablesLockTimeout", "v3.31.3", "v3.31.4"),
+		Entry(nil, "istioAmbientMode", "v3.32.0", "v3.33.1"),
+		Entry(nil, "bpfOverlayHostSourceIP", "v3.33.1"),
+	)
 })
 
 var _ = DescribeTable("a pool's modes, as objects and variables spell them",

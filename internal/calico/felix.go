@@ -3,25 +3,27 @@ package calico
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 )
 
 // FelixKind is the JSON form of a Felix setting.
-type FelixKind int
+type FelixKind string
 
 // The forms of a Felix setting.
 const (
-	FelixText FelixKind = iota
-	FelixBool
-	FelixNumber
-	FelixDuration
-	FelixNumberOrText
-	FelixList
-	FelixObject
+	FelixText         FelixKind = "text"
+	FelixBool         FelixKind = "bool"
+	FelixNumber       FelixKind = "number"
+	FelixDuration     FelixKind = "duration"
+	FelixNumberOrText FelixKind = "numberOrText"
+	FelixList         FelixKind = "list"
+	FelixObject       FelixKind = "object"
 )
 
 // FelixType says what a Felix setting may hold. Callers must not change it.
@@ -46,49 +48,104 @@ type FelixField struct {
 	*FelixType
 }
 
-var felixFields = sync.OnceValue(func() map[string][]FelixField {
-	byVersion := map[string][]FelixField{}
-	for _, release := range releases {
-		minor, _ := Minor(release.Version)
-		byVersion[release.Version] = felixFieldsOf(minor)
-	}
-	return byVersion
-})
-
-func felixFieldsOf(minor int) []FelixField {
-	var fields []FelixField
-	for _, group := range felixGroups {
-		if minor < group.in.first || minor > group.in.last {
-			continue
-		}
-		for name := range strings.FieldsSeq(group.names) {
-			fields = append(fields, FelixField{name, "FELIX_" + cmp.Or(felixEnvNames[name], strings.ToUpper(name)), group.of})
-		}
-	}
-	slices.SortFunc(fields, func(a, b FelixField) int { return strings.Compare(a.Name, b.Name) })
-	return fields
+// NewFelixField returns the field of that name.
+func NewFelixField(name string, of *FelixType) FelixField {
+	return FelixField{name, "FELIX_" + cmp.Or(felixEnvNames[name], strings.ToUpper(name)), of}
 }
 
-// FelixFields returns the fields of a supported release, sorted by name.
-func FelixFields(version string) []FelixField { return slices.Clone(felixFields()[version]) }
+// FelixSchema holds the fields of FelixConfiguration in one version, sorted by name. Callers must not change it.
+type FelixSchema []FelixField
 
-// LookupFelix finds a field of a supported release by its name.
-func LookupFelix(version, name string) (FelixField, bool) {
-	return findFelix(version, func(f FelixField) bool { return f.Name == name })
+// Lookup finds a field by its name.
+func (s FelixSchema) Lookup(name string) (FelixField, bool) {
+	return s.find(func(f FelixField) bool { return f.Name == name })
 }
 
-// FelixFieldByEnv finds the field that a variable overrides. Like Felix, it ignores case.
-func FelixFieldByEnv(version, env string) (FelixField, bool) {
-	return findFelix(version, func(f FelixField) bool { return strings.EqualFold(f.Env, env) })
+// ByEnv finds the field that a variable overrides. Like Felix, it ignores case.
+func (s FelixSchema) ByEnv(env string) (FelixField, bool) {
+	return s.find(func(f FelixField) bool { return strings.EqualFold(f.Env, env) })
 }
 
-func findFelix(version string, match func(FelixField) bool) (FelixField, bool) {
-	fields := felixFields()[version]
-	if i := slices.IndexFunc(fields, match); i >= 0 {
-		return fields[i], true
+func (s FelixSchema) find(match func(FelixField) bool) (FelixField, bool) {
+	if i := slices.IndexFunc(s, match); i >= 0 {
+		return s[i], true
 	}
 	return FelixField{}, false
 }
+
+// Names lists the fields.
+func (s FelixSchema) Names() []string {
+	names := make([]string, len(s))
+	for i, field := range s {
+		names[i] = field.Name
+	}
+	return names
+}
+
+// FelixChanges is what a release changes in Felix's settings.
+type FelixChanges struct {
+	// Fields are new, or have a new type.
+	Fields []struct {
+		Names []string `json:"names"`
+		// SincePatch is the first patch that has them.
+		SincePatch int `json:"sincePatch"`
+		FelixType
+	} `json:"fields"`
+	Removed []string `json:"removed"`
+	// Defaults holds, by field, those that the planner must know and that differ between releases.
+	Defaults map[string]string `json:"defaults"`
+}
+
+var felixSchemas = memo.New(1<<20, func(s FelixSchema) int { return 64 * len(s) })
+
+// FelixFields returns the fields of a version, or of the known one that is most like it.
+func FelixFields(version string) FelixSchema {
+	schema, _ := felixSchemas.Do(version, func() (FelixSchema, error) { return felixSchemaOf(version), nil })
+	return schema
+}
+
+func felixSchemaOf(version string) FelixSchema {
+	types := map[string]*FelixType{}
+	for _, group := range felixGroups {
+		for name := range strings.FieldsSeq(group.names) {
+			types[name] = group.of
+		}
+	}
+	given, _, _ := ParseVersion(version)
+	for _, release := range ReleasesUpTo(version) {
+		for _, name := range release.Felix.Removed {
+			delete(types, name)
+		}
+		for _, group := range release.Felix.Fields {
+			if given.Minor == release.Minor && given.Patch < group.SincePatch {
+				continue
+			}
+			for _, name := range group.Names {
+				types[name] = &group.FelixType
+			}
+		}
+	}
+	var schema FelixSchema
+	for _, name := range slices.Sorted(maps.Keys(types)) {
+		schema = append(schema, NewFelixField(name, types[name]))
+	}
+	return schema
+}
+
+// FelixDefaults returns those of a version's defaults that differ between releases.
+func FelixDefaults(version string) map[string]string {
+	defaults := map[string]string{}
+	for _, release := range ReleasesUpTo(version) {
+		maps.Copy(defaults, release.Felix.Defaults)
+	}
+	return defaults
+}
+
+// LookupFelix finds a version's field by its name.
+func LookupFelix(version, name string) (FelixField, bool) { return FelixFields(version).Lookup(name) }
+
+// FelixFieldByEnv finds the field of a version that a variable overrides.
+func FelixFieldByEnv(version, env string) (FelixField, bool) { return FelixFields(version).ByEnv(env) }
 
 // HoldsObjects reports whether the field is an object or a list of objects.
 func (f FelixField) HoldsObjects() bool {

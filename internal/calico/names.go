@@ -1,6 +1,7 @@
 package calico
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -34,4 +35,12 @@ func NoSNATPoolName(index int) string {
 		return noSNATPool
 	}
 	return noSNATPool + "-" + strconv.Itoa(index+1)
+}
+
+// HealthFlag spells a check, such as bird-ready, for the command of one of calico-node's probes. Since v3.33 flags have two dashes.
+func HealthFlag(command []string, check string) string {
+	if slices.ContainsFunc(command, func(word string) bool { return strings.HasPrefix(word, "--felix-") }) {
+		return "--" + check
+	}
+	return "-" + check
 }

@@ -3,52 +3,168 @@
 package calico
 
 import (
-	"regexp"
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"path"
 	"slices"
-	"strconv"
+	"sync"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/calico-gitops/calico-gitops/base"
 )
 
-// Release is a supported version of Calico.
+// ReleaseFile is the name of a Release's file, in its directory of the base.
+const ReleaseFile = "release.yaml"
+
+// Release is a supported minor version of Calico, with all its patches. One that is in the base stays: clusters name it.
 type Release struct {
-	// Version is the tag, such as v3.31.7.
-	Version string
+	// Version is the newest patch that is known, and names the directory, such as v3.31.7.
+	Version string `json:"-"`
+	Minor   int    `json:"-"`
 	// MinKubernetes and MaxKubernetes bound the minor versions that upstream tests, such as 1.34.
-	MinKubernetes, MaxKubernetes string
-	// CRDsSHA256 is the checksum of manifests/crds.yaml at the tag.
-	CRDsSHA256 string
+	MinKubernetes string `json:"minKubernetes"`
+	MaxKubernetes string `json:"maxKubernetes"`
+	// OutOfSupport means that upstream publishes no more fixes.
+	OutOfSupport bool `json:"outOfSupport"`
+	// UpgradesFrom is the oldest minor version that goes straight to this one.
+	UpgradesFrom int `json:"upgradesFrom"`
+	// BeforeUpgrade is what people must see to when a cluster reaches or passes this version.
+	BeforeUpgrade []UpgradeNote `json:"beforeUpgrade"`
+	// CRDChecksums holds the SHA-256 of manifests/crds.yaml, by tag.
+	CRDChecksums map[string]string `json:"crdChecksums"`
+	// PatchedComponents lists the subdirectories. Each patches the base's component of its name, right after that.
+	PatchedComponents []string `json:"patchedComponents"`
+	// Felix and CRDs hold only what differs from the release before.
+	Felix FelixChanges `json:"felix"`
+	CRDs  CRDChanges   `json:"crds"`
 }
 
-// A release that is listed stays: clusters name it.
-var releases = []Release{
-	{
-		Version: "v3.31.7", MinKubernetes: "1.32", MaxKubernetes: "1.35",
-		CRDsSHA256: "1d6d5e523f92ee1e8227a48c016229c668f94035431b82f19139affeb45dbeff",
-	},
-	{
-		Version: "v3.32.1", MinKubernetes: "1.34", MaxKubernetes: "1.36",
-		CRDsSHA256: "ec6d7ac63999ff5df68aa02dcb37063496306de16df04f5f26a4588819e707ec",
-	},
+// UpgradeNote is a prerequisite. In its text, {version} stands for the target.
+type UpgradeNote struct {
+	// When, if set, limits the note to the clusters that use that.
+	When Feature `json:"when"`
+	Text string  `json:"text"`
 }
+
+// Feature is something that only some clusters use.
+type Feature string
+
+// The features that an UpgradeNote can depend on.
+const (
+	FeatureIPIP Feature = "IPIP"
+	FeatureEBPF Feature = "eBPF"
+)
+
+// CRDChanges is what a release adds to Calico's own CRDs, as far as the open ones must follow.
+type CRDChanges struct {
+	// StatusSubresources lists the kinds whose status becomes one.
+	StatusSubresources []string `json:"statusSubresources"`
+	Defaults           []struct {
+		Kinds []string `json:"kinds"`
+		Path  string   `json:"path"`
+		// Value is absent where the field loses its default.
+		Value json.RawMessage `json:"value"`
+	} `json:"defaults"`
+}
+
+var releases = sync.OnceValue(func() []Release {
+	files, _ := fs.Glob(base.FS, "versions/*/"+ReleaseFile) // the pattern is well formed
+	all := make([]Release, len(files))
+	for i, file := range files {
+		data, err := base.FS.ReadFile(file)
+		if err = cmp.Or(err, yaml.UnmarshalStrict(data, &all[i])); err != nil {
+			panic(fmt.Sprintf("read the embedded %s: %v", file, err))
+		}
+		all[i].Version = path.Base(path.Dir(file))
+		all[i].Minor, _ = Minor(all[i].Version)
+	}
+	slices.SortFunc(all, func(a, b Release) int { return cmp.Compare(a.Minor, b.Minor) })
+	return all
+})
 
 // Releases returns the supported releases, oldest first.
-func Releases() []Release { return slices.Clone(releases) }
+func Releases() []Release { return slices.Clone(releases()) }
 
-// Versions returns the tags of the supported releases, oldest first.
+// Versions returns the newest known tag of each supported release, oldest first.
 func Versions() []string {
-	versions := make([]string, len(releases))
-	for i, release := range releases {
-		versions[i] = release.Version
+	var versions []string
+	for _, release := range releases() {
+		versions = append(versions, release.Version)
 	}
 	return versions
 }
 
-// Lookup finds a supported release by its tag.
-func Lookup(version string) (Release, bool) {
-	i := slices.IndexFunc(releases, func(r Release) bool { return r.Version == version })
-	if i < 0 {
-		return Release{}, false
+// DefaultVersion is for a new cluster: the newest tag whose own files are known.
+func DefaultVersion() (version string) {
+	for _, release := range releases() {
+		if release.CRDChecksums[release.Version] != "" {
+			version = release.Version
+		}
 	}
-	return releases[i], true
+	return version
+}
+
+// ReleasesUpTo returns those up to a version's own, oldest first. The oldest stands for any version before it.
+func ReleasesUpTo(version string) []Release {
+	minor, _ := Minor(version)
+	all := releases()
+	count := 1
+	for count < len(all) && all[count].Minor <= minor {
+		count++
+	}
+	return all[:count:count]
+}
+
+// Nearest returns the release of any version, or else the one that is most like it.
+func Nearest(version string) Release {
+	known := ReleasesUpTo(version)
+	return known[len(known)-1]
+}
+
+// Lookup finds the release of a tag of a supported minor version.
+func Lookup(version string) (Release, bool) {
+	parsed, suffix, ok := ParseVersion(version)
+	if release := Nearest(version); ok && suffix == "" && release.Minor == parsed.Minor {
+		return release, true
+	}
+	return Release{}, false
+}
+
+// IsNewerThanKnown reports whether a tag came after the newest known patch of its minor version, or after all releases.
+func IsNewerThanKnown(version string) bool {
+	given, _, _ := ParseVersion(version)
+	known, _, _ := ParseVersion(Nearest(version).Version)
+	return given.Minor > known.Minor || given.Minor == known.Minor && given.Patch > known.Patch
+}
+
+// IsOutOfSupport reports whether upstream has stopped publishing fixes for a version.
+func IsOutOfSupport(version string) bool {
+	minor, ok := Minor(version)
+	nearest := Nearest(version)
+	return ok && nearest.OutOfSupport && minor <= nearest.Minor
+}
+
+// UpgradesFrom returns the oldest minor version that goes straight to a version. Of one that is not known, that is the one before it.
+func UpgradesFrom(version string) int {
+	minor, _ := Minor(version)
+	if nearest := Nearest(version); nearest.Minor == minor {
+		return nearest.UpgradesFrom
+	}
+	return minor - 1
+}
+
+// Stopover returns the newest supported tag before another that a minor version can go straight to, or "".
+func Stopover(from int, to string) (version string) {
+	target, _ := Minor(to)
+	for _, release := range releases() {
+		if release.UpgradesFrom <= from && from < release.Minor && release.Minor < target {
+			version = release.Version
+		}
+	}
+	return version
 }
 
 // Tests reports whether upstream tests the release on a Kubernetes version, such as v1.34.3.
@@ -57,16 +173,4 @@ func (r Release) Tests(kubernetes string) bool {
 	low, _ := Minor(r.MinKubernetes)
 	high, _ := Minor(r.MaxKubernetes)
 	return ok && low <= minor && minor <= high
-}
-
-var minorVersion = regexp.MustCompile(`^v?\d+\.(\d{1,4})($|[.+-])`)
-
-// Minor returns the minor number of any Calico or Kubernetes version: 31 for v3.31.7.
-func Minor(version string) (int, bool) {
-	match := minorVersion.FindStringSubmatch(version)
-	if match == nil {
-		return 0, false
-	}
-	minor, err := strconv.Atoi(match[1])
-	return minor, err == nil
 }

@@ -61,7 +61,10 @@ func (d *difference) prerequisites() []string {
 		need(d.to == "off" && d.new.runsBIRD(), "Every node needs an established session with a route reflector or a router; check with calicoctl node status.",
 			"A node leaves the mesh as soon as it has a route reflector's cluster ID, so make reflectors only of nodes without workloads.")
 	case "version":
-		need(d.dropsAdminPolicies(), "Replace every AdminNetworkPolicy and BaselineAdminNetworkPolicy, which "+d.to+" does not enforce.")
+		needs = d.upgradeNotes()
+	case "adoption":
+		followsKubeProxy := d.old.felix.nftablesMode == "Auto" && d.Cluster.KubeProxy != v1alpha1.KubeProxyNftables
+		need(followsKubeProxy, "If kube-proxy runs in nftables mode, so does Felix: set spec.cluster.kubeProxy and spec.dataplane to nftables.")
 	case "cni":
 		need(d.name == "bandwidth" && !d.removed(), "Every node needs the bandwidth plugin in /opt/cni/bin.")
 	}

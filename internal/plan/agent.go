@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 )
 
 // take returns a variable and removes it, so that what is left is what nothing understood.
@@ -69,6 +70,9 @@ var (
 // are known only to restart it, and those that are read for their meaning.
 func (v *view) readPod() {
 	pod := *v.agent.pod()
+	for _, dir := range calico.HostPaths {
+		v.settings[subjectOf("hostPath", dir.Setting)] = dir.In(&pod)
+	}
 	hostPaths := map[string]string{}
 	for _, volume := range pod.Volumes {
 		if volume.HostPath != nil && !slices.Contains(optionalHostPaths, volume.HostPath.Path) {

@@ -99,7 +99,7 @@ var _ = Describe("with a cluster", func() {
 			Expect(withFacts(before, after, plan.Facts{CalicoVersion: reported}).Risk()).To(Equal(want))
 		},
 		Entry("someone upgraded by hand", "", "v3.32.1", noTypha, plan.Forbidden),
-		Entry("an earlier upgrade never took", "", "v3.30.2", v332, plan.Forbidden),
+		Entry("an earlier upgrade never took", "", "v3.30.2", v333, plan.Forbidden),
 		Entry("the report leads", "", "v3.32.1", v332, plan.Disruptive),
 		Entry("the report lags", v332, "v3.31.7", v332+", "+noTypha, plan.Rolling),
 	)

@@ -14,14 +14,14 @@ func (v *view) readCNI() {
 	env := v.agent.env(v.agent.container(cniContainer), v.config)
 	content := strings.ReplaceAll(env["CNI_NETWORK_CONFIG"], "__CNI_MTU__", cmp.Or(env["CNI_MTU"], "1500"))
 	var list struct {
-		Name    string
-		Plugins []map[string]any
+		Name, CNIVersion string
+		Plugins          []map[string]any
 	}
 	v.IPAM = v1alpha1.IPAMCalico
 	if json.Unmarshal([]byte(content), &list) != nil {
 		v.settings["cni/config"] = digest(content)
 	}
-	v.settings["cni/name"] = list.Name
+	v.settings["cni/name"], v.settings["cni/cniVersion"] = list.Name, list.CNIVersion
 	for _, plugin := range list.Plugins {
 		if plugin["type"] != "calico" {
 			v.settings[subjectOf("cni", text(plugin["type"]))] = digest(plugin)

@@ -42,6 +42,9 @@ func compare(in Input) *comparison {
 	old, live := in.comparable()
 	c := &comparison{Input: in, old: observe(old), new: observe(in.New), live: live}
 	c.old.learnPools(in.Facts, c.new)
+	if in.Adopting {
+		c.old.followKubeProxy(in.Cluster.KubeProxy)
+	}
 	if c.old.Version == "" && in.Facts != nil {
 		c.old.Version = versionPattern.FindString(in.Facts.CalicoVersion)
 		c.old.settings["version"] = c.old.Version
@@ -130,7 +133,8 @@ func (c *comparison) runningVersion() string {
 	}
 	reported := versionPattern.FindString(c.Facts.CalicoVersion)
 	step, _ := minorStep(reported, c.new.Version)
-	skips := step > 1 && changesMinor(c.old.Version, c.new.Version)
+	// The last upgrade has not reached every node, so this one starts from further back than Old says.
+	skips := step > 0 && !isDirectUpgrade(reported, c.new.Version) && changesMinor(c.old.Version, c.new.Version)
 	if skips || step < 0 && !c.returnsToOrigin() {
 		return reported
 	}
@@ -152,6 +156,10 @@ func (c *comparison) returnsToOrigin() bool {
 func (d *difference) standsAlone() bool {
 	if d.topic == "pod" || d.topic == "container" {
 		return !d.live[d.old.agent.ID]
+	}
+	if d.topic == "hostPath" {
+		// Elsewhere it is a part of its container's change.
+		return d.live[d.old.agent.ID] && modified(d)
 	}
 	if _, ofPool := poolFields[d.topic]; !ofPool {
 		return true
@@ -206,19 +214,4 @@ func (d *difference) explainedBy(found map[string]bool) bool {
 		return some("autoHostEndpoints")
 	}
 	return d.old.agent.uses(d.id) && some("backend", "mtu", "ipam", "ipFamilies", "typha", "cni", "env", "flannel")
-}
-
-// mattersOnAdoption tells a change of meaning from another installer's way of saying the same.
-func (d *difference) mattersOnAdoption(risk Risk) bool {
-	switch d.topic {
-	case "version", "typha", "pool", "disabled", "install":
-		return true
-	case "env", "pod", "container", "skew", "typhaService":
-		return false
-	case "cni", "flannel":
-		return risk == Forbidden
-	case "object":
-		return cutsOrOpensEverything(d) || beyondAnalysis(d) || risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
-	}
-	return risk.Compare(Disruptive) >= 0
 }

@@ -6,10 +6,12 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -125,9 +127,33 @@ func (b backendConcern) withOldBackend(set manifest.Set) manifest.Set {
 	was := b.old.agent.container(nodeContainer)
 	set = withVariable(set, nodeContainer, "CALICO_NETWORKING_BACKEND", string(b.old.Backend))
 	return editContainer(set, nodeContainer, func(c *unstructured.Unstructured) {
-		setField(c, was.LivenessProbe, "livenessProbe")
-		setField(c, was.ReadinessProbe, "readinessProbe")
+		for name, probe := range map[string]*corev1.Probe{"livenessProbe": was.LivenessProbe, "readinessProbe": was.ReadinessProbe} {
+			if changesMinor(b.old.Version, b.new.Version) {
+				// The new image may lack the old command.
+				copyBIRDChecks(c, name, probe)
+			} else {
+				setField(c, probe, name)
+			}
+		}
 	})
+}
+
+// copyBIRDChecks has a container's probe check BIRD as another probe does.
+func copyBIRDChecks(container *unstructured.Unstructured, name string, from *corev1.Probe) {
+	path := []string{name, "exec", "command"}
+	command, found, _ := unstructured.NestedStringSlice(container.Object, path...)
+	if !found {
+		return
+	}
+	command = slices.DeleteFunc(command, isBIRDFlag)
+	if from != nil && from.Exec != nil {
+		for _, word := range from.Exec.Command {
+			if isBIRDFlag(word) {
+				command = append(command, calico.HealthFlag(command, strings.TrimLeft(word, "-")))
+			}
+		}
+	}
+	setField(container, command, path...)
 }
 
 // limitForTwo returns the maxUnavailable under which two live nodes restart together, unless the agent's own allows that.
@@ -155,7 +181,9 @@ func (b backendConcern) withTwoAtOnce(set manifest.Set) manifest.Set {
 	})
 }
 
-func isBIRDFlag(flag string) bool { return strings.HasPrefix(flag, "-bird") }
+func isBIRDFlag(flag string) bool {
+	return strings.HasPrefix(flag, "-bird") || strings.HasPrefix(flag, "--bird")
+}
 
 func checksBIRDReadiness(agent *workload) bool {
 	probe := agent.container(nodeContainer).ReadinessProbe
@@ -164,10 +192,5 @@ func checksBIRDReadiness(agent *workload) bool {
 
 // withoutBIRDReadiness lets a node be ready before it has a BGP session.
 func withoutBIRDReadiness(set manifest.Set) manifest.Set {
-	return editContainer(set, nodeContainer, func(c *unstructured.Unstructured) {
-		path := []string{"readinessProbe", "exec", "command"}
-		if command, found, _ := unstructured.NestedStringSlice(c.Object, path...); found {
-			setField(c, slices.DeleteFunc(command, isBIRDFlag), path...)
-		}
-	})
+	return editContainer(set, nodeContainer, func(c *unstructured.Unstructured) { copyBIRDChecks(c, "readinessProbe", nil) })
 }

@@ -83,8 +83,10 @@ func (d dataplaneConcern) withOldEBPFMounts(set manifest.Set) manifest.Set {
 	set = editContainer(set, nodeContainer, func(c *unstructured.Unstructured) { setField(c, node.VolumeMounts, "volumeMounts") })
 	return editAgent(set, func(u *unstructured.Unstructured) {
 		if bootstrap := old.container(ebpfBootstrap); bootstrap.Name != "" && agent.container(ebpfBootstrap).Name == "" {
-			// The old image may be what is broken.
-			bootstrap.Image = node.Image
+			// The old image may be what is broken, but another minor version's may lack the command.
+			if !changesMinor(imageVersion(bootstrap.Image), imageVersion(node.Image)) {
+				bootstrap.Image = node.Image
+			}
 			for _, mount := range bootstrap.VolumeMounts {
 				keepVolumeOf(mount)
 			}

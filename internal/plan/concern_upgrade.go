@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
@@ -41,30 +42,38 @@ func (u upgradeConcern) order(s *schedule) {
 
 // holdTypha keeps typha's image until every node is past v3.32. From then on typha turns older nodes away, while those of v3.32 can read an older typha.
 func (u upgradeConcern) holdTypha(s *schedule) {
-	running := typhaImage(u.old.set)
-	if !crossesV332(imageVersion(running), imageVersion(typhaImage(u.New))) {
+	running := typhaContainer(u.old.set)
+	if !crossesV332(imageVersion(running.Image), imageVersion(typhaContainer(u.New).Image)) {
 		return
 	}
 	s.prepare.summary = "Updates the CRDs, and grants the permissions of both versions."
 	for _, p := range []*phase{&s.prepare, &s.firstRoll, &s.lastRoll} {
-		p.edit(func(set manifest.Set) manifest.Set { return withTyphaImage(set, running) })
+		p.edit(func(set manifest.Set) manifest.Set { return withTyphaProgram(set, running) })
 	}
 	typha := phase{label: label{"roll-typha", "Updates typha, now that no older node needs it."}, gate: true}
 	typha.takes.add(isTypha)
 	s.afterLastRoll = append(s.afterLastRoll, typha)
 }
 
-func typhaImage(set manifest.Set) string {
+func typhaContainer(set manifest.Set) corev1.Container {
 	if i := slices.IndexFunc(set, isTypha); i >= 0 {
-		return workloadOf(set[i]).container(typhaName).Image
+		return workloadOf(set[i]).container(typhaName)
 	}
-	return ""
+	return corev1.Container{}
 }
 
-func withTyphaImage(set manifest.Set, image string) manifest.Set {
+// withTyphaProgram gives typha another container's image, with the command that goes with it.
+func withTyphaProgram(set manifest.Set, from corev1.Container) manifest.Set {
 	for _, o := range pick(set, isTypha) {
 		set = withObject(set, edit(o, func(u *unstructured.Unstructured) {
-			editContainerOf(u, typhaName, func(c *unstructured.Unstructured) { setField(c, image, "image") })
+			editContainerOf(u, typhaName, func(c *unstructured.Unstructured) {
+				setField(c, from.Image, "image")
+				for field, words := range map[string][]string{"command": from.Command, "args": from.Args} {
+					if delete(c.Object, field); len(words) > 0 {
+						setField(c, words, field)
+					}
+				}
+			})
 		}))
 	}
 	return set

@@ -55,13 +55,10 @@ func (c *comparison) differs(subject string) bool {
 	return c.old.setting(subject) != c.new.setting(subject)
 }
 
-// minors holds when the version moves by so many minor versions. An unknown one moves by none.
-func minors(least, most int) condition {
-	return func(d *difference) bool {
-		step, _ := minorStep(d.from, d.to)
-		return least <= step && step <= most
-	}
-}
+// sameMinor holds for an unknown version too.
+func sameMinor(d *difference) bool { return !changesMinor(d.from, d.to) }
+
+func upgradesDirectly(d *difference) bool { return isDirectUpgrade(d.from, d.to) }
 
 func downgrades(d *difference) bool {
 	step, _ := minorStep(d.from, d.to)

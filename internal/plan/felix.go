@@ -125,11 +125,8 @@ func (v *view) readFelix(env map[string]string) {
 		v.Dataplane = v1alpha1.DataplaneEBPF
 	}
 	delete(felix, "bpfEnabled")
-	if felix["nftablesMode"] == "" {
-		felix["nftablesMode"] = "Disabled"
-		if step, _ := minorStep("v3.31", imageVersion(v.agent.container(nodeContainer).Image)); step > 0 {
-			felix["nftablesMode"] = "Auto"
-		}
+	for field, value := range calico.FelixDefaults(imageVersion(v.agent.container(nodeContainer).Image)) {
+		felix[field] = cmp.Or(felix[field], value)
 	}
 	v.felix, v.tunnelsOff = felix.settings(), felix.tunnelsSetTo(false)
 	v.forcesVXLAN = v.felix.forcesOn(v1alpha1.EncapsulationVXLAN)

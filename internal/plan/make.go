@@ -21,6 +21,9 @@ func Make(in Input) Plan {
 		c.approve(p.Changes)
 		p.Restarts = c.restarted()
 		p.Warnings = c.warnings()
+		if in.Adopting && !c.installs() {
+			p.Warnings = append(p.Warnings, c.droppedByAdoption()...)
+		}
 		t := c.traffic()
 		p.Flows, p.OmittedFlows, p.StagedFlows, p.Sets = t.Flows, t.Omitted, t.staged, t.Sets
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -348,9 +349,9 @@ func hazards(nodes, cluster manifest.Set) []string {
 		check(calico.IsIPIP(pool.Encapsulation) && strings.Contains(pod, "cleanup-routes"), deletesIPIPRoutes)
 		check(calico.IsVXLAN(pool.Encapsulation) && (n.Backend == v1alpha1.BackendNone || n.IPAM == v1alpha1.IPAMHostLocal), "VXLAN without tunnel addresses")
 	}
-	check(strings.Contains(pod, "-live\",\"-bird") != (n.Backend == v1alpha1.BackendBIRD), "probes of another backend")
+	check(checksBIRD.MatchString(pod) != (n.Backend == v1alpha1.BackendBIRD), "probes of another backend")
 	check(n.Typha && (c.Images["typha"] == "" || !has(cluster, "Service", "calico-typha")), "no typha")
-	check(n.Typha && strings.HasPrefix(n.Version, "v3.31") && strings.HasPrefix(c.Images["typha"], "v3.32"), "a typha that turns the node away")
+	check(n.Typha && strings.HasPrefix(n.Version, "v3.31") && !strings.HasPrefix(c.Images["typha"], "v3.31"), "a typha that turns the node away")
 	check(c.Dataplane == v1alpha1.DataplaneEBPF && !strings.Contains(pod, "bpffs"), "eBPF without its mounts")
 	return found
 }
@@ -380,3 +381,5 @@ func danglingNames(set, known manifest.Set) []string {
 	}
 	return found
 }
+
+var checksBIRD = regexp.MustCompile(`-live","--?bird`)

@@ -20,8 +20,9 @@ type rule struct {
 }
 
 const (
-	movePool   = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
-	singledOut = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
+	movePool       = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
+	patchDowngrade = "Downgrades Calico from {from} to {to}, node by node, and so gives up the fixes between them."
+	singledOut     = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
 )
 
 // rules is everything that the planner knows about risk.
@@ -32,12 +33,14 @@ var rules = []rule{
 	{"provider", nil, Forbidden, "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."},
 	{"datastore", nil, Forbidden, "Switches the datastore from {from} to {to}, which loses every address allocation. Migrate the data with calicoctl, and then adopt the result."},
 
-	{"version", all(minors(0, 0), either(cutsOrOpensEverything, beyondAnalysis)), Disruptive, "Moves Calico from {from} to {to}, node by node."},
-	{"version", minors(0, 0), Rolling, "Moves Calico from {from} to {to}, node by node."},
-	{"version", minors(1, 1), Disruptive, "Upgrades Calico from {from} to {to}. A minor upgrade changes defaults and stored data, and cannot be rolled back."},
-	{"version", all(minors(-1, -1), abandonsUpgrade), Rolling, "Gives up the unfinished upgrade to {from}, and returns to {to}."},
+	{"version", all(lowersPatch, either(cutsOrOpensEverything, beyondAnalysis)), Disruptive, patchDowngrade},
+	{"version", lowersPatch, Rolling, patchDowngrade},
+	{"version", all(sameMinor, either(cutsOrOpensEverything, beyondAnalysis)), Disruptive, "Moves Calico from {from} to {to}, node by node."},
+	{"version", sameMinor, Rolling, "Moves Calico from {from} to {to}, node by node."},
+	{"version", upgradesDirectly, Disruptive, "Upgrades Calico from {from} to {to}. A minor upgrade changes defaults and stored data, and cannot be rolled back."},
+	{"version", all(downgrades, abandonsUpgrade), Rolling, "Gives up the unfinished upgrade to {from}, and returns to {to}."},
 	{"version", downgrades, Forbidden, "Downgrades Calico from {from} to {to}, which cannot read what the newer one stored. Stay on the minor version that runs, and fix forward."},
-	{"version", nil, Forbidden, "Skips a minor version between {from} and {to}. Upgrade one minor version at a time."},
+	{"version", nil, Forbidden, "Goes from {from} to {to}, which is further than one upgrade can. {wayAround}"},
 	{"skew", to(none), implied, ""},
 	{"skew", nil, Disruptive, "Runs {name} {to} beside a calico-node of another minor version, which Calico does not support. Set spec.version in place of an image tag."},
 
@@ -108,7 +111,7 @@ var rules = []rule{
 
 	{"cni", named("name"), Forbidden, "Renames the CNI network from {from} to {to}, so the addresses of running pods are lost track of. Keep {from}."},
 	{"cni", all(named("ipam"), with("ipam", "ipFamilies")), implied, ""},
-	{"cni", named("log_*", "bandwidth"), Rolling, "Changes {name} in the CNI configuration, for new pods."},
+	{"cni", named("log_*", "bandwidth", "cniVersion"), Rolling, "Changes {name} in the CNI configuration, for new pods."},
 	{"cni", nil, Disruptive, "Changes {name} in the CNI configuration, which is not known to be harmless to new pods."},
 	{"env", all(named("USE_POD_CIDR"), with("ipam")), implied, ""},
 	{"env", all(named("IP", "IP6", "CALICO_ROUTER_ID"), with("ipFamilies", "backend")), implied, ""},
@@ -121,6 +124,7 @@ var rules = []rule{
 	{"container", named("cleanup-routes"), Disruptive, "{verb} the container that deletes BIRD's routes whenever calico-node starts."},
 	{"container", named("add-snat-rule-to-upstream-dns"), Disruptive, "{verb} the container that masquerades pods' queries to the nodes' name servers."},
 	{"container", nil, Disruptive, "{verb} container {name} of the node agent: its command, variables, privileges or host paths."},
+	{"hostPath", nil, Disruptive, "Moves the nodes' directory {name} from {from} to {to}, where their other programs may not look. To keep it, set spec.node.hostPaths.{name}."},
 	{"pod", named("nodeSelector", "affinity", "tolerations"), Disruptive, "Changes the node agent's {name}. A node that it leaves gets no more routes or policy, and cannot start pods."},
 	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
 
@@ -212,6 +216,8 @@ func (d *difference) textFor(placeholder string) string {
 		return diag.Truncate(d.from, longestValue)
 	case "to":
 		return diag.Truncate(d.to, longestValue)
+	case "wayAround":
+		return wayAround(d.from, d.to)
 	case "restarts":
 		return d.restartSentence()
 	case "traffic":

@@ -56,7 +56,7 @@ var _ = Describe("risk", func() {
 		Entry("the AS number", ipip, ipip+", bgp: {asNumber: 65000}", Disruptive, Disruptive, "bgp/asNumber:64512->65000"),
 		Entry("a Felix setting that is not listed as safe", "", "felix: {vxlanPort: 8472}", Disruptive, Disruptive, "felix/vxlanPort:4789->8472"),
 		Entry("a minor version", "", v332, Disruptive, Forbidden, "version:v3.31.7->v3.32.1"),
-		Entry("a skipped minor version", "", imageTag("node", "v3.33.0"), Forbidden, Forbidden),
+		Entry("a minor version that is too far", "", imageTag("node", "v3.34.0"), Forbidden, Forbidden),
 		Entry("one image of another minor version", "", imageTag("typha", "v3.29.0"), Disruptive, Rolling, "skew/typha:none->v3.29.0"),
 		Entry("a pool's range", "", "ipPools: [{name: pods, cidr: 10.245.0.0/16}]", Forbidden, Forbidden, "cidr/pods:10.244.0.0/16->10.245.0.0/16"),
 		Entry("a pool's block size", "ipPools: [{name: pods, blockSize: 24}]", "", Forbidden, Forbidden, "blockSize/pods:24->26"),

@@ -1,10 +1,13 @@
 package plan
 
 import (
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -50,4 +53,45 @@ func crossesV332(from, to string) bool {
 	before, known := minorStep("v3.31", from)
 	after, _ := minorStep("v3.31", to)
 	return known && before <= 0 && after > 0
+}
+
+// upgradeNotes returns those of each release that the upgrade reaches or passes.
+func (d *difference) upgradeNotes() []string {
+	from, known := calico.Minor(d.from)
+	uses := map[calico.Feature]bool{"": true, calico.FeatureIPIP: d.new.tunnels(v1alpha1.EncapsulationIPIP), calico.FeatureEBPF: d.new.runsEBPF()}
+	var notes []string
+	for _, release := range calico.ReleasesUpTo(d.to) {
+		for _, note := range release.BeforeUpgrade {
+			if known && from < release.Minor && uses[note.When] {
+				notes = append(notes, strings.ReplaceAll(note.Text, "{version}", d.to))
+			}
+		}
+	}
+	return notes
+}
+
+// isDirectUpgrade reports whether Calico goes from one version to a later minor one in one step.
+func isDirectUpgrade(from, to string) bool {
+	step, _ := minorStep(from, to)
+	target, _ := calico.Minor(to)
+	return step > 0 && target-step >= calico.UpgradesFrom(to)
+}
+
+// wayAround says how to reach a version that is too far for one step.
+func wayAround(from, to string) string {
+	minor, _ := calico.Minor(from)
+	if stopover := calico.Stopover(minor, to); stopover != "" {
+		return "Go to " + stopover + " first."
+	}
+	if oldest := calico.Releases()[0].UpgradesFrom; minor < oldest {
+		return fmt.Sprintf("Upgrade to v3.%d or later with your present installer first.", oldest)
+	}
+	return "Upgrade one minor version at a time."
+}
+
+// lowersPatch reports whether a version goes back within its minor version.
+func lowersPatch(d *difference) bool {
+	from, _, knowsFrom := calico.ParseVersion(d.from)
+	to, _, knowsTo := calico.ParseVersion(d.to)
+	return knowsFrom && knowsTo && from.Minor == to.Minor && to.Patch < from.Patch
 }

@@ -50,4 +50,5 @@ var _ = DescribeTable("calico-apiserver serves what Git holds, and yields a poli
 },
 	Entry(v331, SpecTimeout(10*time.Minute), v331),
 	Entry(v332, SpecTimeout(10*time.Minute), v332),
+	Entry(v333, SpecTimeout(10*time.Minute), v333),
 )

@@ -89,8 +89,13 @@ func (g *gitOps) deploy(config settings) (approvals []string) {
 func (g *gitOps) push(config settings) (hash string) {
 	GinkgoHelper()
 	hash = g.commitFile(config)
-	g.kubectl("annotate", "--overwrite", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, v1alpha1.RequestedAtAnnotation+"="+hash)
+	g.requestSync(hash)
 	return hash
+}
+
+func (g *gitOps) requestSync(token string) {
+	GinkgoHelper()
+	g.kubectl("annotate", "--overwrite", "--namespace", syncKey.Namespace, "networksync", syncKey.Name, v1alpha1.RequestedAtAnnotation+"="+token)
 }
 
 func (g *gitOps) commitFile(config settings) (hash string) {

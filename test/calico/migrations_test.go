@@ -115,6 +115,7 @@ var _ = DescribeTableSubtree("migrating", Label("migration"), func(from settings
 		change{"iptables to eBPF", ebpf},
 		change{"eBPF to iptables", vxlan}),
 	Entry("the minor version", vxlan, change{"v3.31 to v3.32", vxlan.with("version", v332)}),
+	Entry("to v3.33 and BGP", vxlan.with("version", v332), change{"v3.33 and overlay off in one commit", bgp.with("version", v333)}),
 	Entry("IPIP", Label("guest"), lean.encapsulation("IPIP"),
 		change{"IPIP to VXLAN", lean},
 		change{"VXLAN to IPIP", lean.encapsulation("IPIP")}),

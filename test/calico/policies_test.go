@@ -90,7 +90,7 @@ var _ = DescribeTableSubtree("Felix and the analyser agree", Label("policy"), fu
 			s.expectUntroubled()
 		})
 	})
-}, Entry(v331, v331), Entry(v332, v332))
+}, Entry(v331, v331), Entry(v332, v332), Entry(v333, v333))
 
 // failsafes keeps the API server, typha and the health checks within reach. The last of each list are for the probes to meet.
 func (s *policySite) failsafes() string {

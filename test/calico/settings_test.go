@@ -24,6 +24,7 @@ import (
 const (
 	v331 = "v3.31.7"
 	v332 = "v3.32.1"
+	v333 = "v3.33.0"
 	// These stand, in settings, for the address of the lab's etcd and the port of its API server.
 	etcdURL = "http://etcd.lab.example:2379"
 	apiPort = "16443"

@@ -69,9 +69,29 @@ spec:
 		}
 	})
 
+	It("takes the one Shoot among other objects, and a pod range that it lacks", func() {
+		writeFiles(dir, map[string]string{
+			"among.yaml":     "kind: Namespace\n---\n" + shoot + "---\nkind: Secret\n",
+			"rangeless.yaml": strings.Replace(shoot, "    pods: 100.96.0.0/11\n", "", 1),
+		})
+		settingsOf := func(args ...string) string {
+			_, settings, _ := strings.Cut(runOK(dir, append([]string{"import", "gardener"}, args...)...).Stdout, "apiVersion:")
+			return settings
+		}
+		want := settingsOf("shoot.yaml")
+		Expect(want).To(ContainSubstring("100.96.0.0/11"))
+		Expect(settingsOf("among.yaml")).To(Equal(want))
+		Expect(settingsOf("rangeless.yaml", "--pod-cidr", "100.96.0.0/11")).To(Equal(want))
+	})
+
+	DescribeTable("notes an inventory from an old Kubespray", func(version string, isOld bool) {
+		Expect(strings.Contains(runOK(dir, "import", "kubespray", "inventory", "-e", "kube_version="+version).Stderr, "an older Kubespray")).To(Equal(isOld))
+	}, EntryDescription("with Kubernetes %s: %t"), Entry(nil, "v1.21.6", true), Entry(nil, "1.32.5", true), Entry(nil, "1.35.0", false))
+
 	DescribeTable("fails with the cause, and writes nothing", func(want string, args ...string) {
 		writeFiles(dir, map[string]string{"bad.yaml": strings.Replace(shoot, "vethMTU", "vethMtu", 1), "native.yaml": "apiVersion: calico-gitops.io/v1alpha1",
-			"list.yaml": "{apiVersion: v1, kind: List, items: []}", "empty.yaml": "", "two.yaml": "kind: Secret\n---\n" + shoot})
+			"list.yaml": "{apiVersion: v1, kind: List, items: []}", "empty.yaml": "", "two.yaml": shoot + "---\n" + shoot,
+			"rangeless.yaml": strings.Replace(shoot, "    pods: 100.96.0.0/11\n", "", 1), "late.yaml": "kind: Secret\n---\n" + strings.Replace(shoot, "vethMTU", "vethMtu", 1)})
 		before := filesBelow(dir)
 		Expect(run(dir, append([]string{"import"}, args...)...)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring(want))))
 		Expect(filesBelow(dir)).To(Equal(before))
@@ -83,7 +103,10 @@ spec:
 		Entry("a file of another tool", "is not one Gardener Shoot or Network", "gardener", "inventory/group_vars/all"),
 		Entry("a list of Shoots", "is not one Gardener Shoot or Network", "gardener", "list.yaml"),
 		Entry("an empty file", "is empty; name a Gardener Shoot", "gardener", "empty.yaml"),
-		Entry("a Shoot among other objects", "two.yaml:3: holds a second YAML document; keep only the Shoot", "gardener", "two.yaml"),
+		Entry("two Shoots", "two.yaml:15: holds a second Shoot or Network", "gardener", "two.yaml"),
+		Entry("a faulty Shoot after another object", "late.yaml:13: ", "gardener", "late.yaml"),
+		Entry("a Shoot without a pod range", "pass --pod-cidr", "gardener", "rangeless.yaml"),
+		Entry("a pod range that is none", "--pod-cidr: ", "gardener", "rangeless.yaml", "--pod-cidr", "10.0.0/8"),
 		Entry("a directory for a file", "inventory: is a directory; name a file", "gardener", "inventory"),
 		Entry("a file for a directory", "names a file; give the cluster's directory", "gardener", "shoot.yaml", "--out", file, "--offline"),
 		Entry("wrong CRDs", "is not a CRD", "kubespray", "inventory", "--out", "o", "--crds-from", "shoot.yaml"),

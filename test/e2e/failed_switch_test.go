@@ -46,7 +46,7 @@ var _ = Describe("A failed switch to VXLAN that shares its commit", Ordered, fun
 	ipip := pool("encapsulation: IPIP")
 
 	BeforeAll(func() {
-		e = newEnv(2)
+		e = newQuickEnv(2)
 		e.Install(ipip)
 		mtu = e.Field(harness.CalicoConfig, ".data.veth_mtu")
 		breakVXLAN(e)

@@ -36,7 +36,7 @@ func awaitWaitingFor(e *harness.Env, workload harness.Ref) {
 
 var _ = Describe("A migration", func() {
 	It("stops typha only after every node has left it, and starts it before any needs it", func() {
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		e.Install()
 		holdNew(e, "calico-node")
 		e.Configure("typha: {enabled: false}")
@@ -59,7 +59,7 @@ var _ = Describe("A migration", func() {
 	})
 
 	It("goes from IPIP to VXLAN in stages that survive a restart, a commit and a hand edit", func() {
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		e.Install(pool("encapsulation: IPIP"))
 
 		By("holding a deleted line that means another encapsulation")
@@ -100,7 +100,7 @@ var _ = Describe("A migration", func() {
 	})
 
 	It("is reverted without an approval while unfinished, and rolled back in reverse when it fails", func() {
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		e.Install()
 		behave("calico-node", "-bird-live", testbed.CrashLoop)
 		lines := approve(e, pool("encapsulation: IPIP"))
@@ -118,7 +118,7 @@ var _ = Describe("A migration", func() {
 	})
 
 	It("turns an overlay on where BIRD's first node has no peer, then CrossSubnet, then off once the routes exist", func() {
-		e := newEnv(3)
+		e := newQuickEnv(3)
 		noOverlay := []string{"ipam: host-local", "backend: none", pool("encapsulation: None")}
 		e.Install(noOverlay...)
 		deadline(e)
@@ -157,7 +157,7 @@ var _ = Describe("A migration", func() {
 
 	It("moves from host-local to calico-ipam, and turns eBPF on only once every node has its mounts", func() {
 		const useNodeRanges = "USE_POD_CIDR"
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		e.Install("ipam: host-local", pool("encapsulation: IPIP"))
 		Expect(e.Field(harness.Typha, ".spec.template")).To(ContainSubstring(useNodeRanges))
 		holdNew(e, "calico-node")
@@ -192,7 +192,7 @@ func runsBIRD(pod corev1.Pod) bool {
 
 var _ = Describe("Every optional part", func() {
 	It("is applied and removed with the rights that config/default gives", func() {
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		e.KubectlApply(`{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition,
   metadata: {name: verticalpodautoscalers.autoscaling.k8s.io, annotations: {api-approved.kubernetes.io: unapproved}},
   spec: {group: autoscaling.k8s.io, scope: Namespaced, names: {kind: VerticalPodAutoscaler, plural: verticalpodautoscalers},

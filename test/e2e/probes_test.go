@@ -38,7 +38,7 @@ func probeObjects(e *harness.Env) string {
 
 var _ = Describe("Probes", func() {
 	It("are off until asked for; then a loss is rolled back from the canary, and keeps Ready from being True", func() {
-		e := newEnv(3)
+		e := newQuickEnv(3)
 		fail := simulateProbes(e)
 		e.Install()
 		Expect(e.Condition(v1alpha1.ConditionConnected)()).To(BeZero())
@@ -84,7 +84,7 @@ var _ = Describe("Probes", func() {
 	})
 
 	It("hold a commit, and say why, while they may not run, cannot start, or find its path blocked", func() {
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		simulateProbes(e)(probe.NodeUDP)
 		e.Install()
 		restore := e.Revoke(harness.Namespace, "daemonsets.apps", "patch")
@@ -112,7 +112,7 @@ var _ = Describe("Probes", func() {
 	})
 
 	It("give a Felix setting to the canary alone, and halt a minor upgrade there", func() {
-		e := newEnv(3)
+		e := newQuickEnv(3)
 		fail := simulateProbes(e)
 		e.Install()
 		e.SetSpec(`{"probes":{"enabled":true},"rollout":{"canary":{"soak":"1h"}}}`)
@@ -141,7 +141,7 @@ var _ = Describe("Probes", func() {
 	It("cost each node the same, however many there are", func() {
 		SetDefaultEventuallyTimeout(90*time.Second + time.Duration(*probeNodes)*time.Second)
 		DeferCleanup(SetDefaultEventuallyTimeout, 90*time.Second)
-		e := newEnv(0)
+		e := newQuickEnv(0)
 		for i := range *probeNodes {
 			e.AddNode(testbed.Node{Name: fmt.Sprint("node-", i), Labels: map[string]string{corev1.LabelTopologyZone: fmt.Sprint("zone-", i%3)}})
 		}

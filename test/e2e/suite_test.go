@@ -33,6 +33,13 @@ const kustomization = harness.Path + "/kustomization.yaml"
 
 func newEnv(nodes int) *harness.Env { return harness.New(cluster, nodes, gitserver.Options{}) }
 
+// newQuickEnv is for a spec whose stages restart Felix.
+func newQuickEnv(nodes int) *harness.Env {
+	e := newEnv(nodes)
+	e.Commit(map[string]string{kustomization: harness.QuickReadiness})
+	return e
+}
+
 // pool is the line for the pool named pods, with more fields.
 func pool(fields string) string {
 	return "ipPools: [{name: pods, cidr: 10.244.0.0/16, " + fields + "}]"

@@ -32,7 +32,7 @@ var _ = Describe("A stage's wait", func() {
 	})
 
 	It("stalls at the deadline, and goes on once it is met", func() {
-		e := newEnv(2)
+		e := newQuickEnv(2)
 		e.Install("ipam: host-local", pool("encapsulation: IPIP"))
 		setRoute(e, "node-1", "False", "RouteCreated")
 		setRoute(e, "node-2", "True", "NoRouteCreated")

@@ -66,7 +66,7 @@ func (s settings) filesWith(line, poolField string) map[string]string {
 			own += configMap(fmt.Sprintf("own-%d", bit), s.Value)
 		}
 	}
-	overlay := "resources: [own.yaml]\n"
+	overlay := "resources: [own.yaml]\n" + harness.QuickReadiness
 	if s.Broken != "" {
 		overlay += fmt.Sprintf("images: [{name: quay.io/calico/%s, newName: %s%[1]s}]\n", s.Broken, missingImage)
 	}

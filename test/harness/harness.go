@@ -126,6 +126,14 @@ func Config(lines ...string) string {
 	return "apiVersion: calico-gitops.io/v1alpha1\nkind: NetworkConfig\nspec:\n  " + strings.Join(lines, "\n  ") + "\n"
 }
 
+// QuickReadiness is a kustomization's patches under which a stage that restarts Felix rests for 11 seconds, not 40.
+const QuickReadiness = `patches:
+  - target: {kind: DaemonSet, name: calico-node}
+    patch: |
+      - {op: add, path: /spec/template/spec/containers/0/readinessProbe/periodSeconds, value: 1}
+      - {op: add, path: /spec/template/spec/containers/0/readinessProbe/failureThreshold, value: 1}
+`
+
 // Ballast returns a file that makes a repository too large to be fetched into memory alone.
 func Ballast() string {
 	data := make([]byte, 3<<19)

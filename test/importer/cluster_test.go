@@ -190,6 +190,7 @@ spec:
   cluster: {serviceCIDRs: [10.96.0.0/12]}
   ipPools: [{name: default-ipv4-ippool, cidr: 192.168.0.0/16, encapsulation: IPIP}]
   felix: {usageReportingEnabled: true}
+  cni: {version: 1.0.0}
   typha: {replicas: 1}
   autoScaling: {mode: static}
 `))

@@ -24,20 +24,17 @@ var open = sync.OnceValue(func() map[string]func() manifest.Set {
 
 // Open returns CRDs for a supported version that accept any field and fill in
 // the defaults of Calico's own. A partial schema would prune Calico's data.
-func Open(version string) manifest.Set { return open()[version]() }
+func Open(version string) manifest.Set { return open()[calico.Nearest(version).Version]() }
 
 func generate(version string) manifest.Set {
-	minor, _ := calico.Minor(version)
 	objects := make([]manifest.Object, len(kinds))
 	for i, kind := range kinds {
 		schema := openObject()
-		for _, field := range kind.defaults {
-			if minor >= field.since {
-				schema = withDefault(schema, strings.Split(field.path, "."), field.value)
-			}
+		for path, value := range kind.defaults(version) {
+			schema = withDefault(schema, strings.Split(path, "."), value)
 		}
 		spec := specOf(manifest.CalicoGroup, kind, schema)
-		if kind.hasStatusSubresource(minor) {
+		if kind.hasStatusSubresource(version) {
 			spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{
 				Status: &apiextensionsv1.CustomResourceSubresourceStatus{},
 			}
@@ -66,11 +63,10 @@ func openObject() apiextensionsv1.JSONSchemaProps {
 	}
 }
 
-func withDefault(schema apiextensionsv1.JSONSchemaProps, path []string, value any) apiextensionsv1.JSONSchemaProps {
+func withDefault(schema apiextensionsv1.JSONSchemaProps, path []string, value json.RawMessage) apiextensionsv1.JSONSchemaProps {
 	if len(path) == 0 {
-		raw, _ := json.Marshal(value)
-		leaf := apiextensionsv1.JSONSchemaProps{Type: "integer", Default: &apiextensionsv1.JSON{Raw: raw}}
-		if _, ok := value.(string); ok {
+		leaf := apiextensionsv1.JSONSchemaProps{Type: "integer", Default: &apiextensionsv1.JSON{Raw: value}}
+		if value[0] == '"' {
 			leaf.Type = "string"
 		}
 		return leaf

@@ -77,7 +77,7 @@ func readCRD(document *yaml.Node) (manifest.Object, error) {
 
 // checkComplete finds a file that is cut short, or is that of another minor version.
 func checkComplete(set manifest.Set, version string) error {
-	minor, _ := calico.Minor(version)
+	_, isKnown := calico.Lookup(version)
 	var missing []string
 	for _, kind := range kinds {
 		object, ok := set.Get(manifest.CalicoCRDID(kind.Plural))
@@ -95,7 +95,11 @@ func checkComplete(set manifest.Set, version string) error {
 		hasStorageVersion := len(crd.Spec.Versions) > 0 && crd.Spec.Versions[0].Storage
 		if !decoded || !hasStorageVersion {
 			missing = append(missing, kind.Name)
-		} else if (crd.Spec.Versions[0].Subresources.Status != nil) != kind.hasStatusSubresource(minor) {
+			continue
+		}
+		// A later minor version may give more kinds a status.
+		has, wanted := crd.Spec.Versions[0].Subresources.Status != nil, kind.hasStatusSubresource(version)
+		if has != wanted && (isKnown || wanted) {
 			return fmt.Errorf("is not the file of %s: its %s is that of another release", version, kind.Name)
 		}
 	}

@@ -3,6 +3,7 @@ package policy
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -10,11 +11,11 @@ import (
 
 type peerSpec struct {
 	Node                     string    `json:"node,omitempty" format:"name"`
-	NodeSelector             string    `json:"nodeSelector,omitempty" format:"anySelector"`
+	NodeSelector             string    `json:"nodeSelector,omitempty" format:"anySelector" limit:"1024"`
 	PeerIP                   string    `json:"peerIP,omitempty" format:"peer"`
 	ASNumber                 asNumber  `json:"asNumber,omitempty"`
 	LocalASNumber            *asNumber `json:"localASNumber,omitempty"`
-	PeerSelector             string    `json:"peerSelector,omitempty" format:"anySelector"`
+	PeerSelector             string    `json:"peerSelector,omitempty" format:"anySelector" limit:"1024"`
 	KeepOriginalNextHop      bool      `json:"keepOriginalNextHop,omitempty"`
 	NextHopMode              string    `json:"nextHopMode,omitempty" enum:"Auto,Self,Keep"`
 	Password                 *password `json:"password,omitempty"`
@@ -25,7 +26,7 @@ type peerSpec struct {
 	TTLSecurity              *int      `json:"ttlSecurity,omitempty" range:"0,255"`
 	ReachableBy              string    `json:"reachableBy,omitempty" format:"address"`
 	Filters                  []string  `json:"filters,omitempty" format:"name"`
-	LocalWorkloadSelector    string    `json:"localWorkloadSelector,omitempty" format:"anySelector"`
+	LocalWorkloadSelector    string    `json:"localWorkloadSelector,omitempty" format:"anySelector" limit:"1024"`
 	ReversePeering           string    `json:"reversePeering,omitempty" enum:"Auto,Manual"`
 }
 
@@ -68,8 +69,8 @@ type bgpSpec struct {
 	ServiceExternalIPs             []serviceRange  `json:"serviceExternalIPs,omitempty" unique:"32"`
 	ServiceClusterIPs              []serviceRange  `json:"serviceClusterIPs,omitempty" unique:"32"`
 	ServiceLoadBalancerAggregation string          `json:"serviceLoadBalancerAggregation,omitempty" enum:"Enabled,Disabled"`
-	Communities                    []community     `json:"communities,omitempty" unique:"32"`
-	PrefixAdvertisements           []advertisement `json:"prefixAdvertisements,omitempty"`
+	Communities                    []community     `json:"communities,omitempty" unique:"32" limit:"500"`
+	PrefixAdvertisements           []advertisement `json:"prefixAdvertisements,omitempty" limit:"500"`
 	ListenPort                     int             `json:"listenPort,omitempty" range:"0,65535"`
 	NodeMeshPassword               *password       `json:"nodeMeshPassword,omitempty"`
 	NodeMeshMaxRestartTime         string          `json:"nodeMeshMaxRestartTime,omitempty" format:"duration"`
@@ -77,7 +78,7 @@ type bgpSpec struct {
 	IgnoredInterfaces              []string        `json:"ignoredInterfaces,omitempty" format:"interfaces" unique:"32"`
 	LocalWorkloadPeeringIPV4       string          `json:"localWorkloadPeeringIPV4,omitempty" format:"address"`
 	LocalWorkloadPeeringIPV6       string          `json:"localWorkloadPeeringIPV6,omitempty" format:"address"`
-	ProgramClusterRoutes           string          `json:"programClusterRoutes,omitempty" enum:"Enabled,Disabled" since:"32"`
+	ProgramClusterRoutes           string          `json:"programClusterRoutes,omitempty" enum:"Enabled,Disabled,EnabledIPIPOnly,EnabledNoEncapOnly" since:"32"`
 	IPv4NormalRoutePriority        *int            `json:"ipv4NormalRoutePriority,omitempty" range:"1,2147483646" since:"32"`
 	IPv6NormalRoutePriority        *int            `json:"ipv6NormalRoutePriority,omitempty" range:"1,2147483646" since:"32"`
 }
@@ -93,7 +94,7 @@ type community struct {
 
 type advertisement struct {
 	CIDR        string   `json:"cidr" format:"networkOrHost" required:"true"`
-	Communities []string `json:"communities,omitempty" required:"true"`
+	Communities []string `json:"communities,omitempty" required:"true" limit:"50"`
 }
 
 func (s *bgpSpec) check(r *reader) {
@@ -115,6 +116,9 @@ func (s *bgpSpec) check(r *reader) {
 	}
 	if s.LocalWorkloadPeeringIPV6 != "" && !calico.IsIPv6(s.LocalWorkloadPeeringIPV6) {
 		r.fail(specPath.to("localWorkloadPeeringIPV6"), "use localWorkloadPeeringIPV4", "is not IPv6")
+	}
+	if r.release < 33 && strings.HasSuffix(s.ProgramClusterRoutes, "Only") {
+		r.fail(specPath.to("programClusterRoutes"), "use Enabled or Disabled", "%s is not allowed before Calico v3.33", s.ProgramClusterRoutes)
 	}
 	s.checkCommunities(r)
 }

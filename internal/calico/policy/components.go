@@ -35,7 +35,10 @@ type controllersSpec struct {
 		} `json:"loadBalancer,omitempty"`
 		PolicyMigration *struct {
 			Enabled string `json:"enabled,omitempty" enum:"Enabled,Disabled"`
-		} `json:"policyMigration,omitempty" since:"32"`
+		} `json:"policyMigration,omitempty" since:"32" until:"32"`
+		Migration *struct {
+			PolicyNameMigrator string `json:"policyNameMigrator,omitempty" enum:"Enabled,Disabled"`
+		} `json:"migration,omitempty" since:"33"`
 	} `json:"controllers"`
 }
 
@@ -59,6 +62,7 @@ type endpointTemplate struct {
 	InterfaceCIDRs   []string          `json:"interfaceCIDRs,omitempty" format:"addresses" unique:"32"`
 	InterfacePattern string            `json:"interfacePattern,omitempty" format:"regexp"`
 	Labels           map[string]string `json:"labels,omitempty"`
+	Annotations      map[string]string `json:"annotations,omitempty" since:"33"`
 	NodeSelector     string            `json:"nodeSelector,omitempty" format:"anySelector"`
 }
 

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -76,7 +77,26 @@ func (r *reader) wrongType(value any, at Path, want string) {
 }
 
 func (r *reader) has(f *field) bool {
-	return r.release >= f.since && strings.Contains(r.id.Kind, f.only)
+	return r.release >= f.since && !r.hasDropped(f) && strings.Contains(r.id.Kind, f.only)
+}
+
+func (r *reader) hasDropped(f *field) bool { return f.until != 0 && r.release > f.until }
+
+// checkLimit applies to a field as a whole, not to its entries.
+func (r *reader) checkLimit(value any, f *field, at Path) {
+	if f.limit == 0 || r.release < limitsSince {
+		return
+	}
+	length, unit := 0, "characters"
+	switch value := value.(type) {
+	case string:
+		length = utf8.RuneCountInString(value)
+	case []any:
+		length, unit = len(value), "entries"
+	}
+	if length > f.limit {
+		r.fail(at, "shorten it, or split it", "has %d %s, and Calico allows %d since v3.%d", length, unit, f.limit, limitsSince)
+	}
 }
 
 func (r *reader) decodeStruct(value any, into reflect.Value, at Path) {
@@ -98,6 +118,7 @@ func (r *reader) decodeStruct(value any, into reflect.Value, at Path) {
 		target := into.FieldByIndex(f.index)
 		switch isUnset := entry == nil || entry == "" && target.Kind() == reflect.String; {
 		case !isUnset:
+			r.checkLimit(entry, f, append(at, f.name))
 			r.decode(entry, target, f, append(at, f.name))
 		case f.required && len(f.enum) > 0:
 			r.fail(at.to(f.name), "set it to one of "+strings.Join(f.enum, ", "), "is missing")
@@ -123,6 +144,8 @@ func (r *reader) reportUnknown(entries map[string]any, fields []field, at Path) 
 		case slices.Contains(names, key) || len(r.defects) == maxProblems:
 		case i < 0:
 			r.fail(at.to(key), diag.Suggest(key, names, "the fields here are "+strings.Join(names, ", ")), "unknown field")
+		case r.hasDropped(&fields[i]):
+			r.fail(at.to(key), "remove it", "unknown field after Calico v3.%d", fields[i].until)
 		case r.release < fields[i].since:
 			r.fail(at.to(key), "remove it, or upgrade first", "unknown field before Calico v3.%d", fields[i].since)
 		default:

@@ -25,6 +25,7 @@ type ipamSpec struct {
 	MaxBlocksPerHost             int    `json:"maxBlocksPerHost,omitempty" range:"0,1000000"`
 	AutoAllocateBlocks           *bool  `json:"autoAllocateBlocks,omitempty"`
 	KubeVirtVMAddressPersistence string `json:"kubeVirtVMAddressPersistence,omitempty" enum:"Enabled,Disabled" since:"32"`
+	IPCooldownSeconds            int    `json:"ipCooldownSeconds,omitempty" range:"0,1200" since:"33"`
 }
 
 func (s *ipamSpec) setDefaults(*reader) {

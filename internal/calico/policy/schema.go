@@ -14,6 +14,8 @@ type field struct {
 	// since is the first release that has the field, and only a word that its kind's name must contain.
 	since release
 	only  string
+	// until, if set, is the last release that has it.
+	until release
 
 	required bool
 	enum     []string
@@ -24,7 +26,11 @@ type field struct {
 	bounds, items []int64
 	// unique is the release from which a list may hold no entry twice.
 	unique release
+	// limit is the most entries of a list or characters of a text, from the release limitsSince on.
+	limit int
 }
+
+const limitsSince release = 33
 
 var fieldsByType sync.Map
 
@@ -46,7 +52,10 @@ func fieldsOf(t reflect.Type) []field {
 func newField(name string, f reflect.StructField) field {
 	since, _ := strconv.Atoi(f.Tag.Get("since"))
 	unique, _ := strconv.Atoi(f.Tag.Get("unique"))
+	until, _ := strconv.Atoi(f.Tag.Get("until"))
+	limit, _ := strconv.Atoi(f.Tag.Get("limit"))
 	return field{
+		until: release(until), limit: limit,
 		name: name, index: f.Index, since: release(since), only: f.Tag.Get("only"), unique: release(unique),
 		required: f.Tag.Get("required") != "", anyCase: f.Tag.Get("anyCase") != "",
 		enum: words(f.Tag.Get("enum")), format: formats[f.Tag.Get("format")],

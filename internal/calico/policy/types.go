@@ -33,15 +33,15 @@ type Spec struct {
 	StagedAction           string      `json:"stagedAction,omitempty" enum:"Set,Delete,Learn,Ignore" only:"Staged"`
 	Tier                   string      `json:"tier,omitempty" format:"name"`
 	Order                  *float64    `json:"order,omitempty"`
-	Ingress                []Rule      `json:"ingress,omitempty"`
-	Egress                 []Rule      `json:"egress,omitempty"`
-	Selector               string      `json:"selector,omitempty" format:"selector"`
+	Ingress                []Rule      `json:"ingress,omitempty" limit:"1024"`
+	Egress                 []Rule      `json:"egress,omitempty" limit:"1024"`
+	Selector               string      `json:"selector,omitempty" format:"selector" limit:"1024"`
 	Types                  []Direction `json:"types,omitempty" enum:"Ingress,Egress" anyCase:"true" unique:"31"`
 	DoNotTrack             bool        `json:"doNotTrack,omitempty" only:"Global"`
 	PreDNAT                bool        `json:"preDNAT,omitempty" only:"Global"`
 	ApplyOnForward         bool        `json:"applyOnForward,omitempty" only:"Global"`
-	ServiceAccountSelector string      `json:"serviceAccountSelector,omitempty" format:"selector"`
-	NamespaceSelector      string      `json:"namespaceSelector,omitempty" format:"selector" only:"Global"`
+	ServiceAccountSelector string      `json:"serviceAccountSelector,omitempty" format:"selector" limit:"1024"`
+	NamespaceSelector      string      `json:"namespaceSelector,omitempty" format:"selector" only:"Global" limit:"1024"`
 	PerformanceHints       []string    `json:"performanceHints,omitempty" enum:"AssumeNeededOnEveryNode" unique:"31"`
 }
 
@@ -61,14 +61,14 @@ type Rule struct {
 
 // Entity is the source or the destination of a rule.
 type Entity struct {
-	Nets              []string             `json:"nets,omitempty" format:"network" unique:"32"`
-	Selector          string               `json:"selector,omitempty" format:"selector"`
-	NamespaceSelector string               `json:"namespaceSelector,omitempty" format:"peerNamespaces"`
+	Nets              []string             `json:"nets,omitempty" format:"network" unique:"32" limit:"256"`
+	Selector          string               `json:"selector,omitempty" format:"selector" limit:"1024"`
+	NamespaceSelector string               `json:"namespaceSelector,omitempty" format:"peerNamespaces" limit:"1024"`
 	Services          *ServiceMatch        `json:"services,omitempty"`
-	Ports             []intstr.IntOrString `json:"ports,omitempty" format:"port"`
-	NotNets           []string             `json:"notNets,omitempty" format:"network"`
-	NotSelector       string               `json:"notSelector,omitempty" format:"anySelector"`
-	NotPorts          []intstr.IntOrString `json:"notPorts,omitempty" format:"port"`
+	Ports             []intstr.IntOrString `json:"ports,omitempty" format:"port" limit:"50"`
+	NotNets           []string             `json:"notNets,omitempty" format:"network" unique:"33" limit:"256"`
+	NotSelector       string               `json:"notSelector,omitempty" format:"anySelector" limit:"1024"`
+	NotPorts          []intstr.IntOrString `json:"notPorts,omitempty" format:"port" limit:"50"`
 	ServiceAccounts   *ServiceAccountMatch `json:"serviceAccounts,omitempty"`
 }
 

@@ -2,6 +2,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"path"
@@ -10,24 +11,30 @@ import (
 	"text/tabwriter"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
+	"github.com/calico-gitops/calico-gitops/render"
 )
 
 // Cluster is one row. An invalid cluster has errors in place of settings.
 type Cluster struct {
-	Name        string                   `json:"name"`
-	Path        string                   `json:"path"`
-	Version     string                   `json:"version,omitempty"`
-	Provider    v1alpha1.Provider        `json:"provider,omitempty"`
-	Datastore   v1alpha1.DatastoreType   `json:"datastore,omitempty"`
-	Backend     v1alpha1.Backend         `json:"backend,omitempty"`
-	IPAM        v1alpha1.IPAM            `json:"ipam,omitempty"`
-	Pools       []Pool                   `json:"pools,omitempty"`
-	Dataplane   v1alpha1.Dataplane       `json:"dataplane,omitempty"`
-	WireGuard   bool                     `json:"wireguard"`
-	AutoScaling v1alpha1.AutoScalingMode `json:"autoScaling,omitempty"`
-	Errors      diag.List                `json:"errors,omitempty"`
+	Name    string `json:"name"`
+	Path    string `json:"path"`
+	Version string `json:"version,omitempty"`
+	// ImageVersion is the release that calico-node's rendered image names, if the cluster renders and its tag names one.
+	ImageVersion string                   `json:"imageVersion,omitempty"`
+	OutOfSupport bool                     `json:"outOfSupport,omitempty"`
+	Provider     v1alpha1.Provider        `json:"provider,omitempty"`
+	Datastore    v1alpha1.DatastoreType   `json:"datastore,omitempty"`
+	Backend      v1alpha1.Backend         `json:"backend,omitempty"`
+	IPAM         v1alpha1.IPAM            `json:"ipam,omitempty"`
+	Pools        []Pool                   `json:"pools,omitempty"`
+	Dataplane    v1alpha1.Dataplane       `json:"dataplane,omitempty"`
+	WireGuard    bool                     `json:"wireguard"`
+	AutoScaling  v1alpha1.AutoScalingMode `json:"autoScaling,omitempty"`
+	Errors       diag.List                `json:"errors,omitempty"`
 }
 
 // Pool is one of a cluster's ranges.
@@ -51,6 +58,11 @@ func Describe(place Place) Cluster {
 		Provider: spec.Provider, Datastore: spec.Datastore.Type, Backend: spec.Backend,
 		IPAM: spec.IPAM, Dataplane: spec.Dataplane, WireGuard: spec.WireGuard.Enabled, AutoScaling: spec.AutoScaling.Mode,
 	}
+	// A patch may have set another image. What keeps a cluster from rendering is for validate to report.
+	if rendered, err := render.Lenient(place.Tree, dir); err == nil {
+		cluster.ImageVersion = plan.Observe(rendered.Objects).Images["node"]
+	}
+	cluster.OutOfSupport = calico.IsOutOfSupport(cluster.runningVersion())
 	for _, pool := range spec.IPPools {
 		cluster.Pools = append(cluster.Pools, Pool{pool.Name, pool.CIDR, pool.Encapsulation, pool.Disabled})
 	}
@@ -64,7 +76,7 @@ func WriteTable(w io.Writer, clusters []Cluster) error {
 		uses[cluster.Name]++
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CLUSTER\tVERSION\tENCAPSULATION\tPOOLS\tBACKEND\tDATAPLANE\tAUTOSCALING")
+	fmt.Fprintln(table, "CLUSTER\tVERSION\tENCAPSULATION\tPOOLS\tBACKEND\tDATAPLANE\tAUTOSCALING\tNOTE")
 	for _, cluster := range clusters {
 		name := cluster.Name
 		if uses[name] > 1 {
@@ -77,7 +89,7 @@ func WriteTable(w io.Writer, clusters []Cluster) error {
 
 func (c Cluster) cells() []string {
 	if len(c.Errors) > 0 {
-		return []string{"invalid", "-", "-", "-", "-", "-"}
+		return []string{"invalid", "-", "-", "-", "-", "-", "-"}
 	}
 	var encapsulations, ranges []string
 	for _, pool := range c.Pools {
@@ -96,5 +108,22 @@ func (c Cluster) cells() []string {
 	if c.WireGuard {
 		encapsulation += "+WireGuard"
 	}
-	return []string{c.Version, encapsulation, strings.Join(ranges, ","), string(c.Backend), string(c.Dataplane), string(c.AutoScaling)}
+	return []string{c.runningVersion(), encapsulation, strings.Join(ranges, ","), string(c.Backend), string(c.Dataplane), string(c.AutoScaling), c.note()}
+}
+
+func (c Cluster) runningVersion() string { return cmp.Or(c.ImageVersion, c.Version) }
+
+func (c Cluster) note() string {
+	var notes []string
+	if c.OutOfSupport {
+		notes = append(notes, "out of support")
+	}
+	switch c.ImageVersion {
+	case c.Version:
+	case "":
+		notes = append(notes, "the image's version is not known")
+	default:
+		notes = append(notes, "spec.version is "+c.Version)
+	}
+	return cmp.Or(strings.Join(notes, "; "), "-")
 }

@@ -9,36 +9,25 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
-// SetVersion takes the release that the source has, or else the nearest supported one.
-func (d *Draft) SetVersion(version string, from Origin) {
-	version = "v" + strings.TrimPrefix(strings.ToLower(version), "v")
-	supported := calico.Versions()
-	nearest := nearestRelease(version, supported)
-	minor, ok := calico.Minor(version)
-	d.Set("version", nearest, from)
-	switch target, _ := calico.Minor(nearest); {
-	case version == nearest:
-	case !ok || !strings.HasPrefix(version, "v3.") || minor > target:
-		d.Fail(from, fmt.Sprintf("Calico %s is not supported", diag.Quote(version)), "calico-gitops knows "+strings.Join(supported, ", "))
-	case minor < target-1:
-		d.Note(from, fmt.Sprintf("Calico %s is not supported, so the file has %s", version, nearest),
-			"upgrade one minor version at a time with the present installer before you adopt the cluster")
+// SetVersion takes the release that the source has or, for one that is too old, the oldest supported one. It never takes an older one.
+func (d *Draft) SetVersion(tag string, from Origin) {
+	tag = "v" + strings.TrimPrefix(strings.ToLower(tag), "v")
+	version, _, hasPatch := calico.ParseVersion(tag)
+	minor, ok := calico.Minor(tag)
+	nearest := calico.Nearest(tag)
+	d.Set("version", nearest.Version, from)
+	switch replaced := fmt.Sprintf("Calico %s is not supported, so the file has %s", tag, nearest.Version); {
+	case !ok || !strings.HasPrefix(tag, "v3.") || minor > nearest.Minor:
+		d.Fail(from, fmt.Sprintf("Calico %s is not supported", diag.Quote(tag)), "calico-gitops knows "+strings.Join(calico.Versions(), ", "))
+	case minor == nearest.Minor && hasPatch:
+		d.Set("version", version.String(), from)
+	case minor == nearest.Minor:
+		d.Note(from, fmt.Sprintf("%s names no patch, so the file has %s", diag.Quote(tag), nearest.Version), "if a later one runs, set version to that")
+	case minor < nearest.UpgradesFrom:
+		d.Note(from, replaced, fmt.Sprintf("upgrade to v3.%d or later with the present installer before you adopt the cluster", nearest.UpgradesFrom))
 	default:
-		d.Note(from, fmt.Sprintf("Calico %s is not supported, so the file has %s", version, nearest),
-			"adopting the cluster moves it to that release")
+		d.Note(from, replaced, "adopting the cluster moves it to that release")
 	}
-}
-
-// nearestRelease returns version if it is supported, or else the last release up to its minor version, or else the first.
-func nearestRelease(version string, supported []string) string {
-	nearest := supported[0]
-	minor, _ := calico.Minor(version)
-	for _, candidate := range supported {
-		if m, _ := calico.Minor(candidate); m <= minor && nearest != version {
-			nearest = candidate
-		}
-	}
-	return nearest
 }
 
 // Version returns what SetVersion chose.

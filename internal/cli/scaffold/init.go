@@ -107,9 +107,8 @@ func hasClusters(dir string) bool {
 
 // cluster returns the first file, checked as an import is so that errors name the flags.
 func (r Repository) cluster() (Cluster, error) {
-	versions := calico.Versions()
 	draft := importer.NewDraft("")
-	draft.Set("version", cmp.Or(r.Version, versions[len(versions)-1]), importer.Origin{Name: "--version"})
+	draft.Set("version", cmp.Or(r.Version, calico.DefaultVersion()), importer.Origin{Name: "--version"})
 	cidrs := r.PodCIDRs
 	if len(cidrs) == 0 {
 		cidrs = []string{DefaultPodCIDR}

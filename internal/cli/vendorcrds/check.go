@@ -5,14 +5,12 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
-
-	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
-	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
 )
 
@@ -59,11 +57,16 @@ func Existing(file, version string) []byte {
 }
 
 func warnIfAltered(warnings io.Writer, name string, data []byte, version string) {
-	release, _ := calico.Lookup(version)
-	if text, _ := yamlfile.Text(name, data); fmt.Sprintf("%x", sha256.Sum256(text)) != release.CRDsSHA256 {
+	text, _ := yamlfile.Text(name, data)
+	switch published := calico.Nearest(version).CRDChecksums[version]; published {
+	case fmt.Sprintf("%x", sha256.Sum256(text)):
+	case "":
+		fmt.Fprintf(warnings, "warning: %s fits Calico %s, whose checksum calico-gitops does not know; review it before you commit it\n",
+			diag.OneLine(name), version)
+	default:
 		fmt.Fprintf(warnings,
 			"warning: %s fits Calico %s, but is not the very file that Calico published (SHA-256 %s); review it before you commit it\n",
-			diag.OneLine(name), version, release.CRDsSHA256)
+			diag.OneLine(name), version, published)
 	}
 }
 
@@ -73,21 +76,16 @@ func check(name string, data []byte, version string) error {
 	if err != nil {
 		return err
 	}
-	object, _ := set.Get(manifest.CalicoCRDID("felixconfigurations"))
-	var crd apiextensionsv1.CustomResourceDefinition
-	if err := object.Decode(&crd); err != nil {
+	schema, err := crds.FelixSchema(set, version)
+	if err != nil {
 		return localfile.Problem(name, err)
 	}
-	var known map[string]apiextensionsv1.JSONSchemaProps
-	if schema := crd.Spec.Versions[0].Schema; schema != nil && schema.OpenAPIV3Schema != nil {
-		known = schema.OpenAPIV3Schema.Properties["spec"].Properties
+	if _, isKnown := calico.Lookup(version); !isKnown {
+		// A later minor version may drop fields.
+		return nil
 	}
-	var missing []string
-	for _, field := range calico.FelixFields(version) {
-		if _, ok := known[field.Name]; !ok {
-			missing = append(missing, field.Name)
-		}
-	}
+	has := schema.Names()
+	missing := slices.DeleteFunc(calico.FelixFields(version).Names(), func(field string) bool { return slices.Contains(has, field) })
 	if len(missing) > 0 {
 		return localfile.Problem(name,
 			fmt.Errorf("is not the file of %s: its FelixConfiguration lacks %s", version, diag.Enumerate(missing, 3)))

@@ -130,9 +130,25 @@ func (b *build) addResources(l *Layer, items []Item) []Item {
 
 func duplicate(item Item, first diag.Position) diag.Problem {
 	if first.File == "" {
-		return entry{Position: item.Source}.problem("change it with a setting or a patch", "%s is already rendered", item.ID)
+		return entry{Position: item.Source}.problem(FixRendered(item.ID), "%s is already rendered", item.ID)
 	}
 	return entry{Position: item.Source}.problem("remove or rename one of them", "%s is already defined at %s", item.ID, first)
+}
+
+// settingsByKind names the settings that render Calico's objects.
+var settingsByKind = map[string]string{
+	"FelixConfiguration": "spec.felix", "IPPool": "spec.ipPools", "BGPConfiguration": "spec.bgp", "BGPPeer": "spec.bgp.peers",
+	"IPAMConfig": "spec.ipamConfig", "KubeControllersConfiguration": "spec.kubeControllers",
+}
+
+// FixRendered says what to do with one of the user's objects that is rendered anyway.
+func FixRendered(id manifest.ID) string {
+	setting, hasSetting := settingsByKind[id.Kind]
+	if id.Group != manifest.CalicoGroup || !hasSetting {
+		return "change it with a setting or a patch"
+	}
+	return "set its fields under " + setting + " in networkconfig.yaml; or keep it as a patch: give it a file of its own with apiVersion: " +
+		manifest.CalicoGroup + "/v1, and list that as `- path: FILE` under patches, in place of resources"
 }
 
 func (b *build) step(s *step, items []Item) []Item {

@@ -74,16 +74,6 @@ func accepted(check func(string) []string, what, fix string) func(string) (strin
 	}
 }
 
-func supportedVersions() string { return strings.Join(calico.Versions(), ", ") }
-
-func canonicalVersion(text string) (string, error) {
-	version := "v" + strings.TrimPrefix(strings.ToLower(text), "v")
-	if _, ok := calico.Lookup(version); !ok {
-		return "", invalidValue(text, "is not a supported Calico version", "use one of "+supportedVersions())
-	}
-	return version, nil
-}
-
 func canonicalCIDR(text string) (string, error) {
 	prefix, err := calico.ParseCIDR(text)
 	return prefix.String(), err

@@ -139,8 +139,8 @@ func (g *gardener) addIPAM() {
 			g.ignored(given, "since "+vxlan.field+" makes the IPAM calico-ipam", "set it to calico-ipam")
 		}
 		if g.config.below("overlay") != nil && !g.on("overlay.enabled") {
-			g.warn(vxlan, "makes no tunnel with the overlay off, but changes the IPAM to calico-ipam, as in Gardener",
-				"remove it, or set ipam.type to calico-ipam")
+			g.warn(vxlan, "makes no tunnel with the overlay off, but changes the IPAM to calico-ipam, as in Gardener, "+
+				"whose addresses cloud routes do not reach", "remove it, or set ipam.type to calico-ipam")
 		}
 	}
 	g.set("ipam", ipam.text, ipam.from)

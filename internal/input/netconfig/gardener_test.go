@@ -121,6 +121,12 @@ var _ = Describe("a Gardener file", func() {
 		Entry("for clusterCIDR and podCIDR", network(""), strings.Replace(network(""), "podCIDR", "clusterCIDR", 1)),
 	)
 
+	It("warns once of vxlan with the overlay off, and never says that a true field is false", func() {
+		Expect(alone(network(off + vxlan)).mustLoad().Warnings).To(HaveExactElements(MatchError(ContainSubstring("makes no tunnel"))))
+		Expect(alone(network(off + "ipam: {type: calico-ipam}")).mustLoad().Warnings.Error()).To(And(
+			ContainSubstring("ipam.type: leaves calico-kube-controllers out"), Not(ContainSubstring("is false"))))
+	})
+
 	DescribeTable("warns where a field does not do what it says",
 		func(file any, want ...string) {
 			Expect(alone(file).mustLoad().Warnings.Error()).To(containAll(want...))

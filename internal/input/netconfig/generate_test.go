@@ -147,19 +147,16 @@ func (c comments) schema(s *shape) *jsonSchema {
 }
 
 func describeText(s *shape, out *jsonSchema) {
-	values, spellings := s.enum, s.enum
+	values, pattern := s.enum, anyCase(append(slices.Clone(s.enum), "")...)
 	if s.format == "version" {
-		values = calico.Versions()
-		for _, version := range values {
-			spellings = append(spellings, version, version[1:])
-		}
+		values, pattern = calico.Versions(), `^([Vv]?3\.[0-9]+\.[0-9]+)?$`
 	}
 	if values == nil {
 		out.Type = []string{"string", "number", "boolean", "null"}
 		return
 	}
 	// The first choice is what editors offer.
-	out.AnyOf = []*jsonSchema{{}, {Type: []string{"string", "null"}, Pattern: anyCase(append(slices.Clone(spellings), "")...)}}
+	out.AnyOf = []*jsonSchema{{}, {Type: []string{"string", "null"}, Pattern: pattern}}
 	for _, value := range values {
 		out.AnyOf[0].Enum = append(out.AnyOf[0].Enum, value)
 	}

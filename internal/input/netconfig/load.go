@@ -13,6 +13,7 @@ import (
 	"testing/fstest"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
@@ -35,6 +36,8 @@ type Config struct {
 	// empty, and its paths are relative to the repository's root.
 	Spec     v1alpha1.NetworkConfigSpec
 	Warnings diag.List
+	// FelixFields are those of Spec.Version. They are nil if they must come from vendored CRDs that cannot be read.
+	FelixFields calico.FelixSchema
 
 	given *value
 }
@@ -78,7 +81,8 @@ func LoadFile(tree repo.Tree, file string) (*Config, error) {
 		given = l.merge(specShape, given, layer)
 	}
 	config := &Config{File: file, Spec: effective(given), given: given}
-	validate(config, &l.report)
+	config.FelixFields = felixSchemaOf(tree, &config.Spec)
+	validate(tree, config, &l.report)
 	if len(l.problems) > 0 {
 		return nil, l.problems.Err()
 	}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
@@ -18,9 +19,10 @@ type checker struct {
 	values *value
 }
 
-func validate(config *Config, rep *report) {
+func validate(tree repo.Tree, config *Config, rep *report) {
 	c := &checker{NetworkConfigSpec: &config.Spec, config: config, report: rep}
 	c.checkRequired(specShape, config.given, "spec")
+	c.checkVersion(tree)
 	c.checkPools()
 	c.checkBackend()
 	c.checkMTU()
@@ -54,16 +56,19 @@ func (c *checker) checkRequired(s *shape, v *value, path string) {
 	}
 }
 
+// MissingPodRange begins the message for a Gardener file that has none.
+const MissingPodRange = "the pod CIDR of "
+
 func (c *checker) failRequired(parent *value, path, name string) {
 	fix := "set it here, or in a file that this one extends"
 	switch {
 	case name == "cidr" && parent.fromGardener:
-		c.report.fail(parent, "the pod CIDR of "+parent.key+" is required, and is never guessed",
+		c.report.fail(parent, MissingPodRange+parent.key+" is required, and is never guessed",
 			"set a Network's spec.podCIDR or a Shoot's spec.networking.pods (status.networking.pods for a second family), "+
 				"or extend this file from a NetworkConfig that gives that pool a cidr")
 		return
 	case name == "version":
-		fix = "set it to one of " + supportedVersions()
+		fix = "set it to " + supportedVersions()
 	case name == "verdict":
 		fix = "set it to Allow or Deny"
 	case name == "ipPools":
@@ -103,6 +108,12 @@ func (c *checker) fail(field, message, fix string) {
 }
 
 func (c *checker) warn(field, message, fix string) { c.report.warn(c.locate(field), message, fix) }
+
+// hasWarning reports whether what decides a field has been warned of, so that its consequences need not be.
+func (c *checker) hasWarning(field string) bool {
+	v := c.locate(field)
+	return slices.ContainsFunc(c.report.warnings, func(p diag.Problem) bool { return p.Position == v.at && p.Field == v.field })
+}
 
 // conflict refuses two fields whose values cannot work together, if broken. The reason may be empty.
 func (c *checker) conflict(broken bool, field, other, reason, fix string) {

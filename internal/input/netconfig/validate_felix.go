@@ -81,7 +81,7 @@ func (c *checker) failOwnedBy(field, owner string) {
 func (c *checker) checkNodeEnv() {
 	for name := range c.Node.Env {
 		field := "spec.node.env." + name
-		felix, _ := calico.FelixFieldByEnv(c.Version, name)
+		felix, _ := c.config.FelixFields.ByEnv(name)
 		_, inExtra := c.Felix.Extra[felix.Name]
 		switch owner, taken := SettingForEnv(c.Version, name); {
 		case len(validation.IsCIdentifier(name)) > 0:
@@ -96,15 +96,15 @@ func (c *checker) checkNodeEnv() {
 
 // checkFelixExtra also gives each value its canonical spelling, which only the version's table can tell.
 func (c *checker) checkFelixExtra() {
-	if _, known := calico.Lookup(c.Version); !known {
+	if c.Version == "" || c.unknown("spec.version") || c.config.FelixFields == nil {
 		return
 	}
 	for name, given := range c.Felix.Extra {
 		field := "spec.felix.extra." + name
-		felix, exists := calico.LookupFelix(c.Version, name)
+		felix, exists := c.config.FelixFields.Lookup(name)
 		switch owner, taken := SettingForFelixField(name); {
 		case !exists:
-			c.fail(field, "is not a field of FelixConfiguration in Calico "+c.Version, suggestFelix(c.Version, name))
+			c.fail(field, "is not a field of FelixConfiguration in Calico "+c.Version, c.suggestFelix(name))
 		case taken:
 			c.failOwnedBy(field, owner)
 		case isReadByProbes(name):
@@ -137,7 +137,7 @@ func (c *checker) checkFelixValue(field string, felix calico.FelixField, raw []b
 		"Felix is set through its environment there", "set "+felix.Env+" in spec.node.env")
 }
 
-func suggestFelix(version, name string) string {
+func (c *checker) suggestFelix(name string) string {
 	others := slices.DeleteFunc(calico.Versions(), func(other string) bool {
 		_, has := calico.LookupFelix(other, name)
 		return !has
@@ -145,8 +145,10 @@ func suggestFelix(version, name string) string {
 	if len(others) > 0 {
 		return "remove it; only " + strings.Join(others, " or ") + " has it"
 	}
-	meant := nearestFelix(version, name)
+	meant := nearestFelix(c.config.FelixFields, name)
 	switch owner, taken := SettingForFelixField(meant); {
+	case meant == "" && calico.IsNewerThanKnown(c.Version) && c.CRDs == "":
+		return "if that patch has added it, set spec.crds and run `calico-gitops vendor-crds`"
 	case meant == "" || owner == notSettable:
 		return "check its name in Calico's reference"
 	case taken:
@@ -158,15 +160,11 @@ func suggestFelix(version, name string) string {
 }
 
 // nearestFelix returns the field that a variable's name or a typo stands for, or "".
-func nearestFelix(version, name string) string {
-	if field, ok := calico.FelixFieldByEnv(version, "FELIX_"+strings.TrimPrefix(name, "FELIX_")); ok {
+func nearestFelix(fields calico.FelixSchema, name string) string {
+	if field, ok := fields.ByEnv("FELIX_" + strings.TrimPrefix(name, "FELIX_")); ok {
 		return field.Name
 	}
-	var names []string
-	for _, field := range calico.FelixFields(version) {
-		names = append(names, field.Name)
-	}
-	return diag.Nearest(name, names)
+	return diag.Nearest(name, fields.Names())
 }
 
 // isReadByProbes reports whether calico-node's probes read a field's variable.

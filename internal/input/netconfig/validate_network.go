@@ -102,7 +102,7 @@ func (c *checker) checkBackend() {
 				"make sure that the nodes' network does")
 		}
 	}
-	if c.Backend == v1alpha1.BackendNone && !hostLocal {
+	if c.Backend == v1alpha1.BackendNone && !hostLocal && !c.hasWarning("spec.ipam") {
 		c.warn("spec.backend", "cloud routes follow each node's podCIDR, which "+c.describeField("spec.ipam")+" ignores",
 			"use host-local, unless something else routes Calico's blocks")
 	}

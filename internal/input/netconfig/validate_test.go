@@ -110,7 +110,7 @@ var _ = Describe("validation", func() {
 		Entry(nil, extra("healthport: 1"), "did you mean FELIX_HEALTHPORT in spec.node.env?"),
 		Entry(nil, extra("healthEnbled: true"), "check its name"),
 		Entry(nil, extra("FELIX_NETLINKTIMEOUTSECS: 1"), "did you mean netlinkTimeout?"),
-		Entry(nil, extra("istioAmbientMode: Enabled"), "in Calico v3.31.7", "only v3.32.1 has it"),
+		Entry(nil, extra("istioAmbientMode: Enabled"), "in Calico v3.31.7", "only v3.32.1 or v3.33.0 has it"),
 		Entry(nil, "version: v3.32.1\n"+extra("bpfRedirectToPeer: L2Only"), "use one of Enabled, Disabled"),
 		Entry(nil, extra("xdpEnabled: 1"), "not a boolean"),
 		Entry(nil, extra("metadataPort: 70000"), "0 to 65535"),

@@ -2,6 +2,7 @@ package netconfig
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,6 +43,12 @@ func (c *checker) checkWorkloads() {
 		c.fail("spec.apiServer.caBundle", "is required with spec.apiServer.enabled",
 			"paste the certificate of the CA that issued the server's")
 	}
+	for _, dir := range calico.HostPaths {
+		isMoved := path.Clean(dir.Of(c.Node.HostPaths)) != dir.Default()
+		isSharedWithMultus := strings.HasPrefix(dir.MountPath, "/host/")
+		c.conflict(isMoved && isSharedWithMultus && c.Multus.Enabled, "spec.node.hostPaths."+dir.Setting, "spec.multus.enabled",
+			"Multus is rendered for the usual directories", "install Multus yourself")
+	}
 	c.checkTypha()
 	c.checkKubeControllers()
 }
@@ -64,6 +71,11 @@ func (c *checker) checkKubeControllers() {
 	const field = "spec.kubeControllers.enabled"
 	switch needs := needsKubeControllers(c.NetworkConfigSpec); {
 	case c.KubeControllers.Enabled || needs == "":
+	case needs == "spec.ipam" && c.locate(field).fromGardener:
+		if !c.hasWarning(needs) {
+			c.warn(field, "leaves calico-kube-controllers out, as in Gardener, so the addresses of removed nodes are never freed",
+				"set "+field+" in a NetworkConfig that extends this file")
+		}
 	case needs == "spec.ipam":
 		c.warn(field, "is false, so the addresses of removed nodes are never freed under "+c.describeField(needs), "set it to true")
 	default:

@@ -158,7 +158,7 @@ var _ = DescribeTable("what cannot be carried over is listed with its line, in t
 	Entry("a difference between hosts", with("calico_mtu: 1400").and("group_vars/kube_node.yml", "calico_mtu: 8950"), "group_vars/kube_node.yml:1: calico_mtu: differs between cp and w1, w2"),
 	Entry("a value that only the control plane has", with("").and("host_vars/cp", "calico_mtu: 1400"), "host_vars/cp:1: calico_mtu: differs between cp and w1, w2"),
 	Entry("a tunnel MTU alone", with("calico_veth_mtu: 1400"), vars+":1: calico_veth_mtu: has no effect in Kubespray"),
-	Entry("an older release", with("calico_version: v3.29.1"), vars+":1: calico_version: Calico v3.29.1 is not supported, so the file has v3.31.7; upgrade one minor"),
+	Entry("an older release", with("calico_version: v3.29.1"), vars+":1: calico_version: Calico v3.29.1 is not supported, so the file has v3.31.7; adopting the cluster moves it"),
 	Entry("a setting that the release lacks", with("calico_version: 3.32.1\ncalico_iptables_lock_timeout_secs: 5"), vars+":2: calico_iptables_lock_timeout_secs (as spec.felix.extra.iptablesLockTimeout): is not a field"),
 	Entry("a variable that we set", with("calico_node_extra_envs: {NODENAME: x}"), vars+":1: calico_node_extra_envs.NODENAME (as spec.node.env.NODENAME): cannot be set"),
 	Entry("the API server", with("calico_apiserver_enabled: true"), vars+":1: calico_apiserver_enabled: is left out"),

@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/ansible"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -50,6 +51,7 @@ func Import(path string, extraVars []string) (*importer.Result, error) {
 		return nil, diag.Problem{Position: plugin.Position, Field: plugin.Name, Message: fmt.Sprintf("is %q, not calico", plugin.text()),
 			Fix: "if the cluster runs Canal, or Calico from a manifest, use import cluster"}
 	}
+	c.noteOldKubespray()
 	c.network()
 	c.felix()
 	c.bgp()
@@ -97,6 +99,24 @@ func newCluster(draft *importer.Draft, inventory *ansible.Inventory) (*cluster, 
 
 func (c *cluster) on(name string) host {
 	return host{Draft: c.Draft, name: name, vars: c.hostVars[name], used: c.used}
+}
+
+// oldestKubernetes is the oldest minor version that Kubespray 2.32 installs.
+const oldestKubernetes = 34
+
+// noteOldKubespray finds an inventory that today's Kubespray would refuse, and whose cluster may have other defaults.
+func (c *cluster) noteOldKubespray() {
+	version, isSet := c.vars["kube_version"]
+	if !isSet {
+		return
+	}
+	// Since 2.28 a version has no v.
+	minor, known := calico.Minor(version.Value.Value)
+	if known && (minor < oldestKubernetes || strings.HasPrefix(version.Value.Value, "v")) {
+		c.Note(importer.Origin{Position: version.Position, Name: "kube_version"},
+			"is that of an older Kubespray, but what the inventory leaves out was read with the defaults of 2.32. "+
+				"The cluster may run an older Calico and, if it was built before 2.19, IPIP and BIRD", "use import cluster, which reads what runs")
+	}
 }
 
 // perHostVariables are the variables that are meant to differ between hosts.

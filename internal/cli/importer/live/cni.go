@@ -3,12 +3,14 @@ package live
 import (
 	"cmp"
 	"encoding/json"
+	"path"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 )
 
@@ -47,8 +49,8 @@ func (c *cluster) readCNI() {
 	// 1500 is install-cni's own fallback.
 	text := strings.ReplaceAll(env.get("CNI_NETWORK_CONFIG"), "__CNI_MTU__", cmp.Or(env.get("CNI_MTU"), "1500"))
 	var list struct {
-		Name    string
-		Plugins []json.RawMessage
+		Name, CNIVersion string
+		Plugins          []json.RawMessage
 	}
 	var plugin calicoPlugin
 	hasPlugins := json.Unmarshal([]byte(text), &list) == nil && len(list.Plugins) > 0
@@ -59,6 +61,10 @@ func (c *cluster) readCNI() {
 		return
 	}
 	c.Set("cni.networkName", list.Name, c.cniOrigin("name"))
+	if list.CNIVersion != "" {
+		c.SetOptional("cni.version", list.CNIVersion, c.cniOrigin("cniVersion"))
+	}
+	c.readHostPaths()
 	c.readPlugin(plugin)
 	c.listUnknownKeys("", list.Plugins[0])
 	for _, other := range list.Plugins[1:] {
@@ -66,6 +72,14 @@ func (c *cluster) readCNI() {
 			c.Set("cni.bandwidth", true, c.cniOrigin(name))
 		} else if name != "portmap" {
 			c.Note(c.cniOrigin(name), "is a plugin that is not rendered", fixWithPatch)
+		}
+	}
+}
+
+func (c *cluster) readHostPaths() {
+	for _, dir := range calico.HostPaths {
+		if found := dir.In(c.agent.pod()); found != "" {
+			c.SetOptional("node.hostPaths."+dir.Setting, found, c.agent.at(dir.MountPath))
 		}
 	}
 }
@@ -110,12 +124,19 @@ func (c *cluster) listUnknownKeys(parent string, object json.RawMessage) {
 	var keys map[string]json.RawMessage
 	_ = json.Unmarshal(object, &keys)
 	for key, value := range keys {
-		if !slices.Contains(renderedKeys[parent], key) {
+		isRendered := slices.Contains(renderedKeys[parent], key) || key == "nodename_file" && c.namesNodeFile(value)
+		if !isRendered {
 			c.Note(c.cniOrigin(strings.TrimPrefix(parent+"."+key, ".")), "is not among the settings", fixWithPatch)
 		} else if parent == "" && renderedKeys[key] != nil {
 			c.listUnknownKeys(key, value)
 		}
 	}
+}
+
+// namesNodeFile reports whether a value is the file to which calico-node writes its node's name.
+func (c *cluster) namesNodeFile(value json.RawMessage) bool {
+	lib := c.agent.volumeAt(c.agent.container(nodeContainer), "/var/lib/calico").HostPath
+	return lib != nil && string(value) == strconv.Quote(path.Join(lib.Path, "nodename"))
 }
 
 func sameJSON(a, b string) bool {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -31,6 +32,10 @@ func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, r
 	if theirs.Tag == "" && isCalico {
 		theirs.Tag = c.version
 	}
+	if isCalico && theirs.Tag != ours.Tag && c.isVendorBuild(theirs.Tag) {
+		c.keepImage(ours, theirs, from)
+		return
+	}
 	switch {
 	case theirs.Tag == ours.Tag && theirs.Digest != ours.Digest:
 		c.SetOptional("images.digests."+ours.Repository+":"+ours.Tag, theirs.Digest, from)
@@ -41,12 +46,33 @@ func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, r
 	case strings.HasPrefix(strings.TrimPrefix(theirs.Repository, "docker.io/"), "calico/"):
 		// Older releases were published there, so it is not a mirror.
 		return
+	case theirs.Repository != ours.Repository:
+		c.Note(from, "comes from "+theirs.Repository+", which the file keeps", "see that it has the tag "+ours.Tag+", or change spec.images.mirrors")
 	}
 	if earlier, seen := repositories[ours.Repository]; seen && earlier != theirs.Repository {
 		c.Note(from, "takes "+ours.Repository+" from another place than other containers do", fixWithPatch)
 		return
 	}
 	repositories[ours.Repository] = theirs.Repository
+}
+
+// isVendorBuild reports whether a tag is another name for the release that the file has.
+func (c *cluster) isVendorBuild(tag string) bool {
+	release, _, namesRelease := calico.ParseVersion("v" + strings.TrimPrefix(tag, "v"))
+	if !namesRelease {
+		release, _, _ = calico.ParseVersion("v" + strings.TrimPrefix(c.version, "v"))
+	}
+	return release.String() == c.Version()
+}
+
+// keepImage maps one tag to another, so that the image cannot outlive an upgrade.
+func (c *cluster) keepImage(ours, theirs manifest.Image, from importer.Origin) {
+	name := ours.Repository + ":" + ours.Tag
+	c.SetOptional("images.mirrors."+name, theirs.Repository+":"+theirs.Tag, from)
+	if theirs.Digest != "" {
+		c.SetOptional("images.digests."+name, theirs.Digest, from)
+	}
+	c.Warn(from, "keeps its own image only while spec.version is "+ours.Tag, "change spec.images.mirrors with each upgrade")
 }
 
 // mirrorsOf returns the shortest prefixes, of depth elements or more, that map each repository to its mirror.

@@ -78,6 +78,9 @@ func (c *cluster) poolsFromEnv() []pool {
 	case len(pools) == 0 && c.usesEtcd():
 		c.Fail(c.agent.at(""), "keeps its pools in etcd, which is not read, and a pod range is never guessed",
 			"use import kubespray, or write the file from what calicoctl get ippool -o yaml shows")
+	case len(pools) == 0 && c.env.isTrue("NO_DEFAULT_POOLS"):
+		c.Fail(c.agent.at("NO_DEFAULT_POOLS"), "keeps calico-node from creating an IPPool, the cluster has none, and a pod range is never guessed",
+			"create the pool and import again, or write the file with init --pod-cidr")
 	case len(pools) == 0:
 		c.Fail(c.agent.at(""), "has no IPPool, and a pod range is never guessed", "wait until calico-node has started, or use init")
 	case c.usesEtcd() && !c.isOurs():

@@ -73,6 +73,11 @@ func (g *generator) addWorkloads(spec block) {
 	g.maybe(node, "logMTUIssues", true)
 	g.maybe(spec.at("kubeControllers"), "autoHostEndpoints", true)
 	g.maybe(spec, "multus", block{"enabled": true}, block{"enabled": true, "cniPluginsImage": "registry.example.com/cni-plugins:v1"})
+	g.maybe(cni, "version", "0.4.0", "1.0.0")
+	if spec["multus"] == nil {
+		g.maybe(node, "hostPaths", block{"cniBin": "/srv/cni/bin", "cniConf": "/srv/cni/conf"},
+			block{"cniLog": "/srv/log", "calicoLib": "/srv/lib", "calicoRun": "/srv/run"})
+	}
 	images := spec.at("images")
 	g.maybe(images, "mirrors", block{"quay.io": "mirror.example.com/quay"},
 		block{"quay.io/calico": "mirror.example.com/calico", "registry.k8s.io": "mirror.example.com/k8s"})

@@ -2,9 +2,12 @@ package manifesttest
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"k8s.io/apiextensions-apiserver/pkg/apis/apiextensions"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
@@ -30,6 +33,10 @@ func UpstreamFile(skip func(string, ...int), version, name string) []byte {
 		skip(UpstreamVariable + " is unset, so Calico's own manifests are not at hand")
 	}
 	data, err := os.ReadFile(filepath.Join(dir, "calico-"+version, name))
+	if errors.Is(err, fs.ErrNotExist) {
+		// A minor version can be read from its branch, before it has a tag.
+		data, err = os.ReadFile(filepath.Join(dir, "calico-"+version[:strings.LastIndexByte(version, '.')]+"-branch", name))
+	}
 	if err != nil {
 		panic(err)
 	}

@@ -1,0 +1,3 @@
+- {op: test, path: /spec/template/spec/initContainers/0/name, value: upgrade-ipam}
+- {op: replace, path: /spec/template/spec/initContainers/0/command, value: [/usr/bin/calico-ipam, -upgrade]}
+- {op: add, path: /spec/template/spec/initContainers/0/securityContext/runAsUser, value: 0}
