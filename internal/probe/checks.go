@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/probe"
 )
@@ -30,7 +31,7 @@ func ipHeader(ipv6 bool) int {
 	return ipv4Header
 }
 
-func (p *Pod) start(_ context.Context, task probe.Task) attempt {
+func (p *Pod) start(ctx context.Context, task probe.Task) attempt {
 	switch task.Kind {
 	case probe.PodTCP, probe.Service:
 		return exchange("tcp", task)
@@ -39,7 +40,7 @@ func (p *Pod) start(_ context.Context, task probe.Task) attempt {
 	case probe.Address:
 		return func(ctx context.Context) error { return connect(ctx, task.Address) }
 	case probe.APIServer:
-		return func(ctx context.Context) error { return handshake(ctx, p.APIServer) }
+		return handshake(ctx, p.APIServer)
 	case probe.DNS:
 		return func(ctx context.Context) error {
 			_, err := p.Resolver.LookupHost(ctx, clusterName)
@@ -111,14 +112,29 @@ func reachLocalPod(task probe.Task) attempt {
 	}
 }
 
+// handshakeTimeout allows for an API server that is busy, as it is when every Felix restarts.
+// Its kernel still accepts the connection at once, so a cut shows as soon as any other.
+const handshakeTimeout = 5 * time.Second
+
 // handshake goes as far as TLS, since the API server logs a connection that ends sooner.
-func handshake(ctx context.Context, address string) error {
-	conn, err := dial(ctx, "tcp", address)
-	if err != nil {
-		return err
+// It adds no load while the API server is still working on an earlier attempt.
+func handshake(task context.Context, address string) attempt {
+	var underWay atomic.Int32
+	return func(ctx context.Context) error {
+		if underWay.Load() > 0 {
+			return errSkipped
+		}
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		if err != nil {
+			return err
+		}
+		underWay.Add(1)
+		defer underWay.Add(-1)
+		patient, cancel := context.WithTimeout(task, handshakeTimeout)
+		defer cancel()
+		// Nothing is sent or believed, so the certificate does not matter.
+		secured := tls.Client(conn, &tls.Config{InsecureSkipVerify: true})
+		defer secured.Close()
+		return secured.HandshakeContext(patient)
 	}
-	// Nothing is sent or believed, so the certificate does not matter.
-	secured := tls.Client(conn, &tls.Config{InsecureSkipVerify: true})
-	defer secured.Close()
-	return secured.HandshakeContext(ctx)
 }

@@ -58,6 +58,9 @@ type runner struct {
 
 type attempt func(context.Context) error
 
+// errSkipped is the result of an attempt that has neither passed nor missed.
+var errSkipped = errors.New("skipped")
+
 type taskState struct {
 	stop context.CancelFunc
 	// asked cuts the wait for the next attempt short.
@@ -150,7 +153,7 @@ func (r *runner) record(state *taskState, began time.Time, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch {
-	case began.Before(state.passedAt):
+	case began.Before(state.passedAt), errors.Is(err, errSkipped):
 	case err == nil:
 		state.passedAt, state.misses = began, 0
 	default:

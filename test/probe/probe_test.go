@@ -5,10 +5,12 @@ package probe_test
 
 import (
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"io"
 	"log/slog"
 	"net"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -82,16 +84,17 @@ var _ = Describe("A node's probes", Ordered, func() {
 		Expect(cluster.Client.Get(ctx, client.ObjectKeyFromObject(object), &live)).To(Succeed())
 		return live.Status
 	}
-	// ask returns the first answer.
-	ask := func(tasks ...probe.Task) (answer probe.Report) {
+	// askPod returns the first answer.
+	askPod := func(n byte, tasks ...probe.Task) (answer probe.Report) {
 		GinkgoHelper()
 		questions++
 		patch := client.MergeFrom(object.DeepCopy())
-		object.Spec = probe.Assignment{Question: strconv.Itoa(questions), Pod: address(1), PodUID: "uid", Tasks: tasks}
+		object.Spec = probe.Assignment{Question: strconv.Itoa(questions), Pod: address(n), PodUID: "uid", Tasks: tasks}
 		Expect(cluster.Client.Patch(ctx, object, patch)).To(Succeed())
 		Eventually(func() string { answer = report(); return answer.Question }).Should(Equal(object.Spec.Question))
 		return answer
 	}
+	ask := func(tasks ...probe.Task) probe.Report { return askPod(1, tasks...) }
 
 	BeforeAll(func() {
 		cluster = must(testbed.Start(ctx, testbed.Options{}))
@@ -146,6 +149,21 @@ var _ = Describe("A node's probes", Ordered, func() {
 			return arrived.Load()
 		}).Should(BeNumerically(">=", 15))
 		Expect(largest.Load()).To(BeEquivalentTo(65535-20-8), "as large as loopback carries")
+	})
+
+	It("do not report an API server that is slow to shake hands, and do not press it", func() {
+		var connections atomic.Int64
+		busy := httptest.NewUnstartedServer(nil)
+		busy.TLS = &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+			connections.Add(1)
+			time.Sleep(3 * time.Second)
+			return nil, nil
+		}}
+		busy.StartTLS()
+		defer busy.Close()
+		defer background((&agent.Pod{UID: "uid", Address: address(5), APIServer: busy.Listener.Addr().String()}).Run)()
+		Expect(askPod(5, probe.Task{Check: probe.Check{Kind: probe.APIServer}}).Failures).To(BeEmpty())
+		Expect(connections.Load()).To(BeNumerically("<=", 2))
 	})
 
 	It("take no assignment from whoever lacks the pod's UID", func() {
