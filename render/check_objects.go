@@ -66,6 +66,9 @@ func (f *finisher) checkKind(object manifest.Object) bool {
 		f.fail(id, kustomize.FixSecret, "is a Secret")
 	case id.Group == v1alpha1.GroupVersion.Group:
 		f.fail(id, "apply it outside the render", "would have the controller manage itself")
+	case id.Group == "operator.tigera.io" && id.Kind == "Installation":
+		f.fail(id, "remove it, and turn it into settings with `calico-gitops import operator`; docs/adoption.md describes the handover",
+			"is for the Tigera operator, which would take this Calico over and delete it")
 	case id.Is(manifest.CRD) && (strings.HasSuffix(id.Name, "."+manifest.CalicoGroup) || strings.HasSuffix(id.Name, "s.projectcalico.org")):
 		f.fail(id, "run `calico-gitops vendor-crds`, which sets spec.crds", "is one of Calico's CRDs, which are always rendered")
 	case id.Is(manifest.CRD) && f.Multus.Enabled && id == crds.Multus().ID:

@@ -149,3 +149,8 @@ var _ = DescribeTable("an object of the user's that is rendered anyway is told h
 	Entry(nil, felix, "xdpEnabled: false", "spec.felix", "spec.xdpEnabled", "false"),
 	Entry(nil, pool, "cidr: 10.244.0.0/16, disableBGPExport: true", "spec.ipPools", "spec.disableBGPExport", "true"),
 )
+
+var _ = It("an Installation in an overlay gets a pointer to the import", func() {
+	repository := cluster("").with(files{"prod/own.yaml": "{apiVersion: operator.tigera.io/v1, kind: Installation, metadata: {name: default}}"})
+	Expect(repository.kustomized("resources: [own.yaml]").refusal()).To(MatchRegexp("^prod/own.yaml:1: .*calico-gitops import operator"))
+})

@@ -12,6 +12,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/kubespray"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/live"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer/operator"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/cli/scaffold"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -20,14 +21,14 @@ import (
 func newImportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import",
-		Short: "Convert from Gardener, Kubespray or a running cluster",
+		Short: "Convert from Gardener, Kubespray, the Tigera operator or a running cluster",
 		Long: `Writes a networkconfig.yaml with only what differs from the defaults. What cannot
 be carried over is listed on standard error, and at the top of the file.`,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("name a source: import gardener, import kubespray or import cluster")
+			return errors.New("name a source: import gardener, import kubespray, import operator or import cluster")
 		},
 	}
-	cmd.AddCommand(newImportGardenerCommand(), newImportKubesprayCommand(), newImportClusterCommand())
+	cmd.AddCommand(newImportGardenerCommand(), newImportKubesprayCommand(), newImportOperatorCommand(), newImportClusterCommand())
 	return cmd
 }
 
@@ -57,6 +58,20 @@ func newImportKubesprayCommand() *cobra.Command {
 	})
 	cmd.Flags().StringArrayVarP(&extraVars, "extra-vars", "e", nil,
 		"variables that win over the inventory's, as for ansible-playbook: name=value, JSON or @file")
+	return cmd
+}
+
+func newImportOperatorCommand() *cobra.Command {
+	var version string
+	cmd := withImportOutput(&cobra.Command{
+		Use:     "operator FILE...",
+		Short:   "Convert the Tigera operator's Installation, or its chart's values",
+		Example: "  calico-gitops import operator custom-resources.yaml --version v3.32.1 --out overlays/prod",
+		Args:    cobra.MinimumNArgs(1),
+	}, func(_ *cobra.Command, args []string) (*importer.Result, error) {
+		return operator.Import(args, version)
+	})
+	cmd.Flags().StringVar(&version, "version", "", "the Calico release that runs (default: what the files say)")
 	return cmd
 }
 

@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
@@ -267,7 +268,7 @@ spec: {selector: all(), types: [Ingress, Egress], ingress: [{action: Allow}]}`))
 			HaveEach(And(HaveField("Verb", "list"), Not(HaveField("Resource", "secrets"))))))
 	})
 
-	It("tells an empty cluster from one that the Tigera operator runs", func(ctx SpecContext) {
+	It("tells an empty cluster from one that the Tigera operator runs, and reads that one's Installation", func(ctx SpecContext) {
 		_, stderr, err := importCluster(cluster.Kubeconfig)
 		Expect(err).To(HaveOccurred())
 		Expect(stderr).To(ContainSubstring("use init"))
@@ -280,10 +281,43 @@ kind: DaemonSet
 metadata: {name: calico-node, namespace: calico-system}
 spec:
   selector: {matchLabels: {k8s-app: calico-node}}
-  template: {metadata: {labels: {k8s-app: calico-node}}, spec: {containers: [{name: calico-node, image: node}]}}
+  template: {metadata: {labels: {k8s-app: calico-node}}, spec: {containers: [{name: calico-node, image: node, env: [
+    {name: DATASTORE_TYPE, value: kubernetes}, {name: CALICO_NETWORKING_BACKEND, value: bird}, {name: FELIX_DEFAULTENDPOINTTOHOSTACTION, value: ACCEPT}]}]}}
 `)
 		_, stderr, err = importCluster(cluster.Kubeconfig)
 		Expect(err).To(HaveOccurred())
 		Expect(stderr).To(ContainSubstring("the Tigera operator runs this cluster's Calico"))
+
+		apply(ctx, crds.Open("v3.32.1"))
+		kubectl(ctx, "apply", strings.NewReplacer("verticalpodautoscalers", "installations", "VerticalPodAutoscaler", "Installation",
+			"autoscaling.k8s.io", "operator.tigera.io", "Namespaced", "Cluster").Replace(vpaCRD))
+		kubectl(ctx, "apply", `
+{apiVersion: operator.tigera.io/v1, kind: Installation, metadata: {name: default}, spec: {},
+  status: {calicoVersion: v3.32.1, computed: {variant: Calico, flexVolumePath: None, kubeletVolumePluginPath: None, controlPlaneReplicas: 3,
+    calicoNetwork: {bgp: Enabled, mtu: 1400, nodeAddressAutodetectionV4: {interface: eth1}, ipPools: [{name: pods, cidr: 10.244.0.0/16}]}}}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: IPPool, metadata: {name: pods}, spec: {cidr: 10.244.0.0/16, vxlanMode: Always, natOutgoing: true}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: BGPPeer, metadata: {name: tor}, spec: {peerIP: 192.0.2.1, asNumber: 65001}}
+---
+{apiVersion: crd.projectcalico.org/v1, kind: FelixConfiguration, metadata: {name: default}, spec: {wireguardEnabled: true}}
+`)
+		file, stderr, err := importCluster(cluster.Kubeconfig)
+		Expect(err).NotTo(HaveOccurred(), stderr)
+		Expect(stderr).To(And(ContainSubstring("status.computed.controlPlaneReplicas"), ContainSubstring("is run by the Tigera operator")))
+		Expect(file).To(MatchYAML(`
+apiVersion: calico-gitops.io/v1alpha1
+kind: NetworkConfig
+spec:
+  version: v3.32.1
+  cluster: {serviceCIDRs: [10.96.0.0/12]}
+  mtu: 1400
+  ipPools: [{name: pods, cidr: 10.244.0.0/16}]
+  ipAutodetection: {ipv4: interface=eth1}
+  wireguard: {enabled: true}
+  felix: {usageReportingEnabled: true}
+  bgp: {peers: [{name: tor, peerIP: 192.0.2.1, asNumber: 65001}]}
+  autoScaling: {mode: static}
+`))
 	})
 })

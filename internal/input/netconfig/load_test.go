@@ -123,7 +123,7 @@ var _ = Describe("defaults", func() {
 			IPAutodetection: v1alpha1.IPAutodetection{IPv4: "first-found", IPv6: "first-found"},
 			Felix:           v1alpha1.Felix{LogSeverityScreen: "Info", ReportingInterval: "0s", DefaultEndpointToHostAction: "Accept"},
 			CNI:             v1alpha1.CNI{NetworkName: "k8s-pod-network", Version: "0.3.1", LogLevel: "info", LogFilePath: "/var/log/calico/cni/cni.log"},
-			Node:            v1alpha1.Node{Privileged: true, MaxUnavailable: "1", HostPaths: v1alpha1.HostPaths{
+			Node: v1alpha1.Node{Privileged: true, MaxUnavailable: "1", HostPaths: v1alpha1.HostPaths{
 				CNIBin: "/opt/cni/bin", CNIConf: "/etc/cni/net.d", CNILog: "/var/log/calico/cni", CalicoLib: "/var/lib/calico", CalicoRun: "/var/run/calico",
 			}},
 			Typha:           v1alpha1.Typha{Enabled: true, Name: "calico-typha"},

@@ -9,6 +9,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -115,6 +116,11 @@ func (c *cluster) readKubeControllers() {
 	}
 	c.Set("kubeControllers.enabled", true, controllers.at(""))
 	c.SetOptional("kubeControllers.hostNetwork", controllers.pod().HostNetwork, controllers.at("hostNetwork"))
+	c.readControllersConfiguration(environmentOf(c.objects, controllers.container(controllersContainer)), controllers.at(""))
+}
+
+// readControllersConfiguration lets the variables of kube-controllers win over its object.
+func (c *cluster) readControllersConfiguration(env environment, controllers importer.Origin) {
 	var spec struct {
 		Port        *int32 `json:"prometheusMetricsPort"`
 		Controllers struct {
@@ -126,9 +132,8 @@ func (c *cluster) readKubeControllers() {
 		} `json:"controllers"`
 	}
 	object, _ := c.calicoSpec("KubeControllersConfiguration", "default", &spec)
-	env := environmentOf(c.objects, controllers.container(controllersContainer))
 	auto := cmp.Or(env.get("AUTO_HOST_ENDPOINTS"), spec.Controllers.Node.HostEndpoint.AutoCreate)
-	c.Set("kubeControllers.autoHostEndpoints", strings.EqualFold(auto, "Enabled"), controllers.at(""))
+	c.Set("kubeControllers.autoHostEndpoints", strings.EqualFold(auto, "Enabled"), controllers)
 	if from := origin(object.ID, "prometheusMetricsPort"); spec.Port != nil && *spec.Port == 0 {
 		c.SetOptional("metrics.kubeControllers.enabled", false, from)
 	} else if spec.Port != nil {

@@ -2,6 +2,7 @@
 package live
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
@@ -19,8 +20,6 @@ const (
 )
 
 var (
-	errOperator = errors.New("the Tigera operator runs this cluster's Calico (DaemonSet/calico-system/calico-node), and it cannot be imported or adopted in place; " +
-		`see "From the Tigera operator" in docs/adoption.md`)
 	errNativeCRDs = errors.New("this cluster keeps Calico's data in native projectcalico.org/v3 CRDs, which are not supported; leave it to its present installer")
 	errNoCalico   = errors.New("the cluster has no DaemonSet calico-node or canal, with a container calico-node, in kube-system; " +
 		"check --context, or use init for a cluster without Calico")
@@ -44,6 +43,10 @@ func Import(objects manifest.Set) (*importer.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.agent.id == operatorsAgent {
+		return c.importOperator()
+	}
+	c.noteManagers()
 	c.readVersion()
 	c.readDatastore()
 	c.readPools()
@@ -75,27 +78,26 @@ func Import(objects manifest.Set) (*importer.Result, error) {
 }
 
 func newCluster(objects manifest.Set) (*cluster, error) {
-	if objects.Has(idOf(manifest.DaemonSet, operatorNamespace, "calico-node")) {
-		return nil, errOperator
-	}
 	if objects.Has(manifest.NativePoolCRD) && len(objects.OfKind(manifest.IPPool)) == 0 {
 		return nil, errNativeCRDs
 	}
 	object, _ := objects.NodeAgent()
-	agent := workloadIn(objects, object.ID)
+	agent := cmp.Or(workloadIn(objects, operatorsAgent), workloadIn(objects, object.ID))
 	if agent.container(nodeContainer) == nil {
 		return nil, errNoCalico
 	}
-	c := &cluster{Draft: importer.NewDraft(agent.id.String()), objects: objects, agent: agent,
-		env: environmentOf(objects, agent.container(nodeContainer)), handled: map[string]bool{}}
+	return &cluster{Draft: importer.NewDraft(agent.id.String()), objects: objects, agent: agent,
+		env: environmentOf(objects, agent.container(nodeContainer)), handled: map[string]bool{}}, nil
+}
+
+func (c *cluster) noteManagers() {
 	const refused = "the controller refuses the cluster until it is handed over; see docs/adoption.md"
-	if _, managed := agent.Metadata.Annotations[gardenerOrigin]; managed {
-		c.Note(agent.at(gardenerOrigin), "says that Gardener still manages Calico", refused)
+	if _, managed := c.agent.Metadata.Annotations[gardenerOrigin]; managed {
+		c.Note(c.agent.at(gardenerOrigin), "says that Gardener still manages Calico", refused)
 	}
-	for _, owner := range agent.Metadata.OwnerReferences {
-		c.Note(agent.at("ownerReferences"), "says that "+owner.Kind+" "+owner.Name+" still manages Calico", refused)
+	for _, owner := range c.agent.Metadata.OwnerReferences {
+		c.Note(c.agent.at("ownerReferences"), "says that "+owner.Kind+" "+owner.Name+" still manages Calico", refused)
 	}
-	return c, nil
 }
 
 func (c *cluster) deployment(name string) *workload {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer/operator"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -42,6 +43,11 @@ var queries = []query{
 	{group: manifest.CalicoGroup, resource: "bgppeers"},
 	{group: manifest.CalicoGroup, resource: "kubecontrollersconfigurations"},
 	{group: manifest.CalicoGroup, resource: "clusterinformations"},
+	{group: operator.Group, resource: "installations", optional: true},
+	{group: operator.Group, resource: "apiservers", optional: true},
+	{group: operator.Group, resource: "goldmanes", optional: true},
+	{group: operator.Group, resource: "imagesets", optional: true},
+	{group: operator.Group, resource: "whiskers", optional: true},
 	{group: "networking.k8s.io", resource: "servicecidrs", optional: true},
 }
 
