@@ -79,15 +79,16 @@ var _ = Describe("fleet", func() {
 
 	It("lists every cluster in one table", func() {
 		Expect(run(dir, "fleet")).To(Equal(result{Stdout: "" +
-			"CLUSTER  VERSION  ENCAPSULATION    POOLS                            BACKEND  DATAPLANE  AUTOSCALING\n" +
-			"eu       v3.31.7  IPIP             10.1.0.0/16                      bird     iptables   cluster-proportional\n" +
-			"us       v3.32.1  VXLAN+WireGuard  10.2.0.0/16(disabled),fd00::/48  vxlan    ebpf       vpa\n" +
-			"garden   v3.31.7  None             10.3.0.0/16                      none     iptables   cluster-proportional\n"}))
+			"CLUSTER  VERSION  ENCAPSULATION    POOLS                            BACKEND  DATAPLANE  AUTOSCALING           NOTE\n" +
+			"eu       v3.31.7  IPIP             10.1.0.0/16                      bird     iptables   cluster-proportional  out of support\n" +
+			"us       v3.32.1  VXLAN+WireGuard  10.2.0.0/16(disabled),fd00::/48  vxlan    ebpf       vpa                   -\n" +
+			"garden   v3.31.7  None             10.3.0.0/16                      none     iptables   cluster-proportional  out of support\n"}))
 	})
 
 	It("gives JSON for the clusters below a path", func() {
 		Expect(run(dir, "fleet", "shoots", "-o", "json").Stdout).To(MatchJSON(`{"clusters": [{
-			"name": "garden", "path": "shoots/garden", "version": "v3.31.7", "provider": "calico", "datastore": "kubernetes",
+			"name": "garden", "path": "shoots/garden", "version": "v3.31.7", "imageVersion": "v3.31.7", "outOfSupport": true,
+			"provider": "calico", "datastore": "kubernetes",
 			"backend": "none", "ipam": "host-local", "dataplane": "iptables", "wireguard": false, "autoScaling": "cluster-proportional",
 			"pools": [{"name": "default-ipv4-ippool", "cidr": "10.3.0.0/16", "encapsulation": "None", "disabled": false}]}]}`))
 	})

@@ -21,7 +21,7 @@ var calicoDefaults = map[string]map[string]string{
 		"floatingIPs": "Disabled", "bpfConnectTimeLoadBalancing": "TCP", "bpfHostNetworkedNATWithoutCTLB": "Enabled",
 		"bpfExternalServiceMode": "Tunnel", "chainInsertMode": "Insert", "iptablesBackend": "Auto", "vxlanPort": "4789", "vxlanVNI": "4096",
 		"healthHost": "localhost", "prometheusGoMetricsEnabled": "true",
-		"prometheusProcessMetricsEnabled": "true", "iptablesLockTimeout": "10",
+		"prometheusProcessMetricsEnabled": "true", "iptablesLockTimeout": "10", "healthPort": "9099", "nftablesFlowTableOffload": "Disabled",
 	},
 	"BGPConfiguration": {
 		"asNumber": "64512", "listenPort": "179", "nodeToNodeMeshEnabled": "true",
