@@ -151,7 +151,8 @@ func (c *comparison) droppedFrom(live, rendered *workload) []string {
 		}
 		was, now := live.env(theirs, c.old.config), rendered.env(ours, c.new.config)
 		for _, name := range slices.Sorted(maps.Keys(was)) {
-			if LosesVariable(name, was[name], now[name]) && !(theirs.Name == nodeContainer && isReadForMeaning(name)) {
+			isComparedElsewhere := theirs.Name == nodeContainer && isReadForMeaning(name)
+			if !isComparedElsewhere && LosesVariable(name, was[name], now[name]) {
 				dropped = append(dropped, "the variable "+name+" in the container "+theirs.Name)
 			}
 		}
