@@ -13,7 +13,7 @@ import (
 var _ = Describe("A stage's wait", func() {
 	It("leaves out the nodes that calico-node is not meant for", func() {
 		const selector = "node: {nodeSelector: {network: calico}}"
-		e := newEnv(0)
+		e := newQuickEnv(0)
 		e.AddNode(testbed.Node{Name: "linux", Labels: map[string]string{"network": "calico"}})
 		e.AddNode(testbed.Node{Name: "windows", Labels: map[string]string{"network": "calico", corev1.LabelOSStable: "windows"}})
 		e.AddNode(testbed.Node{Name: "unselected"})
