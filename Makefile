@@ -17,7 +17,7 @@ DIST ?= dist
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 TRIMPATH ?= true
 # The end-to-end specs mostly wait, so several run at once, each on a control plane of its own.
-E2E_PROCS ?= 3
+E2E_PROCS ?= 4
 GUEST_KERNEL ?= $(CACHE)/guest-kernel
 RELEASE = go run ./hack/release -version "$(VERSION)" -image "$(IMAGE)" -out "$(DIST)" -platforms "$(PLATFORMS)" -trimpath=$(TRIMPATH)
 
