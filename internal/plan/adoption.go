@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"fmt"
 	"maps"
 	"path"
 	"reflect"
@@ -30,7 +29,7 @@ func LosesContainer(name string) bool { return !slices.Contains(replacedContaine
 // LosesVariable reports whether it matters that another installer's variable gets the rendered value, which may be none.
 func LosesVariable(name, value, rendered string) bool {
 	switch {
-	case replacedVariables.MatchString(name), strings.EqualFold(value, rendered), value == "":
+	case IsReplacedVariable(name), strings.EqualFold(value, rendered), value == "":
 		return false
 	case name == "LOG_LEVEL":
 		return value != "info"
@@ -121,8 +120,10 @@ func (c *comparison) droppedByAdoption() diag.List {
 			continue
 		}
 		switch d.topic {
-		case "felix", "bgp":
-			drop(d.fillIn(fmt.Sprintf("the value {from} of %s's {name}", map[string]string{"felix": "Felix", "bgp": "BGP"}[d.topic])))
+		case "felix":
+			drop(d.fillIn("the value {from} of Felix's {name}"))
+		case "bgp":
+			drop(d.fillIn("the value {from} of BGP's {name}"))
 		case "cni":
 			drop("the value of " + d.name + " in the CNI configuration")
 		case "flannel":
