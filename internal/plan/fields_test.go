@@ -135,7 +135,7 @@ var rulings = map[string]ruling{
 	"node.maxUnavailable":      {"", "3", Safe},
 	"node.nodeSelector":        {"", "{zone: a}", Disruptive},
 	"node.env":                 {"", "{SOMETHING: new}", Disruptive},
-	"cni.version":              {"", "1.0.0", Rolling},
+	"cni.version":              {"", "1.0.0", Disruptive},
 	"node.hostPaths.cniBin":    {"", "/srv/bin", Disruptive},
 	"node.hostPaths.cniConf":   {"", "/srv/conf", Disruptive},
 	"node.hostPaths.cniLog":    {"", "/srv/log", Disruptive},

@@ -111,7 +111,8 @@ var rules = []rule{
 
 	{"cni", named("name"), Forbidden, "Renames the CNI network from {from} to {to}, so the addresses of running pods are lost track of. Keep {from}."},
 	{"cni", all(named("ipam"), with("ipam", "ipFamilies")), implied, ""},
-	{"cni", named("log_*", "bandwidth", "cniVersion"), Rolling, "Changes {name} in the CNI configuration, for new pods."},
+	{"cni", named("cniVersion"), Disruptive, "Changes the CNI version from {from} to {to}. New pods get no network where the runtime, Multus or a chained plugin refuses it."},
+	{"cni", named("log_*", "bandwidth"), Rolling, "Changes {name} in the CNI configuration, for new pods."},
 	{"cni", nil, Disruptive, "Changes {name} in the CNI configuration, which is not known to be harmless to new pods."},
 	{"env", all(named("USE_POD_CIDR"), with("ipam")), implied, ""},
 	{"env", all(named("IP", "IP6", "CALICO_ROUTER_ID"), with("ipFamilies", "backend")), implied, ""},
