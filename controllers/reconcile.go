@@ -102,7 +102,7 @@ func (r *reconciler) step(ctx context.Context, sync *v1alpha1.NetworkSync, spec 
 		case rollout.RunProbes:
 			r.runProbes(sync, spec, effect)
 		case rollout.StopProbes:
-			r.probes.Stop()
+			r.probes.Stop(r.state.InForce().CalicoAPI())
 		case rollout.WakeAt:
 			r.stepsAgain = !effect.Time.After(now)
 			r.alarm.set(time.Until(effect.Time))
@@ -150,7 +150,7 @@ func (r *reconciler) audit() {
 func (r *reconciler) stop() {
 	r.poller.Follow(nil)
 	r.enforcer.Reset()
-	r.probes.Stop()
+	r.probes.Stop(r.state.InForce().CalicoAPI())
 	r.view.Stop()
 	r.reporter.forget()
 	r.state, r.nextAudit = rollout.Loaded(r.state.State), time.Time{}

@@ -22,6 +22,7 @@ for release in "$root"/base/versions/v*; do
 		pull "$release/$image" "quay.io/calico/$image:$release"
 	done
 done
+pull tigera-operator quay.io/tigera/operator:v1.42.3
 pull coredns registry.k8s.io/coredns/coredns:v1.12.1
 pull cluster-proportional-autoscaler registry.k8s.io/cpa/cluster-proportional-autoscaler:v1.10.3
 pull cpvpa registry.k8s.io/cpa/cpvpa:v0.8.10

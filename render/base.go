@@ -40,6 +40,7 @@ func (s settings) components() []string {
 		{"multus", s.Multus.Enabled},
 		{"etcd", s.etcd()},
 		{"etcd-tls", s.etcd() && s.Datastore.SecretName != ""},
+		{"native-crds", s.native()},
 		{"calico-ipam", s.IPAM == v1alpha1.IPAMCalico && !s.etcd()},
 		{"ebpf", s.ebpf()},
 		{"ebpf-lockdown", s.ebpf() && s.minor() == 31},

@@ -123,7 +123,7 @@ func checkASNumberRange(config *netconfig.Config, crds manifest.Set) diag.List {
 	}
 	var warnings diag.List
 	check := func(field, plural string, number int64) {
-		crd, _ := crds.Get(manifest.CalicoCRDID(plural))
+		crd, _ := crds.Get(manifest.CalicoCRDID(config.Spec.Datastore.API, plural))
 		if number > math.MaxInt32 && bytes.Contains(crd.JSON, []byte(`"asNumber":{"format":"int32"`)) {
 			warnings = append(warnings, diag.Problem{
 				Position: origin(config, field), Field: field,

@@ -57,6 +57,9 @@ func (g generator) calicoPlugin(plugin map[string]any) {
 	if len(g.CNI.FeatureControl) > 0 {
 		plugin["feature_control"] = g.CNI.FeatureControl
 	}
+	if g.native() {
+		plugin["calico_api_group"] = g.Datastore.API
+	}
 	if g.etcd() {
 		delete(plugin, "datastore_type")
 		delete(plugin, "nodename")

@@ -48,6 +48,10 @@ func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, erro
 	}
 	b.finished.write(files, "final")
 	root.Components = append(root.Components, "final")
+	if len(b.toNative) > 0 {
+		conversionPatches(b.toNative).write(files, "native")
+		root.Components = append(root.Components, "native")
+	}
 	if len(b.crds) > 0 {
 		// Last, out of the reach of every label and patch.
 		files["crds/crds.yaml"] = b.crds.YAML()

@@ -19,7 +19,7 @@ type generator struct {
 func generate(config *netconfig.Config, base manifest.Set, baseVersion string) (*editor, error) {
 	g := generator{settings{&config.Spec}, newEditor(base), baseVersion}
 	for _, part := range []func(){
-		g.backend, g.mtu, g.addresses, g.cni, g.datastore, g.apiEndpoint, g.underlay, g.flannel,
+		g.backend, g.mtu, g.addresses, g.cni, g.datastore, g.pinNativeAPI, g.apiEndpoint, g.underlay, g.flannel,
 		g.pools, g.ipamConfig, g.felix, g.bgp,
 		g.typha, g.kubeControllers, g.apiServer, g.multus, g.metrics, g.autoScaling, g.node, g.hostPaths, g.images,
 		// Last, since the other patches know typha by its first name.

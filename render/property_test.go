@@ -83,12 +83,20 @@ func expectPlainKustomizeToAgree(repository files) {
 	Expect(err).NotTo(HaveOccurred())
 	plain, err := kustomize.Files(exported).Build()
 	Expect(err).NotTo(HaveOccurred())
-	want, got := manifest.NewSet(plain...), repository.render().Objects
+	want, got := asStored(plain), repository.render().Objects
 	Expect(got).To(HaveLen(len(plain)))
 	for i := range want {
 		Expect(string(got[i].JSON)).To(Equal(string(want[i].JSON)), "%v", repository)
 	}
-	Expect(manifesttest.Parse(got.YAML()).Equal(got)).To(BeTrue())
+	Expect(asStored(manifesttest.Parse(got.YAML())).Equal(got)).To(BeTrue())
+}
+
+// asStored gives objects of the native CRDs the IDs that they have in a render.
+func asStored(objects []manifest.Object) manifest.Set {
+	for i := range objects {
+		objects[i].ID = objects[i].ID.Stored()
+	}
+	return manifest.NewSet(objects...)
 }
 
 var _ = Describe("any valid settings", func() {
@@ -125,7 +133,11 @@ var _ = Describe("any valid settings", func() {
 
 	It("pass Calico's own schemas, strictly", func() {
 		for _, version := range calico.Versions() {
-			schemas := manifesttest.NewSchemas(manifesttest.Parse(manifesttest.UpstreamFile(Skip, version, "crds.yaml")))
+			published := manifesttest.Parse(manifesttest.UpstreamFile(Skip, version, "crds.yaml"))
+			if calico.HasNativeCRDs(version) {
+				published = published.With(manifesttest.Parse(manifesttest.UpstreamFile(Skip, version, "calico-v3-crds.yaml"))...)
+			}
+			schemas := manifesttest.NewSchemas(published)
 			Expect(schemas.Violations(manifesttest.Parse([]byte(ownPool("{cidr: 1, typo: 1}"))))).To(ContainElements(ContainSubstring("typo"), ContainSubstring("cidr")))
 			checked := 0
 			for _, r := range randomRenders() {

@@ -67,9 +67,11 @@ type build struct {
 	objects     manifest.Set
 	warnings    diag.List
 
-	conversions []conversion
-	sources     map[manifest.ID]diag.Position
-	defects     map[manifest.ID]diag.List
+	// conversions lead from what users write to the stored form, and toNative from there to the native CRDs.
+	conversions, toNative []conversion
+
+	sources map[manifest.ID]diag.Position
+	defects map[manifest.ID]diag.List
 }
 
 func buildCluster(tree repo.Tree, dir string) (*build, error) {
@@ -102,6 +104,10 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		return nil, append(f.problems, allDefects(f.defects)...).Err()
 	}
 	b.finished, b.objects = f.editor, f.result().With(b.crds...)
+	if f.native() {
+		b.toNative = nativeConversions(b.objects)
+		b.objects = b.objects.With(storedForms(b.toNative)...)
+	}
 	f.checkNeeds(b.objects)
 	b.conversions, b.sources, b.defects = f.conversions, f.sources(), f.defects
 	b.warnings = slices.Concat(b.warnings, config.Warnings, b.user.Warnings, f.warnings, checkASNumberRange(config, b.crds)).Sorted()
@@ -157,21 +163,21 @@ func origin(config *netconfig.Config, field string) diag.Position {
 }
 
 func loadCRDs(tree repo.Tree, config *netconfig.Config) (manifest.Set, error) {
-	spec := settings{&config.Spec}
+	spec, variant := settings{&config.Spec}, crds.For(&config.Spec)
 	var set manifest.Set
 	switch {
 	case spec.etcd():
 	case spec.CRDs == "":
-		set = crds.Open(spec.Version)
+		set = variant.Open()
 	default:
-		file := crds.File(spec.CRDs, spec.Version)
+		file := variant.File(spec.CRDs)
 		data, err := tree.ReadFile(file)
 		if errors.Is(err, fs.ErrNotExist) {
 			err = errors.New("does not exist")
 		} else if err != nil {
 			err = errors.Unwrap(err)
 		} else {
-			set, err = crds.Vendored(file, data, spec.Version)
+			set, err = variant.Vendored(file, data)
 		}
 		if err != nil {
 			return nil, problemsAtSetting(config, "spec.crds", file, err,

@@ -13,6 +13,14 @@ import (
 // conversion is an object as the user's layers left it, and as it is stored.
 type conversion struct{ written, stored manifest.Object }
 
+func storedForms(conversions []conversion) []manifest.Object {
+	objects := make([]manifest.Object, len(conversions))
+	for i, c := range conversions {
+		objects[i] = c.stored
+	}
+	return objects
+}
+
 // store checks an object as its API would, and returns it in the form that is applied.
 // It comes after the user's layers, so that their patches find the object as it is written.
 func (f *finisher) store(item kustomize.Item) kustomize.Item {

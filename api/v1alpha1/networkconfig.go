@@ -119,6 +119,8 @@ type Endpoint struct {
 type Datastore struct {
 	// kubernetes (default) or etcd.
 	Type DatastoreType `json:"type,omitempty" enum:"kubernetes,etcd" default:"kubernetes"`
+	// The CRDs that hold Calico's objects: crd.projectcalico.org/v1 (default), or from v3.32 the native projectcalico.org/v3. It cannot be changed later.
+	API DatastoreAPI `json:"api,omitempty" enum:"crd.projectcalico.org/v1,projectcalico.org/v3" default:"crd.projectcalico.org/v1"`
 	// The URLs of etcd.
 	Endpoints []string `json:"endpoints,omitempty" format:"url"`
 	// A Secret in kube-system with the keys etcd-ca, etcd-cert and etcd-key.

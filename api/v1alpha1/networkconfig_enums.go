@@ -18,6 +18,15 @@ const (
 	DatastoreEtcd       DatastoreType = "etcd"
 )
 
+// DatastoreAPI says which CRDs hold Calico's objects.
+type DatastoreAPI string
+
+// The APIs.
+const (
+	DatastoreAPIV1     DatastoreAPI = "crd.projectcalico.org/v1"
+	DatastoreAPINative DatastoreAPI = "projectcalico.org/v3"
+)
+
 // IPAM says who hands out pod addresses.
 type IPAM string
 

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/kubespray"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/live"
@@ -150,7 +151,7 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 		}
 		writer := files.writer(cmd)
 		if err := writer.WriteCluster(cmd.Context(), top, out, scaffold.Cluster{
-			Content: result.File, Version: result.Spec.Version, NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd,
+			Content: result.File, CRDs: crds.For(&result.Spec), NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd,
 		}); err != nil {
 			return err
 		}

@@ -9,7 +9,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/cli/vendorcrds"
 )
 
-const crdSourceUsage = "URL or file of Calico's crds.yaml, where {version} stands for the release (default: Calico's repository on GitHub)"
+const crdSourceUsage = "URL or file of Calico's CRDs, where {version} stands for the release and {file} for the file's name (default: Calico's repository on GitHub)"
 
 func newVendorCRDsCommand() *cobra.Command {
 	var vendor vendorcrds.Vendor
@@ -17,7 +17,7 @@ func newVendorCRDsCommand() *cobra.Command {
 		Use:   "vendor-crds [PATH...]",
 		Short: "Put Calico's own CRDs into the repository",
 		Long: `For every cluster at or below PATH (default: the working directory), writes
-the crds.yaml of its Calico release to crds/VERSION/, and sets spec.crds.
+the CRDs of its Calico release to crds/VERSION/, and sets spec.crds.
 Run it again after changing spec.version.`,
 		Example: "  calico-gitops vendor-crds\n  calico-gitops vendor-crds overlays/prod-eu --from ~/Downloads/crds.yaml",
 		Args:    cobra.ArbitraryArgs,

@@ -13,8 +13,8 @@ rules:
     resources: [namespaces]
     verbs: [get, list, watch, create, patch]
 
-  # Calico's configuration and policy.
-  - apiGroups: [crd.projectcalico.org]
+  # Calico's configuration and policy, in either kind of CRDs.
+  - apiGroups: [crd.projectcalico.org, projectcalico.org]
     resources:
       - bgpconfigurations
       - bgpfilters
@@ -25,6 +25,7 @@ rules:
       - globalnetworksets
       - hostendpoints
       - ipamconfigs
+      - ipamconfigurations
       - ippools
       - ipreservations
       - kubecontrollersconfigurations
@@ -35,9 +36,22 @@ rules:
       - stagednetworkpolicies
       - tiers
     verbs: [get, list, watch, create, patch, delete]
+  # What Calico's webhook asks for, where it guards the tiers of the native CRDs.
+  - apiGroups: [projectcalico.org]
+    resources: [tier.globalnetworkpolicies, tier.networkpolicies, tier.stagedglobalnetworkpolicies, tier.stagednetworkpolicies]
+    verbs: [get, list, watch, create, patch, update, delete]
   - apiGroups: [networking.k8s.io]
     resources: [networkpolicies]
     verbs: [get, list, watch, create, patch, delete]
+
+  # Checks what people write to the native CRDs.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    verbs: [get, list, watch]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings]
+    resourceNames: [calico-native-crds]
+    verbs: [create, patch, delete]
 
   # Calico's own roles and bindings, and no others.
   - apiGroups: [rbac.authorization.k8s.io]
@@ -110,7 +124,7 @@ rules:
   - apiGroups: [""]
     resources: [nodes, pods]
     verbs: [get, list, watch]
-  - apiGroups: [crd.projectcalico.org]
+  - apiGroups: [crd.projectcalico.org, projectcalico.org]
     resources: [clusterinformations, ipamblocks]
     verbs: [get, list, watch]
   - apiGroups: [scheduling.k8s.io]

@@ -12,6 +12,9 @@ const (
 	ReflectorMesh    = "rr-mesh"
 )
 
+// APIGroupVariable tells a component which CRDs hold its data.
+const APIGroupVariable = "CALICO_API_GROUP"
+
 // DefaultPoolName is what calico-node calls the pool that it creates.
 func DefaultPoolName(ipv6 bool) string {
 	if ipv6 {

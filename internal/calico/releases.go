@@ -33,13 +33,16 @@ type Release struct {
 	UpgradesFrom int `json:"upgradesFrom"`
 	// BeforeUpgrade is what people must see to when a cluster reaches or passes this version.
 	BeforeUpgrade []UpgradeNote `json:"beforeUpgrade"`
-	// CRDChecksums holds the SHA-256 of manifests/crds.yaml, by tag.
-	CRDChecksums map[string]string `json:"crdChecksums"`
+	// These hold the SHA-256 of crds.yaml and of v3_projectcalico_org.yaml in manifests, by tag.
+	CRDChecksums       map[string]string `json:"crdChecksums"`
+	NativeCRDChecksums map[string]string `json:"nativeCRDChecksums"`
 	// PatchedComponents lists the subdirectories. Each patches the base's component of its name, right after that.
 	PatchedComponents []string `json:"patchedComponents"`
 	// Felix and CRDs hold only what differs from the release before.
 	Felix FelixChanges `json:"felix"`
 	CRDs  CRDChanges   `json:"crds"`
+	// NativeCRDs is what those of projectcalico.org/v3 have beyond CRDs. The first release that has them sets it.
+	NativeCRDs *CRDChanges `json:"nativeCRDs"`
 }
 
 // UpgradeNote is a prerequisite. In its text, {version} stands for the target.
@@ -145,6 +148,11 @@ func IsOutOfSupport(version string) bool {
 	minor, ok := Minor(version)
 	nearest := Nearest(version)
 	return ok && nearest.OutOfSupport && minor <= nearest.Minor
+}
+
+// HasNativeCRDs reports whether a version can store its objects in projectcalico.org/v3.
+func HasNativeCRDs(version string) bool {
+	return slices.ContainsFunc(ReleasesUpTo(version), func(r Release) bool { return r.NativeCRDs != nil })
 }
 
 // UpgradesFrom returns the oldest minor version that goes straight to a version. Of one that is not known, that is the one before it.

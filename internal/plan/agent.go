@@ -31,6 +31,7 @@ func (v *view) readAgent(env map[string]string) {
 	if !strings.EqualFold(take(env, "DATASTORE_TYPE"), "kubernetes") {
 		v.Datastore = v1alpha1.DatastoreEtcd
 	}
+	v.readAPI(env)
 	// Any other text, a typo included, starts BIRD.
 	v.Backend = v1alpha1.Backend(take(env, "CALICO_NETWORKING_BACKEND"))
 	if v.Backend != v1alpha1.BackendVXLAN && v.Backend != v1alpha1.BackendNone {
@@ -47,6 +48,16 @@ func (v *view) readAgent(env map[string]string) {
 	for name, value := range env {
 		v.settings[subjectOf("env", name)] = digest(value)
 	}
+}
+
+// readAPI goes by the objects, unless calico-node is told to use the native CRDs.
+func (v *view) readAPI(env map[string]string) {
+	api := v.set.CalicoAPI()
+	if strings.EqualFold(env[calico.APIGroupVariable], string(v1alpha1.DatastoreAPINative)) {
+		delete(env, calico.APIGroupVariable)
+		api = v1alpha1.DatastoreAPINative
+	}
+	v.settings["datastoreAPI"] = string(api)
 }
 
 func (v *view) readFlannel() {

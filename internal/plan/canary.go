@@ -130,7 +130,7 @@ func NodeOfFelix(name string) (node string, ok bool) { return strings.CutPrefix(
 // WithFelixOn returns before with the Felix settings of after on those nodes. A new field may need a new CRD.
 func WithFelixOn(nodes []string, before, after manifest.Set) manifest.Set {
 	spec, _ := nodeFelixSpec(before, after)
-	objects := pick(after, hasID(manifest.CalicoCRDID("felixconfigurations")))
+	objects := pick(after, hasID(manifest.CalicoCRDID(after.CalicoAPI(), "felixconfigurations")))
 	shared, _ := after.Get(felixID)
 	if len(shared.JSON) == 0 {
 		shared, _ = before.Get(felixID)
@@ -141,7 +141,7 @@ func WithFelixOn(nodes []string, before, after manifest.Set) manifest.Set {
 		u.SetName(NodeFelixID(node).Name)
 		u.SetAnnotations(labels.Set{canaryAnnotation: "true"})
 		setField(u, spec, "spec")
-		o, _ := manifest.FromUnstructured(u) // it has a kind and a name
+		o, _ := manifest.FromStored(u) // it has a kind and a name
 		objects = append(objects, o)
 	}
 	return before.With(objects...)

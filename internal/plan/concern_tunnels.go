@@ -143,7 +143,7 @@ func (t tunnelConcern) temporaryPoolsForSwitch() manifest.Set {
 			continue
 		}
 		if cidr, ok := t.rangeFor(temporary); ok {
-			pools = append(pools, temporary.object(cidr))
+			pools = append(pools, temporary.object(cidr, t.New.CalicoAPI()))
 		}
 	}
 	return manifest.NewSet(pools...)
@@ -199,7 +199,7 @@ func (t tunnelConcern) addUnusedPool(p *phase, temporary temporaryPool, assigned
 		return
 	}
 	if cidr, ok := t.rangeFor(temporary); ok {
-		add := func(set manifest.Set) manifest.Set { return withObject(set, temporary.object(cidr)) }
+		add := func(set manifest.Set) manifest.Set { return withObject(set, temporary.object(cidr, t.New.CalicoAPI())) }
 		p.edit(add, patchSpec(id, poolPatch{NodeSelector: selectNoNode, VXLANMode: vxlanMode}))
 	}
 }

@@ -55,6 +55,7 @@ var rulings = map[string]ruling{
 	"cluster.apiEndpoint.host":  {endpoint, "10.0.0.2", Rolling},
 	"cluster.apiEndpoint.port":  {endpoint, "443", Rolling},
 	"datastore.type":            {etcd + ", typha: {enabled: false}", "kubernetes, endpoints: null", Forbidden},
+	"datastore.api":             {"version: v3.32.1", "projectcalico.org/v3", Forbidden},
 	"datastore.endpoints":       {etcd, "['https://10.0.0.2:2379']", Disruptive},
 	"datastore.secretName":      {etcd, "certs", Rolling},
 

@@ -93,7 +93,7 @@ func checkTunnel(set manifest.Set, pool Pool, facts *Facts) diag.List {
 	return diag.List{{
 		Field:   manifest.PoolID(pool.Name).String(),
 		Message: fmt.Sprintf("needs %s, but the cluster's %s has %s: false", pool.tunnel(), felixID, field),
-		Fix:     fmt.Sprintf(`run kubectl patch felixconfigurations.%s default --type merge -p '{"spec":{%q:null}}'`, manifest.CalicoGroup, field),
+		Fix:     fmt.Sprintf(`run kubectl patch felixconfigurations.%s default --type merge -p '{"spec":{%q:null}}'`, felix.GVK().Group, field),
 	}}
 }
 

@@ -18,6 +18,8 @@ type Site struct {
 	PodSettings string
 	// PoliciesInEtcd means that only Kubernetes' policies can be written.
 	PoliciesInEtcd bool
+	// API is where Calico's own are written.
+	API v1alpha1.DatastoreAPI
 	// FiltersVXLAN means that Felix may drop the VXLAN packets of nodes that have no tunnel address yet.
 	FiltersVXLAN bool
 }
@@ -25,7 +27,7 @@ type Site struct {
 // SiteOf describes a set on those nodes.
 func SiteOf(set manifest.Set, nodes []Node) Site {
 	network := Observe(set)
-	site := Site{PoliciesInEtcd: network.Datastore == v1alpha1.DatastoreEtcd, FiltersVXLAN: network.forcesVXLAN}
+	site := Site{PoliciesInEtcd: network.Datastore == v1alpha1.DatastoreEtcd, API: set.CalicoAPI(), FiltersVXLAN: network.forcesVXLAN}
 	site.Nodes, _ = splitNodes(set, nodes)
 	settings := []string{fmt.Sprint(network.MTU, network.IPAM, network.Dataplane)}
 	for _, pool := range network.Pools {

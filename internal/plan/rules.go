@@ -3,6 +3,7 @@ package plan
 import (
 	"strings"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
@@ -32,6 +33,9 @@ var rules = []rule{
 	{"prune", nil, Disruptive, "Deletes more than 20 of your own objects at once. If they are policies, what they allowed or denied changes."},
 	{"provider", nil, Forbidden, "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."},
 	{"datastore", nil, Forbidden, "Switches the datastore from {from} to {to}, which loses every address allocation. Migrate the data with calicoctl, and then adopt the result."},
+	{"datastoreAPI", with("datastore"), implied, ""},
+	{"datastoreAPI", to(string(v1alpha1.DatastoreAPINative)), Forbidden, "Moves Calico's data from {from} to {to}, where it would start on an empty store and hand out addresses twice. Uninstall the controller, copy the data with Calico's DatastoreMigration, and then adopt the result."},
+	{"datastoreAPI", nil, Forbidden, "Moves Calico's data from {from} to {to}, where it would start on an empty store and hand out addresses twice. Calico has no way back; keep spec.datastore.api."},
 
 	{"version", all(lowersPatch, either(cutsOrOpensEverything, beyondAnalysis)), Disruptive, patchDowngrade},
 	{"version", lowersPatch, Rolling, patchDowngrade},

@@ -34,7 +34,7 @@ func (t temporaryPool) id() manifest.ID { return manifest.PoolID(t.name) }
 
 func (t temporaryPool) isIPv4() bool { return t.ranges[0].Addr().Is4() }
 
-func (t temporaryPool) object(cidr netip.Prefix) manifest.Object {
+func (t temporaryPool) object(cidr netip.Prefix, api v1alpha1.DatastoreAPI) manifest.Object {
 	spec := encode(calico.PoolSpec{
 		CIDR: cidr.String(), BlockSize: int32(cidr.Addr().BitLen()), IPIPMode: calico.ModeNever, VXLANMode: calico.ModeAlways,
 		NodeSelector: selectAllNodes, AllowedUses: []v1alpha1.AllowedUse{v1alpha1.UseTunnel},
@@ -43,7 +43,7 @@ func (t temporaryPool) object(cidr netip.Prefix) manifest.Object {
 	o, _ := manifest.FromJSON(fmt.Appendf(nil, // well formed, whatever the range
 		`{"apiVersion": "%s/v1", "kind": "IPPool", "metadata": {"name": %q, "annotations": {%q: "true"}}, "spec": %s}`,
 		manifest.CalicoGroup, t.name, temporaryAnnotation, spec))
-	return o
+	return o.In(api)
 }
 
 func isTemporaryPool(o manifest.Object) bool {

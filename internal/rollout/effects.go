@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/connectivity"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
@@ -82,6 +83,7 @@ type RunProbes struct {
 	// PodSettings replaces the probes' pods when it changes.
 	PodSettings    string
 	PoliciesInEtcd bool
+	API            v1alpha1.DatastoreAPI
 	// SessionNodes are to report their BGP sessions.
 	SessionNodes []string
 }

@@ -132,7 +132,9 @@ func (s settings) render() manifest.Set {
 		panic(err)
 	}
 	// One CRD stands for them all, which only cost time.
-	objects := rendered.Objects.Filter(func(o manifest.Object) bool { return !o.ID.Is(manifest.CRD) || o.ID == manifest.CalicoCRDID("ippools") })
+	objects := rendered.Objects.Filter(func(o manifest.Object) bool {
+		return !o.ID.Is(manifest.CRD) || o.ID == manifest.CalicoCRDID(v1alpha1.DatastoreAPIV1, "ippools")
+	})
 	for bit, o := range []manifest.Object{web, global} {
 		if s.Policies>>bit&1 == 1 {
 			objects = objects.With(o)

@@ -62,6 +62,8 @@ var _ = DescribeTable("a fresh install carries packets and enforces policy", Lab
 	mode("a BGP mesh on v3.33", bgp.with("version", v333), "eth0"),
 	mode("the network's own routes on v3.33", cloud.with("version", v333), "eth0"),
 	mode("the etcd datastore on v3.33", vxlan.with("version", v333).with("datastore", "{type: etcd, endpoints: ['"+etcdURL+"']}"), "vxlan.calico"),
+	mode("native CRDs on v3.32", native.with("version", v332), "vxlan.calico"),
+	mode("native CRDs on v3.33, under BGP", native.with("version", v333).encapsulation("None"), "eth0"),
 	mode("Canal", canal, "flannel.1"),
 	mode("calico-node without privilege", vxlan.with("node", "{privileged: false}"), "vxlan.calico"),
 	mode("calico-node without privilege, under BGP on v3.32", bgp.with("version", v332).with("node", "{privileged: false}"), "eth0"),

@@ -47,6 +47,7 @@ var (
 	cloud     = hostLocal.with("backend", "none")
 	reflected = bgp.with("bgp", `{nodeToNodeMeshEnabled: false, routeReflectors: {nodeSelector: "has(reflector)"}}`)
 	canal     = bgp.with("provider", "canal")
+	native    = vxlan.with("datastore", "{api: projectcalico.org/v3}")
 	// ebpf leaves out connect-time load balancing, whose programs would attach to the machine's root cgroup.
 	ebpf = vxlan.with("dataplane", "ebpf").with("cluster", clusterWith(apiEndpoint)).
 		with("felix", "{usageReportingEnabled: false, extra: {bpfConnectTimeLoadBalancing: Disabled, bpfHostNetworkedNATWithoutCTLB: Enabled}}")

@@ -13,20 +13,23 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
 	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 )
 
 // crdFileOf builds a crds.yaml that has a release's kinds and Felix settings, but is not Calico's own.
-func crdFileOf(version string) string {
+func crdFileOf(version string) string { return crdFileFor(crds.Variant{Version: version}) }
+
+func crdFileFor(variant crds.Variant) string {
 	GinkgoHelper()
 	settings := map[string]any{}
-	for _, field := range calico.FelixFields(version) {
+	for _, field := range calico.FelixFields(variant.Version) {
 		settings[field.Name] = struct{}{}
 	}
 	var file bytes.Buffer
-	for _, object := range crds.Open(version) {
+	for _, object := range variant.Open() {
 		crd := object.Unstructured().Object
 		if strings.HasPrefix(object.ID.Name, "felixconfigurations.") {
 			crd["spec"].(map[string]any)["versions"].([]any)[0].(map[string]any)["schema"] =
@@ -187,6 +190,17 @@ var _ = Describe("vendor-crds", func() {
 		Expect(run(dir, "vendor-crds", "overlays/us", "--from", server+"/{version}")).To(And(HaveField("Code", 1), HaveField("Stderr", HavePrefix(refusal))))
 		Expect(runOK(dir, "vendor-crds", "--from", server+"/{version}").Stderr).To(HavePrefix("warning: " + refusal))
 		Expect(filesBelow(dir)).To(HaveKeyWithValue(eu, ContainSubstring(setting)))
+	})
+
+	It("gives a cluster with native CRDs those, and never the others", func() {
+		native := crdFileFor(crds.Variant{Version: "v3.32.1", API: v1alpha1.DatastoreAPINative})
+		source := GinkgoT().TempDir()
+		writeFiles(source, map[string]string{"crds.yaml": crdFileOf("v3.32.1"), "v3_projectcalico_org.yaml": native})
+		writeFiles(dir, map[string]string{eu: head + newer + pools, us: head + newer + "  datastore: {api: projectcalico.org/v3}\n" + pools})
+		Expect(run(dir, "vendor-crds", "overlays/us", "--from", filepath.Join(source, "crds.yaml")).Stderr).To(ContainSubstring("manifests/v3_projectcalico_org.yaml"))
+		runOK(dir, "vendor-crds", "--from", filepath.Join(source, "{file}"))
+		Expect(filesBelow(dir)).To(And(HaveKey("crds/v3.32.1/crds.yaml"), HaveKeyWithValue("crds/v3.32.1/v3_projectcalico_org.yaml", native)))
+		Expect(runOK(dir, "render", "overlays/us").Stdout).NotTo(ContainSubstring("crd.projectcalico.org/v1"))
 	})
 
 	It("puts them where --dir says, but not outside the repository", func() {

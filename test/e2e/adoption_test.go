@@ -105,7 +105,6 @@ var _ = Describe("Adoption", func() {
 		e := newEnv(1)
 		e.KubectlApply(nativeCRD)
 		e.Commit(settings())
-		Expect(expectCLI(e, 1, "import", "cluster")).To(ContainSubstring(refusal))
 		Expect(expectCLI(e, 1, "plan", "--live", harness.Path)).To(ContainSubstring(refusal))
 		e.Start()
 		e.CreateSync("calico", nil)

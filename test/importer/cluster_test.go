@@ -288,7 +288,7 @@ spec:
 		Expect(err).To(HaveOccurred())
 		Expect(stderr).To(ContainSubstring("the Tigera operator runs this cluster's Calico"))
 
-		apply(ctx, crds.Open("v3.32.1"))
+		apply(ctx, (crds.Variant{Version: "v3.32.1"}).Open())
 		kubectl(ctx, "apply", strings.NewReplacer("verticalpodautoscalers", "installations", "VerticalPodAutoscaler", "Installation",
 			"autoscaling.k8s.io", "operator.tigera.io", "Namespaced", "Cluster").Replace(vpaCRD))
 		kubectl(ctx, "apply", `

@@ -19,9 +19,9 @@ var felixSchemas = memo.New(1<<20, func(s calico.FelixSchema) int { return 256 *
 
 // FelixSchema returns the fields of FelixConfiguration in Calico's own CRDs. One that the version is
 // known to have keeps its type, which says more than a CRD does, but takes the CRD's choices.
-func FelixSchema(vendored manifest.Set, version string) (calico.FelixSchema, error) {
-	object, _ := vendored.Get(manifest.CalicoCRDID("felixconfigurations"))
-	return felixSchemas.Do(version+object.Hash, func() (calico.FelixSchema, error) {
+func (v Variant) FelixSchema(vendored manifest.Set) (calico.FelixSchema, error) {
+	object, _ := vendored.Get(v.ID("felixconfigurations"))
+	return felixSchemas.Do(v.Version+object.Hash, func() (calico.FelixSchema, error) {
 		var crd apiextensionsv1.CustomResourceDefinition
 		if err := object.Decode(&crd); err != nil || crd.Spec.Versions[0].Schema == nil || crd.Spec.Versions[0].Schema.OpenAPIV3Schema == nil {
 			return nil, err
@@ -30,7 +30,7 @@ func FelixSchema(vendored manifest.Set, version string) (calico.FelixSchema, err
 		var schema calico.FelixSchema
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
 			theirs := felixTypeOf(properties[name])
-			if known, ok := calico.LookupFelix(version, name); ok {
+			if known, ok := calico.LookupFelix(v.Version, name); ok {
 				ours := *known.FelixType
 				if theirs.Enum != nil {
 					ours.Enum = theirs.Enum

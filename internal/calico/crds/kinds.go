@@ -1,12 +1,7 @@
 // Package crds provides the CustomResourceDefinitions that Calico needs.
 package crds
 
-import (
-	"encoding/json"
-	"slices"
-
-	"github.com/calico-gitops/calico-gitops/internal/calico"
-)
+import "slices"
 
 // Kind is one of Calico's stored types.
 type Kind struct {
@@ -14,6 +9,9 @@ type Kind struct {
 	Namespaced   bool
 	// Internal kinds hold Calico's own state, and are never rendered.
 	Internal bool
+
+	// nativePlural is set where projectcalico.org has another.
+	nativePlural string
 }
 
 var kinds = []Kind{
@@ -28,7 +26,7 @@ var kinds = []Kind{
 	{Name: "GlobalNetworkSet", Plural: "globalnetworksets"},
 	{Name: "HostEndpoint", Plural: "hostendpoints"},
 	{Name: "IPAMBlock", Plural: "ipamblocks", Internal: true},
-	{Name: "IPAMConfig", Plural: "ipamconfigs"},
+	{Name: "IPAMConfig", Plural: "ipamconfigs", nativePlural: "ipamconfigurations"},
 	{Name: "IPAMHandle", Plural: "ipamhandles", Internal: true},
 	{Name: "IPPool", Plural: "ippools"},
 	{Name: "IPReservation", Plural: "ipreservations"},
@@ -51,25 +49,4 @@ func Lookup(name string) (Kind, bool) {
 		return Kind{}, false
 	}
 	return kinds[i], true
-}
-
-func (k Kind) hasStatusSubresource(version string) bool {
-	return slices.ContainsFunc(calico.ReleasesUpTo(version), func(r calico.Release) bool { return slices.Contains(r.CRDs.StatusSubresources, k.Name) })
-}
-
-// defaults returns what a version's own schema fills in, by path.
-func (k Kind) defaults(version string) map[string]json.RawMessage {
-	values := map[string]json.RawMessage{}
-	for _, release := range calico.ReleasesUpTo(version) {
-		for _, field := range release.CRDs.Defaults {
-			switch {
-			case !slices.Contains(field.Kinds, k.Name):
-			case field.Value == nil:
-				delete(values, field.Path)
-			default:
-				values[field.Path] = field.Value
-			}
-		}
-	}
-	return values
 }

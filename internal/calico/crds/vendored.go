@@ -2,7 +2,6 @@ package crds
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -25,28 +24,31 @@ var vendored = memo.New(4<<20, func(set manifest.Set) int {
 	return size
 })
 
-// Vendored returns the CRDs of crd.projectcalico.org in a release's own
-// crds.yaml. Those of policy.networking.k8s.io are left out: they are Kubernetes'
-// API, have versions of their own, and Calico runs without them. The error is a diag.List.
-func Vendored(file string, data []byte, version string) (manifest.Set, error) {
-	return vendored.Do(version+string(data), func() (manifest.Set, error) {
+// Vendored returns Calico's CRDs in a release's own file. Those of policy.networking.k8s.io are left out: they
+// are Kubernetes' API, have versions of their own, and Calico runs without them. The error is a diag.List.
+func (v Variant) Vendored(file string, data []byte) (manifest.Set, error) {
+	return vendored.Do(v.File("")+string(data), func() (manifest.Set, error) {
 		documents, err := yamlfile.Parse(file, data)
 		if err != nil {
 			return nil, err
 		}
-		fix := "run `calico-gitops vendor-crds` to fetch the crds.yaml of " + version + " again"
+		fix := "run `calico-gitops vendor-crds` to fetch the " + v.FileName() + " of " + v.Version + " again"
 		var objects []manifest.Object
 		for _, document := range documents {
 			object, err := readCRD(document)
+			// The native ones are published together with other objects.
+			if isOtherKind := object.JSON != nil && !object.ID.Is(manifest.CRD); isOtherKind && v.isNative() {
+				continue
+			}
 			if err != nil {
 				return nil, diag.List{{Position: diag.Position{File: file, Line: document.Line}, Message: err.Error(), Fix: fix}}
 			}
-			if strings.HasSuffix(object.ID.Name, "."+manifest.CalicoGroup) {
+			if _, group, _ := strings.Cut(object.ID.Name, "."); group == v.group() {
 				objects = append(objects, object)
 			}
 		}
 		set := manifest.NewSet(objects...)
-		if err := checkComplete(set, version); err != nil {
+		if err := v.checkComplete(set); err != nil {
 			return nil, diag.List{{Position: diag.Position{File: file}, Message: err.Error(), Fix: fix}}
 		}
 		return set, nil
@@ -76,11 +78,11 @@ func readCRD(document *yaml.Node) (manifest.Object, error) {
 }
 
 // checkComplete finds a file that is cut short, or is that of another minor version.
-func checkComplete(set manifest.Set, version string) error {
-	_, isKnown := calico.Lookup(version)
+func (v Variant) checkComplete(set manifest.Set) error {
+	_, isKnown := calico.Lookup(v.Version)
 	var missing []string
 	for _, kind := range kinds {
-		object, ok := set.Get(manifest.CalicoCRDID(kind.Plural))
+		object, ok := set.Get(v.ID(v.served(kind).Plural))
 		var crd struct {
 			Spec struct {
 				Versions []struct {
@@ -98,9 +100,9 @@ func checkComplete(set manifest.Set, version string) error {
 			continue
 		}
 		// A later minor version may give more kinds a status.
-		has, wanted := crd.Spec.Versions[0].Subresources.Status != nil, kind.hasStatusSubresource(version)
+		has, wanted := crd.Spec.Versions[0].Subresources.Status != nil, v.hasStatusSubresource(kind)
 		if has != wanted && (isKnown || wanted) {
-			return fmt.Errorf("is not the file of %s: its %s is that of another release", version, kind.Name)
+			return fmt.Errorf("is not the file of %s: its %s is that of another release", v.Version, kind.Name)
 		}
 	}
 	if len(missing) > 0 {
@@ -108,6 +110,3 @@ func checkComplete(set manifest.Set, version string) error {
 	}
 	return nil
 }
-
-// File returns the name of a release's CRDs in a directory.
-func File(dir, version string) string { return path.Join(dir, version, "crds.yaml") }

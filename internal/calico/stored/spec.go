@@ -17,7 +17,7 @@ import (
 
 // Same reports whether two versions of an object differ only in spelling, in defaults, and in metadata that selects nothing.
 func Same(a, b *unstructured.Unstructured) bool {
-	sameLabels := !IsSelectable(manifest.IDOf(a)) || maps.Equal(Labels(a), Labels(b))
+	sameLabels := !IsSelectable(manifest.StoredID(a)) || maps.Equal(Labels(a), Labels(b))
 	return sameLabels && len(SpecChanges(a, b)) == 0
 }
 
@@ -34,7 +34,7 @@ func normalSpec(u *unstructured.Unstructured) map[string]any {
 	if spec == nil {
 		spec = map[string]any{}
 	}
-	id := manifest.IDOf(u)
+	id := manifest.StoredID(u)
 	switch {
 	case id.Group == "networking.k8s.io", id.Kind == "StagedKubernetesNetworkPolicy":
 		normaliseKubernetes(spec)

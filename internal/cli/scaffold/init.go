@@ -13,6 +13,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
@@ -130,5 +131,5 @@ func (r Repository) cluster() (Cluster, error) {
 		APIVersion string
 		v1alpha1.NetworkConfigSpec
 	}{v1alpha1.GroupVersion.String(), result.Spec})
-	return Cluster{Content: content, Version: result.Spec.Version, NeedsCRDs: true}, err
+	return Cluster{Content: content, CRDs: crds.For(&result.Spec), NeedsCRDs: true}, err
 }

@@ -32,7 +32,7 @@ type Writer struct {
 // Cluster is a valid native file without spec.crds.
 type Cluster struct {
 	Content []byte
-	Version string
+	CRDs    crds.Variant
 	// NeedsCRDs is false with the etcd datastore.
 	NeedsCRDs bool
 }
@@ -66,7 +66,7 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 		if content, err = vendorcrds.SetCRDs(file, content, path.Join(up, vendorcrds.DefaultDir)); err != nil {
 			return err
 		}
-		if err := w.write(top, crds.File(vendorcrds.DefaultDir, cluster.Version), definitions); err != nil {
+		if err := w.write(top, cluster.CRDs.File(vendorcrds.DefaultDir), definitions); err != nil {
 			return err
 		}
 	}
@@ -82,15 +82,15 @@ func (w Writer) definitions(ctx context.Context, top string, cluster Cluster) ([
 	if !cluster.NeedsCRDs {
 		return nil, nil
 	}
-	existing := filepath.Join(top, crds.File(vendorcrds.DefaultDir, cluster.Version))
+	existing := filepath.Join(top, cluster.CRDs.File(vendorcrds.DefaultDir))
 	if w.Offline {
-		data := vendorcrds.Existing(existing, cluster.Version)
+		data := vendorcrds.Existing(existing, cluster.CRDs)
 		if data == nil {
 			fmt.Fprintln(w.Warnings, "Calico's CRDs were not downloaded (--offline).", instead)
 		}
 		return data, nil
 	}
-	data, err := w.CRDs.Obtain(ctx, cluster.Version, existing, w.Warnings)
+	data, err := w.CRDs.Obtain(ctx, cluster.CRDs, existing, w.Warnings)
 	// A source that the user named, and that has the wrong file, is a mistake to fix.
 	canDoWithout := w.CRDs.From == "" || errors.Is(err, vendorcrds.ErrUnreachable)
 	if err != nil && ctx.Err() == nil && canDoWithout {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
@@ -17,7 +18,7 @@ import (
 
 const (
 	// DefaultFrom is where Calico publishes its CRDs.
-	DefaultFrom = "https://raw.githubusercontent.com/projectcalico/calico/{version}/manifests/crds.yaml"
+	DefaultFrom = "https://raw.githubusercontent.com/projectcalico/calico/{version}/manifests/{file}"
 	// DefaultTimeout bounds one download.
 	DefaultTimeout = 30 * time.Second
 )
@@ -25,16 +26,16 @@ const (
 // ErrUnreachable marks a download that failed, as against a file that is wrong.
 var ErrUnreachable = errors.New("cannot download")
 
-// Source says where a release's crds.yaml comes from. The zero value is Calico's repository.
+// Source says where a release's CRDs come from. The zero value is Calico's repository.
 type Source struct {
-	// From is a URL or a file, in which {version} stands for the release.
+	// From is a URL or a file, in which {version} stands for the release, and {file} for the name of its file.
 	From    string
 	Timeout time.Duration
 }
 
 // read returns the release's file, and a name for it that holds no credential.
-func (s Source) read(ctx context.Context, version string) (name string, data []byte, err error) {
-	from := strings.ReplaceAll(cmp.Or(s.From, DefaultFrom), "{version}", version)
+func (s Source) read(ctx context.Context, variant crds.Variant) (name string, data []byte, err error) {
+	from := strings.NewReplacer("{version}", variant.Version, "{file}", variant.FileName()).Replace(cmp.Or(s.From, DefaultFrom))
 	if !strings.Contains(from, "://") {
 		data, err = localfile.Read(from)
 		return from, data, err

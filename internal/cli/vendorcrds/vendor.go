@@ -31,7 +31,8 @@ type Vendor struct {
 
 // target is a cluster. Its names are relative to root.
 type target struct {
-	root, file, version, dir string
+	root, file, dir string
+	variant         crds.Variant
 	// edited is the cluster's file, if that must change.
 	edited []byte
 }
@@ -43,21 +44,21 @@ func (v Vendor) Run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	releases := map[string][]byte{}
+	releases := map[crds.Variant][]byte{}
 	for _, t := range targets {
-		if releases[t.version] == nil {
-			existing := filepath.Join(t.root, crds.File(t.dir, t.version))
-			if releases[t.version], err = v.Source.Obtain(ctx, t.version, existing, v.Warnings); err != nil {
+		if releases[t.variant] == nil {
+			existing := filepath.Join(t.root, t.variant.File(t.dir))
+			if releases[t.variant], err = v.Source.Obtain(ctx, t.variant, existing, v.Warnings); err != nil {
 				return err
 			}
 		}
 	}
 	done := map[string]bool{}
 	for _, t := range targets {
-		name := crds.File(t.dir, t.version)
+		name := t.variant.File(t.dir)
 		if shown := localfile.Short(filepath.Join(t.root, name)); !done[shown] {
 			done[shown] = true
-			changed, err := localfile.Write(t.root, name, releases[t.version])
+			changed, err := localfile.Write(t.root, name, releases[t.variant])
 			if err != nil {
 				return err
 			}
@@ -112,7 +113,7 @@ func (v Vendor) target(root string, tree repo.Tree, cluster string) (target, err
 	if err != nil {
 		return target{}, err
 	}
-	t := target{root: root, version: config.Spec.Version}
+	t := target{root: root, variant: crds.For(&config.Spec)}
 	if t.dir, err = v.dirFor(root, cluster, config.Spec.CRDs); err != nil || t.dir == config.Spec.CRDs {
 		return t, err
 	}

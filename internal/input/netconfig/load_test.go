@@ -115,7 +115,7 @@ var _ = Describe("defaults", func() {
 	It("never change", func() {
 		Expect(with().mustLoad().Spec).To(Equal(v1alpha1.NetworkConfigSpec{
 			Version: "v3.31.7", Provider: "calico", IPAM: "calico-ipam", Backend: "vxlan", Dataplane: "iptables",
-			Cluster: v1alpha1.Cluster{KubeProxy: "iptables"}, Datastore: v1alpha1.Datastore{Type: "kubernetes"},
+			Cluster: v1alpha1.Cluster{KubeProxy: "iptables"}, Datastore: v1alpha1.Datastore{Type: "kubernetes", API: "crd.projectcalico.org/v1"},
 			IPPools: []v1alpha1.IPPool{{
 				Name: "pods", CIDR: "10.244.0.0/16", Encapsulation: "VXLAN", BlockSize: 26, NATOutgoing: true, NodeSelector: "all()",
 				AllowedUses: []v1alpha1.AllowedUse{"Workload", "Tunnel"}, AssignmentMode: "Automatic",

@@ -31,6 +31,7 @@ func validate(tree repo.Tree, config *Config, rep *report) {
 	c.checkDataplane()
 	c.checkBGP()
 	c.checkEtcd()
+	c.checkNativeCRDs()
 	c.checkCanal()
 	c.checkFelixExtra()
 	c.checkNodeEnv()

@@ -59,6 +59,16 @@ func (c *checker) checkEtcd() {
 		"pods have no network until it has run", "set it to true")
 }
 
+func (c *checker) checkNativeCRDs() {
+	const mode = "spec.datastore.api"
+	if c.Datastore.API != v1alpha1.DatastoreAPINative {
+		return
+	}
+	c.conflict(c.Datastore.Type == v1alpha1.DatastoreEtcd, mode, "spec.datastore.type", "Calico then has no CRDs", "remove it")
+	c.conflict(c.APIServer.Enabled, "spec.apiServer.enabled", mode, "the CRDs serve that API themselves", "remove it")
+	c.conflict(c.Version != "" && !calico.HasNativeCRDs(c.Version), mode, "spec.version", "that release lacks those CRDs", "remove it, or use v3.32 or later")
+}
+
 func (c *checker) checkCanal() {
 	const mode = "spec.provider"
 	if c.Provider != v1alpha1.ProviderCanal {

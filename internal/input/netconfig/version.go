@@ -69,16 +69,17 @@ func felixSchemaOf(tree repo.Tree, spec *v1alpha1.NetworkConfigSpec) calico.Feli
 	if !calico.IsNewerThanKnown(spec.Version) || spec.CRDs == "" || spec.Datastore.Type == v1alpha1.DatastoreEtcd {
 		return calico.FelixFields(spec.Version)
 	}
-	file := crds.File(spec.CRDs, spec.Version)
+	variant := crds.For(spec)
+	file := variant.File(spec.CRDs)
 	data, err := tree.ReadFile(file)
 	if err != nil {
 		return nil
 	}
-	vendored, err := crds.Vendored(file, data, spec.Version)
+	vendored, err := variant.Vendored(file, data)
 	if err != nil {
 		return nil
 	}
-	if schema, err := crds.FelixSchema(vendored, spec.Version); err == nil && len(schema) > 0 {
+	if schema, err := variant.FelixSchema(vendored); err == nil && len(schema) > 0 {
 		return schema
 	}
 	return calico.FelixFields(spec.Version)

@@ -75,7 +75,7 @@ func (c *Checked) Differs() bool { return c.Live == nil || len(c.Fields) > 0 }
 // Get reads an object, and returns nil if it does not exist.
 func (a *Applier) Get(ctx context.Context, id manifest.ID, version string) (*unstructured.Unstructured, error) {
 	live := &unstructured.Unstructured{}
-	live.SetGroupVersionKind(id.GroupKind().WithVersion(version))
+	live.SetGroupVersionKind(id.GVK(version))
 	if err := a.Client.Get(ctx, client.ObjectKey{Namespace: id.Namespace, Name: id.Name}, live); err != nil {
 		return nil, client.IgnoreNotFound(err)
 	}

@@ -23,8 +23,8 @@ import (
 var ErrOldSchema = errors.New("the cluster's schema is too old, and is never replaced with an open one; run calico-gitops vendor-crds and commit the result")
 
 // ErrNativeCRDs keeps crd.projectcalico.org out of a cluster that has left it: Calico prefers that group whenever it exists.
-var ErrNativeCRDs = errors.New("this cluster has Calico's native projectcalico.org/v3 CRDs, which are not supported; " +
-	"with ours beside them, Calico would restart on an empty store and hand out addresses twice; leave it to its present installer")
+var ErrNativeCRDs = errors.New("this cluster has Calico's native projectcalico.org/v3 CRDs; with those of crd.projectcalico.org beside them, " +
+	"Calico would restart on an empty store and hand out addresses twice; adopt it with spec.datastore.api: projectcalico.org/v3, as docs/releases.md describes")
 
 // checkNewCRD is for the moment before one is created, whether by a commit or by a repair.
 func (a *Applier) checkNewCRD(ctx context.Context, crd manifest.Object) error {

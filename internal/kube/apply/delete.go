@@ -20,18 +20,19 @@ func (a *Applier) Find(ctx context.Context, id manifest.ID, version string) (*un
 	if live != nil || err != nil && !meta.IsNoMatchError(err) {
 		return live, err
 	}
-	if mapping, err := a.Client.RESTMapper().RESTMapping(id.GroupKind()); err == nil && mapping.GroupVersionKind.Version != version {
+	kind := id.GVK(version)
+	if mapping, err := a.Client.RESTMapper().RESTMapping(kind.GroupKind()); err == nil && mapping.GroupVersionKind.Version != version {
 		return a.Get(ctx, id, mapping.GroupVersionKind.Version)
 	}
 	if err == nil {
 		return nil, nil
 	}
 	// An aggregated API that is down also reads as no match; asked directly, it fails.
-	served, discoveryErr := a.Discovery.ServerResourcesForGroupVersionWithContext(ctx, id.GroupKind().WithVersion(version).GroupVersion().String())
+	served, discoveryErr := a.Discovery.ServerResourcesForGroupVersionWithContext(ctx, kind.GroupVersion().String())
 	switch {
 	case discoveryErr != nil:
 		return nil, client.IgnoreNotFound(discoveryErr)
-	case slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == id.Kind }):
+	case slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind.Kind }):
 		return nil, err
 	}
 	return nil, nil

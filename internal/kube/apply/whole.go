@@ -44,7 +44,7 @@ func (a addition) describe(want, found *unstructured.Unstructured) v1alpha1.Drif
 // additionsTo compares an object with what an apply would leave of it.
 func additionsTo(whole, left *unstructured.Unstructured) []addition {
 	var found []addition
-	if stored.IsSelectable(manifest.IDOf(whole)) {
+	if stored.IsSelectable(manifest.StoredID(whole)) {
 		want, has := stored.Labels(whole), left.GetLabels()
 		for _, key := range union(want, has) {
 			if want[key] != has[key] || contains(want, key) != contains(has, key) {
@@ -155,7 +155,7 @@ func replacement(live, target *unstructured.Unstructured) []patchOperation {
 	if writtenByAPI(live) {
 		patch = append(patch, patchOperation{Op: "add", Path: "/metadata/annotations", Value: annotations})
 	}
-	if stored.IsSelectable(manifest.IDOf(live)) {
+	if stored.IsSelectable(manifest.StoredID(live)) {
 		maps.Copy(labels, target.GetLabels())
 		patch = append(patch, patchOperation{Op: "add", Path: "/metadata/labels", Value: labels})
 	}
@@ -172,7 +172,7 @@ func (a *Applier) patch(ctx context.Context, u *unstructured.Unstructured, opera
 
 // withoutRespelling leaves out the fields of a policy's spec that mean what they did.
 func withoutRespelling(fields []v1alpha1.DriftField, live, merged *unstructured.Unstructured) []v1alpha1.DriftField {
-	if len(fields) == 0 || !manifest.IDOf(live).IsPolicy() {
+	if len(fields) == 0 || !manifest.StoredID(live).IsPolicy() {
 		return fields
 	}
 	changed := stored.SpecChanges(live, merged)

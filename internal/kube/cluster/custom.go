@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
@@ -23,13 +24,13 @@ type custom[Row any] struct {
 }
 
 var (
-	calicoAPI = schema.GroupVersion{Group: manifest.CalicoGroup, Version: "v1"}
+	calicoAPI = manifest.CalicoGroupVersion(v1alpha1.DatastoreAPIV1)
 	policyAPI = schema.GroupVersion{Group: "policy.networking.k8s.io", Version: "v1alpha1"}
 
 	calicoVersions   = custom[string]{calicoAPI.WithResource("clusterinformations"), healthDelay, projectVersion}
 	ipPools          = custom[plan.Pool]{calicoAPI.WithResource("ippools"), healthDelay, projectPool}
 	ipamBlocks       = custom[block]{calicoAPI.WithResource("ipamblocks"), usageDelay, projectBlock}
-	bgpPeers         = custom[manifest.ID]{calicoAPI.WithResource("bgppeers"), healthDelay, manifest.IDOf}
+	bgpPeers         = custom[manifest.ID]{calicoAPI.WithResource("bgppeers"), healthDelay, manifest.StoredID}
 	felixConfigs     = custom[felixConfiguration]{calicoAPI.WithResource("felixconfigurations"), healthDelay, projectFelix}
 	adminPolicyNames = []custom[string]{
 		{policyAPI.WithResource("adminnetworkpolicies"), healthDelay, (*unstructured.Unstructured).GetName},
@@ -56,11 +57,12 @@ func projectFelix(u *unstructured.Unstructured) felixConfiguration {
 
 // open returns nil without the kind's CRD, since a watch would fail and retry for ever.
 func (c custom[Row]) open(ctx context.Context, v *View) (*watch.Table[Row], error) {
-	name := c.resource.GroupResource().String()
+	resource := ResourceIn(v.api, c.resource)
+	name := resource.GroupResource().String()
 	if installed, err := v.HasCRD(ctx, name); !installed {
 		return nil, err
 	}
-	return watch.Open(v.group, v.dynamic.Resource(c.resource),
+	return watch.Open(v.group, v.dynamic.Resource(resource),
 		watch.Query[*unstructured.Unstructured, Row]{Name: name, Project: c.project, Changed: v.after(c.delay)}), nil
 }
 
@@ -69,7 +71,7 @@ func (c custom[Row]) rows(ctx context.Context, v *View) ([]Row, error) {
 	if table == nil {
 		return nil, err
 	}
-	found, err := rows(ctx, v, c.resource.GroupResource().String(), table)
+	found, err := rows(ctx, v, ResourceIn(v.api, c.resource).GroupResource().String(), table)
 	return found, ignoreUnserved(err)
 }
 
@@ -83,7 +85,7 @@ func (v *View) warm(ctx context.Context) {
 	_, _ = bgpPeers.open(ctx, v)
 	_, _ = felixConfigs.open(ctx, v)
 	if followsCluster := v.wake != nil; followsCluster {
-		_, _ = v.openPolicies(ctx, reportedKinds)
+		_, _ = v.openPolicies(ctx, reportedKinds(v.api))
 	}
 }
 

@@ -22,9 +22,13 @@ type Stamped struct {
 	Stamp   Stamp
 }
 
-// Policies lists, in apply order, the objects of those kinds that keep accepts. Beside
+// Policies lists, in apply order, the objects of PolicyKinds that keep accepts. Beside
 // an error it returns those of the other kinds. It leaves out the probes' own, and the kinds that Denied names.
-func (v *View) Policies(ctx context.Context, kinds []Kind, keep func(manifest.ID) bool) ([]Stamped, error) {
+func (v *View) Policies(ctx context.Context, keep func(manifest.ID) bool) ([]Stamped, error) {
+	return v.policies(ctx, PolicyKinds(v.api), keep)
+}
+
+func (v *View) policies(ctx context.Context, kinds []Kind, keep func(manifest.ID) bool) ([]Stamped, error) {
 	tables, err := v.openPolicies(ctx, kinds)
 	if err != nil {
 		return nil, err
@@ -57,7 +61,7 @@ func (v *View) Policies(ctx context.Context, kinds []Kind, keep func(manifest.ID
 
 // UnmanagedPolicies lists, as Policies does, the policies, tiers and sets that are neither owned nor Calico's own.
 func (v *View) UnmanagedPolicies(ctx context.Context, owns func(manifest.ID) bool) ([]Stamped, error) {
-	return v.Policies(ctx, reportedKinds, func(id manifest.ID) bool { return !owns(id) && !stored.IsBuiltInTier(id) })
+	return v.policies(ctx, reportedKinds(v.api), func(id manifest.ID) bool { return !owns(id) && !stored.IsBuiltInTier(id) })
 }
 
 // openPolicies starts the watches on those of the kinds that the cluster has, so that they fill side by side.
@@ -78,7 +82,7 @@ func (v *View) openPolicies(ctx context.Context, kinds []Kind) (map[Kind]*watch.
 // Denied warns of the kinds that Policies has had to leave out since the last Refresh.
 func (v *View) Denied() diag.List {
 	var warnings diag.List
-	for _, kind := range PolicyKinds {
+	for _, kind := range policyKinds {
 		if v.denied[kind] {
 			warnings = append(warnings, diag.Problem{
 				Message: fmt.Sprintf("listing %s is forbidden, so plans and status leave out any that exist", kind.GroupResource()),

@@ -53,7 +53,7 @@ func (v *View) readPools(ctx context.Context, facts *plan.Facts) error {
 
 // projectPool keeps the name of a pool that it cannot read, so that it is still reported.
 func projectPool(u *unstructured.Unstructured) plan.Pool {
-	if object, err := manifest.FromUnstructured(u); err == nil {
+	if object, err := manifest.FromStored(u); err == nil {
 		if pool, err := plan.PoolOf(object); err == nil {
 			return pool
 		}

@@ -54,7 +54,7 @@ func Missing() ObservedVersion { return ObservedVersion{At: time.Now()} }
 // Changed reports whether the watch has seen the object change since a request found it, and how far
 // the watch has got. It does not wait for a new watch, which wakes the caller once filled.
 func (v *View) Changed(id manifest.ID, version string, since ObservedVersion) (bool, watch.Position, error) {
-	table, err := v.stamps(id.GroupKind().WithVersion(version), id.Namespace)
+	table, err := v.stamps(id.GVK(version), id.Namespace)
 	if err != nil {
 		return false, watch.Position{}, err
 	}
@@ -130,7 +130,7 @@ func (v *View) stamps(gvk schema.GroupVersionKind, namespace string) (*watch.Tab
 	if table, ok := v.opened[place{gvk, namespace}]; ok {
 		return table, nil
 	}
-	if kind, ok := policyKind(gvk); ok && !kind.needsNewRights() {
+	if kind, ok := policyKind(v.api, gvk); ok && !kind.needsNewRights() {
 		// Status reads these cluster-wide anyway.
 		namespace = metav1.NamespaceAll
 		if table, ok := v.opened[place{gvk, namespace}]; ok {

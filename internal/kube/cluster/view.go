@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/watch"
 )
 
@@ -45,6 +46,9 @@ type View struct {
 	dynamic   dynamic.Interface
 	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
+
+	// api is where Calico's objects are read.
+	api v1alpha1.DatastoreAPI
 
 	opened            map[place]*watch.Table[Stamp]
 	unmapped          map[schema.GroupVersionKind]error
@@ -77,6 +81,9 @@ func NewView(ctx context.Context, config *rest.Config, httpClient *http.Client, 
 	v.discovery, err = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
 	return v, err
 }
+
+// UseAPI says where Calico's objects are read from now on.
+func (v *View) UseAPI(api v1alpha1.DatastoreAPI) { v.api = api }
 
 // Sweep stops the watches that nothing has read since the last sweep. A pass that
 // has not read all that it needs must not call it.

@@ -87,7 +87,7 @@ func (e *Enforcer) urgencyOf(o manifest.Object, r *record, changed bool) (u urge
 // startComparison never repairs what our own field manager has written, unless that can be this process's own doing.
 func (e *Enforcer) startComparison(o manifest.Object, u urgency, mayRepair bool, position watch.Position) {
 	r := e.recordOf(o.ID)
-	inDoubt, x := r.inDoubt(), exchange{object: o, servedBy: e.servedBy[o.ID.GroupKind()]}
+	inDoubt, x := r.inDoubt(), exchange{object: o, servedBy: e.servedBy[o.GVK().GroupKind()]}
 	action, options := compare, apply.Options{Mutated: e.asked.drift.Mutated[o.ID], Tolerated: e.asked.drift.Tolerated[o.ID]}
 	if mayRepair {
 		action = repair

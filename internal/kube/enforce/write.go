@@ -28,7 +28,7 @@ type exchange struct {
 // send checks an object, unless that has been done, and writes it if needed and allowed.
 func (e *Enforcer) send(ctx context.Context, x exchange, options apply.Options, shouldWrite func(*apply.Checked) bool) exchange {
 	if time.Now().Before(x.servedBy) {
-		x.err = e.applier.AwaitServed(ctx, x.object.ID.GroupKind(), x.servedBy)
+		x.err = e.applier.AwaitServed(ctx, x.object.GVK().GroupKind(), x.servedBy)
 	}
 	if x.checked == nil && x.err == nil {
 		x.checked, x.err = e.applier.Check(ctx, x.object, options)
@@ -87,7 +87,7 @@ func (e *Enforcer) isUntouched(o manifest.Object) bool {
 }
 
 func (e *Enforcer) startWrite(w rollout.Write, before backoff) {
-	x := exchange{object: w.Object, servedBy: e.servedBy[w.ID.GroupKind()], checked: e.takePrechecked(w.Object)}
+	x := exchange{object: w.Object, servedBy: e.servedBy[w.GVK().GroupKind()], checked: e.takePrechecked(w.Object)}
 	e.runner.add(&job{id: w.ID, action: write, hash: w.Hash, urgency: before.or(bulk), run: func(ctx context.Context, mayWrite func() bool) func() {
 		x := e.send(ctx, x, apply.Options{Adopt: w.Adopt}, func(c *apply.Checked) bool { return c.Changes() && mayWrite() })
 		return func() {

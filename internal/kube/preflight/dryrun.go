@@ -52,7 +52,7 @@ func answerOf(dryRun rollout.DryRun, checked []*apply.Checked, errs []error) Ans
 	for n, write := range dryRun.Writes {
 		err := errs[n]
 		// A new schema may default or reject other fields.
-		if err == nil && checked[n] != nil && !coming.kinds[write.ID.GroupKind()] {
+		if err == nil && checked[n] != nil && !coming.kinds[write.GVK().GroupKind()] {
 			answer.Checked[write.Hash] = checked[n]
 		}
 		if err == nil || coming.excuses(write.Object, err) {
@@ -140,7 +140,7 @@ func comingWith(checked []*apply.Checked) coming {
 
 func (c coming) excuses(o manifest.Object, err error) bool {
 	lacksSchema := meta.IsNoMatchError(err) || apierrors.IsNotFound(err) || apply.OutsideSchema(err)
-	if lacksSchema && c.kinds[o.ID.GroupKind()] || waitsForNamespace(o, err) {
+	if lacksSchema && c.kinds[o.GVK().GroupKind()] || waitsForNamespace(o, err) {
 		return true
 	}
 	status, ok := errors.AsType[*apierrors.StatusError](err)
@@ -183,7 +183,7 @@ func explain(err error) error {
 		return refuse("%v; install the CRD of %s first", err, noKind.GroupKind)
 	case lacksRight(err):
 		return refuse("%v; grant the controller that right, as docs/security.md describes", err)
-	case apply.OutsideSchema(err) && strings.Contains(err.Error(), manifest.CalicoGroup):
+	case apply.OutsideSchema(err) && strings.Contains(err.Error(), manifest.NativeGroup):
 		return refuse("%v; fix the field or, if this Calico version has it, run calico-gitops vendor-crds and commit the result", err)
 	case apierrors.IsInvalid(err) && (strings.Contains(err.Error(), "immutable") || strings.Contains(err.Error(), "cannot change")):
 		return refuse("%v; nothing is ever deleted and recreated, so keep the value or give the object another name", err)

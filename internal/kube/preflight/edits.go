@@ -63,7 +63,7 @@ func asEdited(declared, next, live manifest.Object) (manifest.Object, error) {
 		}
 	}
 	u.Object = editedFields(u.Object, found)
-	object, err := manifest.FromUnstructured(u)
+	object, err := manifest.FromStored(u)
 	object.Own, object.Yields = declared.Own, declared.Yields
 	return object, err
 }

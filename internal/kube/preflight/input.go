@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
@@ -66,7 +67,7 @@ func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest
 		err = i.checkOperator(ctx)
 	}
 	if err == nil {
-		err = i.checkNativeCRDs(ctx)
+		err = i.checkAPI(ctx, s.InForce(), render)
 	}
 	if err == nil {
 		err = i.checkTwins(ctx, s, render)
@@ -234,15 +235,23 @@ func (i *Inspector) checkOperator(ctx context.Context) error {
 	return nil
 }
 
-// checkNativeCRDs lets a cluster with both groups pass, since Calico then uses ours.
-func (i *Inspector) checkNativeCRDs(ctx context.Context) error {
+// checkAPI refuses a render for other CRDs than those that hold the cluster's data. Where both groups exist, that is the default one.
+func (i *Inspector) checkAPI(ctx context.Context, inForce, render manifest.Set) error {
+	if len(inForce) > 0 && inForce.CalicoAPI() != render.CalicoAPI() {
+		// The planner forbids it, as it has in the pull request.
+		return nil
+	}
 	hasNative, err := i.view.HasCRD(ctx, manifest.NativePoolCRD.Name)
-	hasOurs, oursErr := i.view.HasCRD(ctx, manifest.CalicoCRDID("ippools").Name)
-	switch err := cmp.Or(err, oursErr); {
+	hasDefault, defaultErr := i.view.HasCRD(ctx, manifest.CalicoCRDID(v1alpha1.DatastoreAPIV1, "ippools").Name)
+	wantsNative := render.CalicoAPI() == v1alpha1.DatastoreAPINative
+	switch err := cmp.Or(err, defaultErr); {
 	case err != nil:
 		return explain(err)
-	case hasNative && !hasOurs:
+	case !wantsNative && hasNative && !hasDefault:
 		return rollout.Refusal(apply.ErrNativeCRDs.Error())
+	case wantsNative && hasDefault && len(inForce) == 0:
+		return refuse("this cluster has the CRDs of %s, and in the native ones Calico would start on an empty store and hand out addresses twice; "+
+			"remove spec.datastore.api, or first copy the data with Calico's DatastoreMigration and have it delete those CRDs", manifest.CalicoGroup)
 	}
 	return nil
 }

@@ -31,6 +31,11 @@ func Draining(pool plan.Pool) bool { return pool.Disabled && !calico.IsNoSNATPoo
 // Facts gathers the cluster's facts, with the pods of each pool that is draining,
 // or is ours and missing from what is in force or from next, which may be nil.
 func Facts(ctx context.Context, view *cluster.View, s state.State, next *manifest.Render) (*plan.Facts, error) {
+	if len(s.InForce()) > 0 {
+		view.UseAPI(s.InForce().CalicoAPI())
+	} else if next != nil {
+		view.UseAPI(next.Objects.CalicoAPI())
+	}
 	return view.Facts(ctx, func(pool plan.Pool) bool {
 		id := manifest.PoolID(pool.Name)
 		hasLeft := s.Phase != state.Outdated && !s.InForce().Has(id)

@@ -6,6 +6,7 @@ import (
 
 	authorizationv1 "k8s.io/api/authorization/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -28,7 +29,7 @@ func (l *LiveCluster) deniedToController(ctx context.Context, writes []rollout.W
 	rights := accountRights{client: l.applier.Client, namespace: l.namespace, known: map[authorizationv1.ResourceAttributes]bool{}}
 	var denied []string
 	for _, write := range writes {
-		mapping, err := l.applier.Client.RESTMapper().RESTMapping(write.ID.GroupKind(), write.Version)
+		mapping, err := l.applier.Client.RESTMapper().RESTMapping(write.GVK().GroupKind(), write.Version)
 		if meta.IsNoMatchError(err) {
 			continue
 		} else if err != nil {
@@ -39,7 +40,7 @@ func (l *LiveCluster) deniedToController(ctx context.Context, writes []rollout.W
 			verbs = append(verbs, "create")
 		}
 		for _, verb := range verbs {
-			allowed, err := rights.may(ctx, verb, mapping.Resource.Resource, write.ID)
+			allowed, err := rights.may(ctx, verb, mapping.Resource.GroupResource(), write.ID)
 			if err != nil {
 				return nil, err
 			}
@@ -61,9 +62,9 @@ type accountRights struct {
 }
 
 // may asks from wide to narrow, so that thousands of policies cost one request.
-func (r accountRights) may(ctx context.Context, verb, resource string, id manifest.ID) (bool, error) {
+func (r accountRights) may(ctx context.Context, verb string, resource schema.GroupResource, id manifest.ID) (bool, error) {
 	for _, scope := range []client.ObjectKey{{}, {Namespace: id.Namespace}, {Namespace: id.Namespace, Name: id.Name}} {
-		question := authorizationv1.ResourceAttributes{Verb: verb, Group: id.Group, Resource: resource, Namespace: scope.Namespace, Name: scope.Name}
+		question := authorizationv1.ResourceAttributes{Verb: verb, Group: resource.Group, Resource: resource.Resource, Namespace: scope.Namespace, Name: scope.Name}
 		if _, asked := r.known[question]; !asked {
 			review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
 				User:               "system:serviceaccount:" + r.namespace + ":" + controllerAccount,

@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -66,11 +67,11 @@ var (
 // ReadTraffic lists all that decides a verdict. policies holds what ReadPolicies returns, and the objects that
 // give Calico's version and pools. workloads holds what policies select. It only reads.
 func ReadTraffic(ctx context.Context, config *rest.Config) (policies, workloads manifest.Set, err error) {
-	l, err := newLister(config)
+	l, err := newLister(ctx, config)
 	if err != nil {
 		return nil, nil, err
 	}
-	if policies, err = l.listAll(ctx, slices.Concat(policyQueries(), calicoQueries)); err != nil {
+	if policies, err = l.listAll(ctx, slices.Concat(l.policyQueries(), calicoQueries)); err != nil {
 		return nil, nil, err
 	}
 	settings, err := l.listAll(ctx, agentConfigQueries(policies))
@@ -85,17 +86,17 @@ func ReadTraffic(ctx context.Context, config *rest.Config) (policies, workloads 
 
 // ReadPolicies lists every policy, tier, set and host endpoint as it is stored, with the labels that Calico sees.
 func ReadPolicies(ctx context.Context, config *rest.Config) (manifest.Set, error) {
-	l, err := newLister(config)
+	l, err := newLister(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	return l.listAll(ctx, policyQueries())
+	return l.listAll(ctx, l.policyQueries())
 }
 
-func policyQueries() []query {
-	queries := make([]query, len(cluster.PolicyKinds))
-	for i, kind := range cluster.PolicyKinds {
-		queries[i].kind = kind
+func (l lister) policyQueries() []query {
+	var queries []query
+	for _, kind := range cluster.PolicyKinds(l.api) {
+		queries = append(queries, query{kind: kind})
 	}
 	return queries
 }
@@ -119,13 +120,17 @@ func agentConfigQueries(objects manifest.Set) []query {
 type lister struct {
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
+	api      v1alpha1.DatastoreAPI
 }
 
-func newLister(config *rest.Config) (l lister, err error) {
+func newLister(ctx context.Context, config *rest.Config) (l lister, err error) {
 	if l.dynamic, err = dynamic.NewForConfig(config); err != nil {
 		return l, err
 	}
-	l.metadata, err = metadata.NewForConfig(config)
+	if l.metadata, err = metadata.NewForConfig(config); err != nil {
+		return l, err
+	}
+	l.api, err = cluster.DetectAPI(ctx, l.dynamic)
 	return l, err
 }
 
@@ -135,6 +140,7 @@ func (l lister) listAll(ctx context.Context, queries []query) (manifest.Set, err
 	var group errgroup.Group
 	group.SetLimit(concurrency)
 	for i, q := range queries {
+		q.kind = q.kind.In(l.api)
 		group.Go(func() error {
 			found[i], errs[i] = l.list(ctx, q)
 			return nil
@@ -142,7 +148,7 @@ func (l lister) listAll(ctx context.Context, queries []query) (manifest.Set, err
 	}
 	_ = group.Wait()
 	for i, err := range errs {
-		switch resource := queries[i].kind.GroupResource(); {
+		switch resource := queries[i].kind.In(l.api).GroupResource(); {
 		case err == nil, apierrors.IsNotFound(err):
 			// A kind without its CRD has no objects.
 		case apierrors.IsForbidden(err):
@@ -183,8 +189,8 @@ func (l lister) list(ctx context.Context, q query) ([]manifest.Object, error) {
 // asCalicoSees returns a live object without its managedFields, and with the labels that Calico's API has moved away.
 func asCalicoSees(u *unstructured.Unstructured) (manifest.Object, error) {
 	u.SetManagedFields(nil)
-	if id := manifest.IDOf(u); id.Group == manifest.CalicoGroup && id.IsPolicy() {
+	if id := manifest.StoredID(u); id.Group == manifest.CalicoGroup && id.IsPolicy() {
 		u.SetLabels(stored.Labels(u))
 	}
-	return manifest.FromUnstructured(u)
+	return manifest.FromStored(u)
 }

@@ -59,7 +59,7 @@ func (i *Inspector) foundAutomaticHosts() bool {
 
 // readOthers sends requests only for the objects whose stamps have changed since it last ran.
 func (i *Inspector) readOthers(ctx context.Context, isOther func(manifest.ID) bool) (manifest.Set, error) {
-	stamped, err := i.view.Policies(ctx, cluster.PolicyKinds, isOther)
+	stamped, err := i.view.Policies(ctx, isOther)
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func (i *Inspector) readOthers(ctx context.Context, isOther func(manifest.ID) bo
 		if known := i.others[s.ID]; known.stamp == s.Stamp {
 			others[s.ID] = known
 		} else {
-			kind := s.ID.GroupKind().WithVersion(s.Version)
+			kind := s.ID.GVK(s.Version)
 			stale[kind] = append(stale[kind], s.ID)
 		}
 	}
@@ -114,7 +114,7 @@ func (i *Inspector) listOthers(ctx context.Context, kind schema.GroupVersionKind
 			return err
 		}
 		for n := range page.Items {
-			if u := &page.Items[n]; isOther(manifest.IDOf(u)) {
+			if u := &page.Items[n]; isOther(manifest.StoredID(u)) {
 				if err := i.keepOther(u); err != nil {
 					return err
 				}
@@ -128,14 +128,14 @@ func (i *Inspector) listOthers(ctx context.Context, kind schema.GroupVersionKind
 
 // keepOther keeps only what decides verdicts, so that no other change has the commit planned again.
 func (i *Inspector) keepOther(live *unstructured.Unstructured) (err error) {
-	id, labels, other := manifest.IDOf(live), stored.Labels(live), otherPolicy{stamp: cluster.StampOf(live)}
+	id, labels, other := manifest.StoredID(live), stored.Labels(live), otherPolicy{stamp: cluster.StampOf(live)}
 	if !stored.IsAutomatic(id, labels) {
 		u := &unstructured.Unstructured{Object: map[string]any{"spec": live.Object["spec"]}}
 		u.SetGroupVersionKind(live.GroupVersionKind())
 		u.SetNamespace(id.Namespace)
 		u.SetName(id.Name)
 		u.SetLabels(labels)
-		other.object, err = manifest.FromUnstructured(u)
+		other.object, err = manifest.FromStored(u)
 	}
 	i.others[id] = other
 	return err

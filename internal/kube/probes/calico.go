@@ -25,14 +25,14 @@ const (
 )
 
 // calicoObject takes a spec of plain structs, which cannot fail to convert.
-func calicoObject(kind string, meta metav1.ObjectMeta, spec any) *unstructured.Unstructured {
+func (b builder) calicoObject(kind string, meta metav1.ObjectMeta, spec any) *unstructured.Unstructured {
 	data, _ := json.Marshal(struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
 		Spec     any               `json:"spec"`
 	}{meta, spec})
 	u := &unstructured.Unstructured{}
 	_ = json.Unmarshal(data, &u.Object)
-	u.SetAPIVersion(manifest.CalicoGroup + "/v1")
+	u.SetAPIVersion(manifest.CalicoGroupVersion(b.API).String())
 	u.SetKind(kind)
 	return u
 }
@@ -80,7 +80,7 @@ func (b builder) policies() []client.Object {
 	if b.PoliciesInEtcd {
 		return []client.Object{b.kubernetesPolicy()}
 	}
-	return []client.Object{calicoObject("Tier", metav1.ObjectMeta{Name: stored.ProbeTier}, tierSpec{tierOrder, "Deny"}), b.calicoPolicy()}
+	return []client.Object{b.calicoObject("Tier", metav1.ObjectMeta{Name: stored.ProbeTier}, tierSpec{tierOrder, "Deny"}), b.calicoPolicy()}
 }
 
 // calicoPolicy selects only the probes. It allows what they check whatever other policies say, and denies the rest.
@@ -103,7 +103,7 @@ func (b builder) calicoPolicy() client.Object {
 		allowed = append(allowed, rule{"Allow", corev1.ProtocolTCP, entity{}, entity{Nets: []netip.Prefix{single(address.Addr())}, Ports: []uint16{address.Port()}}})
 	}
 	spec.Egress = append(allowed, spec.Egress...)
-	return calicoObject("NetworkPolicy", b.meta(stored.ProbePolicy), spec)
+	return b.calicoObject("NetworkPolicy", b.meta(stored.ProbePolicy), spec)
 }
 
 // kubernetesPolicy can only add to what other policies allow, and cannot name the API server but by its usual ports.
@@ -139,5 +139,5 @@ func (b builder) kubernetesPolicy() client.Object {
 // nodeStatus has calico-node report its sessions. All nodes together write about ten times a second at most.
 func (b builder) nodeStatus(node string) client.Object {
 	spec := nodeStatusSpec{Node: node, Classes: []string{"BGP"}, UpdatePeriodSeconds: max(2, len(b.SessionNodes)/10)}
-	return calicoObject("CalicoNodeStatus", metav1.ObjectMeta{Name: cluster.NodeStatusPrefix + shortHash(node)}, spec)
+	return b.calicoObject("CalicoNodeStatus", metav1.ObjectMeta{Name: cluster.NodeStatusPrefix + shortHash(node)}, spec)
 }

@@ -2,6 +2,7 @@
 package probes
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
 	"reflect"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
@@ -44,6 +46,8 @@ type Manager struct {
 	// request is nil for none, and then leftovers says whether some may still exist.
 	request   *Request
 	leftovers bool
+	// api is where Calico's objects among those are.
+	api v1alpha1.DatastoreAPI
 	// paused is set while nothing may be written, and cancel ends the requests under way.
 	paused  bool
 	cancel  context.CancelFunc
@@ -76,11 +80,13 @@ func (m *Manager) update(change func()) {
 // Run makes the cluster hold what the request asks for.
 func (m *Manager) Run(request Request) {
 	request.WakeAt = time.Time{}
-	m.update(func() { m.request, m.leftovers, m.paused = &request, true, false })
+	m.update(func() { m.request, m.api, m.leftovers, m.paused = &request, request.API, true, false })
 }
 
-// Stop removes all that Run has made.
-func (m *Manager) Stop() { m.update(func() { m.request, m.paused = nil, false }) }
+// Stop removes all that Run has made. api is for what an earlier controller has left.
+func (m *Manager) Stop(api v1alpha1.DatastoreAPI) {
+	m.update(func() { m.request, m.api, m.paused = nil, cmp.Or(m.api, api), false })
+}
 
 // SuspectLeftovers says that an earlier controller may have run probes. They stay until Run or Stop is called.
 func (m *Manager) SuspectLeftovers() { m.update(func() { m.leftovers, m.paused = true, true }) }
@@ -134,7 +140,7 @@ func (m *Manager) work(ctx context.Context, w *writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	m.mu.Lock()
-	request, isIdle := m.request, m.paused || !m.leftovers
+	request, api, isIdle := m.request, m.api, m.paused || !m.leftovers
 	m.cancel = cancel
 	m.mu.Unlock()
 	if isIdle {
@@ -145,7 +151,7 @@ func (m *Manager) work(ctx context.Context, w *writer) error {
 	if request != nil {
 		err = w.write(ctx, *request)
 	} else {
-		err = w.removeAll(ctx)
+		err = w.removeAll(ctx, api)
 	}
 	if ctx.Err() != nil {
 		return nil

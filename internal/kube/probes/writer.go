@@ -54,7 +54,7 @@ func (w *writer) write(ctx context.Context, request Request) error {
 		w.fixed, w.syncedAt = nil, time.Now()
 	}
 	if w.perNode == nil {
-		if err := w.removePerNode(ctx); err != nil {
+		if err := w.removePerNode(ctx, request.API); err != nil {
 			return err
 		}
 		w.perNode, w.questions = map[manifest.ID]manifest.Object{}, map[string]string{}
@@ -209,9 +209,9 @@ func (w *writer) delete(ctx context.Context, object manifest.Object) error {
 }
 
 // removePerNode goes by what the cluster has, since another controller may have made it.
-func (w *writer) removePerNode(ctx context.Context) error {
+func (w *writer) removePerNode(ctx context.Context, api v1alpha1.DatastoreAPI) error {
 	statuses := &metav1.PartialObjectMetadataList{}
-	statuses.SetGroupVersionKind(schema.GroupVersionKind{Group: manifest.CalicoGroup, Version: "v1", Kind: "CalicoNodeStatusList"})
+	statuses.SetGroupVersionKind(manifest.CalicoGroupVersion(api).WithKind("CalicoNodeStatusList"))
 	if err := ignoreAbsent(w.client.List(ctx, statuses)); err != nil {
 		return fmt.Errorf("list CalicoNodeStatuses: %w", err)
 	}
@@ -219,15 +219,17 @@ func (w *writer) removePerNode(ctx context.Context) error {
 		if !strings.HasPrefix(status.Name, cluster.NodeStatusPrefix) {
 			return func() {}, nil
 		}
-		return func() {}, client.IgnoreNotFound(w.client.Delete(ctx, calicoObject("CalicoNodeStatus", status.ObjectMeta, nil)))
+		status.SetGroupVersionKind(manifest.CalicoGroupVersion(api).WithKind("CalicoNodeStatus"))
+		return func() {}, client.IgnoreNotFound(w.client.Delete(ctx, &status))
 	})
 	return errors.Join(err, w.client.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace(w.namespace), client.MatchingLabels(labelsOf(cluster.NewPodProbe))))
 }
 
 // removeAll deletes in the reverse of the order of writing, and either kind of policy.
-func (w *writer) removeAll(ctx context.Context) error {
+func (w *writer) removeAll(ctx context.Context, api v1alpha1.DatastoreAPI) error {
 	*w = writer{client: w.client, namespace: w.namespace}
 	b := builder{namespace: w.namespace}
+	b.API = api
 	objects := append([]client.Object{b.kubernetesPolicy()}, b.fixedObjects()...)
 	for i := len(objects) - 1; i >= 0; i-- {
 		object, err := w.objectOf(objects[i])
@@ -235,5 +237,5 @@ func (w *writer) removeAll(ctx context.Context) error {
 			return err
 		}
 	}
-	return errors.Join(w.removePerNode(ctx), ignoreAbsent(w.client.DeleteAllOf(ctx, &v1alpha1.NodeProbe{}, client.InNamespace(w.namespace))))
+	return errors.Join(w.removePerNode(ctx, api), ignoreAbsent(w.client.DeleteAllOf(ctx, &v1alpha1.NodeProbe{}, client.InNamespace(w.namespace))))
 }

@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// CalicoGroup is the API group in which Calico stores its objects.
+// CalicoGroup is the API group in which Calico stores its objects by default, and the one in their IDs.
 const CalicoGroup = "crd.projectcalico.org"
 
 // The kinds that get special treatment.
@@ -81,11 +81,3 @@ func rank(id ID) int {
 
 // PoolID identifies the IPPool of that name.
 func PoolID(name string) ID { return ID{Group: IPPool.Group, Kind: IPPool.Kind, Name: name} }
-
-// NativePoolCRD exists where Calico keeps its data in projectcalico.org/v3 CRDs, or is being moved to them.
-var NativePoolCRD = ID{Group: CRD.Group, Kind: CRD.Kind, Name: "ippools.projectcalico.org"}
-
-// CalicoCRDID identifies the CRD of one of Calico's resources, such as ippools.
-func CalicoCRDID(plural string) ID {
-	return ID{Group: CRD.Group, Kind: CRD.Kind, Name: plural + "." + CalicoGroup}
-}

@@ -85,8 +85,8 @@ func Canonical(id ID, version string, data []byte) Object {
 	return Object{ID: id, Version: version, JSON: data, Hash: hex.EncodeToString(sum[:16])}
 }
 
-// GVK returns the object's type and version.
-func (o Object) GVK() schema.GroupVersionKind { return o.ID.GroupKind().WithVersion(o.Version) }
+// GVK returns the type under which the object is served.
+func (o Object) GVK() schema.GroupVersionKind { return o.ID.GVK(o.Version) }
 
 // Unstructured returns a copy that the caller may change.
 func (o Object) Unstructured() *unstructured.Unstructured {
@@ -112,6 +112,9 @@ func (o Object) Edit(change func(*unstructured.Unstructured) error) (Object, err
 		return Object{}, fmt.Errorf("%s: %w", o.ID, err)
 	}
 	edited, err := FromUnstructured(u)
+	if o.ID.Group == CalicoGroup && o.Version == nativeVersion {
+		edited.ID = edited.ID.Stored()
+	}
 	edited.Own, edited.Yields = o.Own, o.Yields
 	return edited, err
 }

@@ -20,6 +20,8 @@ const (
 	WorkloadImage   = "docker.io/library/pause:latest"
 	WorkloadProgram = "lab-workload"
 	DNSImage        = "docker.io/library/coredns:lab"
+	// OperatorImage is the release of the Tigera operator that installs Calico v3.32.1.
+	OperatorImage = "quay.io/tigera/operator:v1.42.3"
 	// VPAAdmissionImage and VPAUpdaterImage are the VerticalPodAutoscaler's.
 	VPAAdmissionImage = "docker.io/library/vpa-admission-controller:lab"
 	VPAUpdaterImage   = "docker.io/library/vpa-updater:lab"
@@ -59,6 +61,7 @@ var imageTable = []image{
 		config: oci.ImageConfig{Entrypoint: []string{"/usr/bin/calico"}, User: "10001:10001"}},
 	{path: release + "/third-party-cni-plugins", reference: "quay.io/calico/third-party-cni-plugins:" + release,
 		config: oci.ImageConfig{Entrypoint: []string{"/usr/local/bin/install-cni-plugins"}}},
+	{path: "tigera-operator", reference: OperatorImage, config: oci.ImageConfig{Entrypoint: []string{"operator"}}},
 	{path: "coredns", reference: DNSImage, config: oci.ImageConfig{Entrypoint: []string{"/coredns"}}},
 	{path: "cluster-proportional-autoscaler", reference: "registry.k8s.io/cpa/cluster-proportional-autoscaler:v1.10.3"},
 	{path: "cpvpa", reference: "registry.k8s.io/cpa/cpvpa:v0.8.10"},

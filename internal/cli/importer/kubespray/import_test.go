@@ -194,7 +194,7 @@ var _ = It("tells a default from a variable that the inventory sets", func() {
 
 var _ = It("finds etcd's addresses, and asks for its Secret", func() {
 	result := with("calico_datastore: etcd").imported()
-	Expect(result.Spec.Datastore).To(Equal(v1alpha1.Datastore{Type: "etcd", Endpoints: []string{"https://10.0.0.1:2379"}, SecretName: "calico-etcd-secrets"}))
+	Expect(result.Spec.Datastore).To(Equal(v1alpha1.Datastore{Type: "etcd", API: v1alpha1.DatastoreAPIV1, Endpoints: []string{"https://10.0.0.1:2379"}, SecretName: "calico-etcd-secrets"}))
 	Expect(result.Notes).To(MatchError(ContainSubstring("create the Secret")))
 })
 

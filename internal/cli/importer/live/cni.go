@@ -35,7 +35,7 @@ type calicoPlugin struct {
 // renderedKeys are those that a render writes, by their parent in the calico plugin.
 var renderedKeys = map[string][]string{
 	"": {"type", "log_level", "log_file_path", "mtu", "ipam", "policy", "container_settings", "feature_control", "kubernetes",
-		"datastore_type", "nodename", "etcd_endpoints", "etcd_ca_cert_file", "etcd_cert_file", "etcd_key_file"},
+		"datastore_type", "calico_api_group", "nodename", "etcd_endpoints", "etcd_ca_cert_file", "etcd_cert_file", "etcd_key_file"},
 	"ipam":       {"type", "subnet", "ranges", "assign_ipv4", "assign_ipv6"},
 	"kubernetes": {"kubeconfig"},
 }

@@ -20,8 +20,7 @@ const (
 )
 
 var (
-	errNativeCRDs = errors.New("this cluster keeps Calico's data in native projectcalico.org/v3 CRDs, which are not supported; leave it to its present installer")
-	errNoCalico   = errors.New("the cluster has no DaemonSet calico-node or canal, with a container calico-node, in kube-system; " +
+	errNoCalico = errors.New("the cluster has no DaemonSet calico-node or canal, with a container calico-node, in kube-system; " +
 		"check --context, or use init for a cluster without Calico")
 )
 
@@ -78,9 +77,6 @@ func Import(objects manifest.Set) (*importer.Result, error) {
 }
 
 func newCluster(objects manifest.Set) (*cluster, error) {
-	if objects.Has(manifest.NativePoolCRD) && len(objects.OfKind(manifest.IPPool)) == 0 {
-		return nil, errNativeCRDs
-	}
 	object, _ := objects.NodeAgent()
 	agent := cmp.Or(workloadIn(objects, operatorsAgent), workloadIn(objects, object.ID))
 	if agent.container(nodeContainer) == nil {
@@ -139,9 +135,17 @@ func (c *cluster) readVersion() {
 	c.SetVersion(c.version, from)
 }
 
+func (c *cluster) readAPI() {
+	hasOnlyNativeCRDs := c.objects.Has(manifest.NativePoolCRD) && len(c.objects.OfKind(manifest.IPPool)) == 0
+	if hasOnlyNativeCRDs || c.objects.CalicoAPI() == v1alpha1.DatastoreAPINative {
+		c.Set("datastore.api", v1alpha1.DatastoreAPINative, origin(manifest.NativePoolCRD, ""))
+	}
+}
+
 func (c *cluster) readDatastore() {
 	c.Set("backend", c.backend(), c.agent.at("CALICO_NETWORKING_BACKEND"))
 	if !c.usesEtcd() {
+		c.readAPI()
 		return
 	}
 	endpoints := c.agent.at("ETCD_ENDPOINTS")

@@ -15,6 +15,7 @@ func (c *cluster) importOperator() (*importer.Result, error) {
 	c.version = manifest.ParseImage(c.agent.container(nodeContainer).Image).Tag
 	installations := c.objects.OfKind(schema.GroupKind{Group: operator.Group, Kind: "Installation"})
 	err := operator.ReadLive(c.Draft, installations, c.version, func() {
+		c.readAPI()
 		c.readPools()
 		c.readFelix()
 		c.readBGP()

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
@@ -32,7 +33,7 @@ func UsersPolicies(live manifest.Set, imported *importer.Result) (manifest.Set, 
 // in the cluster, so adopting the result changes no verdict. The warnings say what and why.
 func ImportPolicies(live manifest.Set, version string) (objects []manifest.Object, warnings diag.List) {
 	for _, o := range live {
-		object, err := importPolicy(o, version)
+		object, err := importPolicy(o.In(v1alpha1.DatastoreAPIV1), version)
 		if err != nil {
 			warnings = append(warnings, diag.Problem{Message: diag.OneLine(fmt.Sprintf("%s is not written, and stays as it is: %v", o.ID, err))})
 			continue

@@ -11,7 +11,10 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/operator"
+	kubecluster "github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -24,6 +27,13 @@ type query struct {
 	name string
 	// optional marks a fact that the import can do without, if it may not be read.
 	optional bool
+}
+
+func (q query) resourceIn(api v1alpha1.DatastoreAPI) schema.GroupVersionResource {
+	if q.group == manifest.CalicoGroup {
+		return crds.Variant{API: api}.Resource(q.resource)
+	}
+	return schema.GroupVersionResource{Group: q.group, Version: "v1", Resource: q.resource}
 }
 
 var queries = []query{
@@ -59,14 +69,17 @@ func Read(ctx context.Context, config *rest.Config) (manifest.Set, error) {
 	if err != nil {
 		return nil, err
 	}
+	api, err := kubecluster.DetectAPI(ctx, client)
+	if err != nil {
+		return nil, fmt.Errorf("%w; check --kubeconfig and --context", err)
+	}
 	var objects []manifest.Object
 	for _, q := range queries {
 		var options metav1.ListOptions
 		if q.name != "" {
 			options.FieldSelector = "metadata.name=" + q.name
 		}
-		gvr := schema.GroupVersionResource{Group: q.group, Version: "v1", Resource: q.resource}
-		list, err := client.Resource(gvr).Namespace(q.namespace).List(ctx, options)
+		list, err := client.Resource(q.resourceIn(api)).Namespace(q.namespace).List(ctx, options)
 		switch {
 		case apierrors.IsNotFound(err), q.optional && apierrors.IsForbidden(err):
 			continue
@@ -76,7 +89,7 @@ func Read(ctx context.Context, config *rest.Config) (manifest.Set, error) {
 			return nil, fmt.Errorf("list %s: %w; check --kubeconfig and --context", q.resource, err)
 		}
 		for i := range list.Items {
-			object, err := manifest.FromUnstructured(&list.Items[i])
+			object, err := manifest.FromStored(&list.Items[i])
 			if err != nil {
 				return nil, err
 			}

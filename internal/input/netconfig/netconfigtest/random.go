@@ -38,6 +38,9 @@ func Random(r *rand.Rand) []byte {
 	g.addWorkloads(spec)
 	g.addScaling(spec)
 	g.addTraffic(spec)
+	if !g.etcd && spec["apiServer"] == nil && calico.HasNativeCRDs(g.release.Version) && g.oneIn(3) {
+		spec["datastore"] = block{"api": "projectcalico.org/v3"}
+	}
 	data, err := yaml.Marshal(block{"apiVersion": "calico-gitops.io/v1alpha1", "kind": "NetworkConfig", "spec": spec})
 	if err != nil {
 		panic(err)

@@ -97,7 +97,7 @@ func (s *Schemas) Violations(set manifest.Set) []string {
 }
 
 func (s *Schemas) check(object manifest.Object) ([]string, error) {
-	c, err := s.compile(object.ID.GroupKind().String())
+	c, err := s.compile(object.GVK().GroupKind().String())
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,7 @@
+# Keeps a finalizer and conditions on pools and tiers.
+- op: add
+  path: /rules/-
+  value:
+    apiGroups: [projectcalico.org]
+    resources: [ippools, ippools/status, tiers/status]
+    verbs: [update]
