@@ -3,7 +3,7 @@ package config
 
 import "embed"
 
-// FS holds the Kustomize directory "default" and the directories that it names.
+// FS holds the Kustomize directories "default" and "handover", and those that they name.
 //
-//go:embed crd default manager rbac
+//go:embed crd default handover manager rbac
 var FS embed.FS

@@ -138,6 +138,13 @@ rules:
     resources: [daemonsets]
     resourceNames: [calico-node]
     verbs: [get]
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [cni-config]
+    verbs: [get]
+  - apiGroups: [operator.tigera.io]
+    resources: [gatewayapis, installations, istios, managementclusterconnections]
+    verbs: [list]
 
   # Clears NetworkUnavailable where Calico does not.
   - apiGroups: [""]

@@ -62,6 +62,8 @@ func (d *difference) prerequisites() []string {
 			"A node leaves the mesh as soon as it has a route reflector's cluster ID, so make reflectors only of nodes without workloads.")
 	case "version":
 		needs = d.upgradeNotes()
+	case "handover":
+		needs = d.handoverPrerequisites()
 	case "adoption":
 		followsKubeProxy := d.old.felix.nftablesMode == "Auto" && d.Cluster.KubeProxy != v1alpha1.KubeProxyNftables
 		need(followsKubeProxy, "If kube-proxy runs in nftables mode, so does Felix: set spec.cluster.kubeProxy and spec.dataplane to nftables.")

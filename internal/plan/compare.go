@@ -68,6 +68,9 @@ func (c *comparison) changes() []Change {
 	topics := map[string]bool{}
 	add := func(d *difference) {
 		if r := ruleFor(d); r.risk != implied && (!c.Adopting || d.mattersOnAdoption(r.risk)) {
+			if c.Handover != nil {
+				r = r.inHandover(d)
+			}
 			changes = append(changes, r.change(d))
 			topics[d.topic], topics[d.name] = true, true
 		}
@@ -79,7 +82,11 @@ func (c *comparison) changes() []Change {
 		add(c.setting("install", none, cmp.Or(c.new.Version, "unknown")))
 		return changes
 	}
-	if c.Adopting {
+	if c.Handover != nil {
+		for _, d := range c.handoverDifferences() {
+			add(d)
+		}
+	} else if c.Adopting {
 		add(c.setting("adoption", "unmanaged", "managed"))
 	}
 	explained := maps.Clone(topics)

@@ -31,6 +31,8 @@ type Facts struct {
 	TunnelsOff []string
 	// NodesWithFelix lists the nodes that have a FelixConfiguration of their own.
 	NodesWithFelix []string
+	// Operator is read until a handover is over, in a cluster that has the Tigera operator's CRDs.
+	Operator *OperatorFacts
 	// AgentRolling says that some node does not yet run the node agent's template in force. An undo then
 	// finishes or repairs that roll first. Without it, the planner goes by what the objects show.
 	AgentRolling bool

@@ -36,7 +36,7 @@ func Make(in Input) Plan {
 		p.Stages, p.Undo = c.stages()
 		views := c.viewsAlong(p.Stages)
 		c.assignStages(p, views)
-		if !p.Undo && !c.installs() && c.new.agent != nil {
+		if replacesOwnAgent := !c.installs() && c.new.agent != nil && c.Handover == nil; replacesOwnAgent && !p.Undo {
 			c.describeStages(p.Stages, views)
 		}
 	}
@@ -69,7 +69,7 @@ func (c *comparison) warnings() diag.List {
 }
 
 // stagedTopics are those whose changes every stage serves.
-var stagedTopics = []string{"version", "encapsulation", "backend", "ipam", "dataplane", "wireguard", "typha", "bgpMesh", "adoption"}
+var stagedTopics = []string{"version", "encapsulation", "backend", "ipam", "dataplane", "wireguard", "typha", "bgpMesh", "adoption", "handover"}
 
 // viewsAlong returns the view of Old, and then that of each stage.
 func (c *comparison) viewsAlong(stages []Stage) []*view {

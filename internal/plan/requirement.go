@@ -23,6 +23,10 @@ const (
 	TunnelsReturned Requirement = "TunnelsReturned"
 	// NoAdminPolicies holds when no AdminNetworkPolicy or BaselineAdminNetworkPolicy is left.
 	NoAdminPolicies Requirement = "NoAdminPolicies"
+	// OperatorStopped holds when no pod of the Tigera operator exists.
+	OperatorStopped Requirement = "OperatorStopped"
+	// HandoverRights holds when the controller has been given the rights for a handover.
+	HandoverRights Requirement = "HandoverRights"
 )
 
 const noPodsInPoolPrefix = "PoolVacated/"
@@ -51,6 +55,8 @@ var checks = map[Requirement]func(checkInput) string{
 	VXLANTunnels:    checkVXLANTunnels,
 	TunnelsReturned: checkTunnelsReturned,
 	NoAdminPolicies: checkNoAdminPolicies,
+	OperatorStopped: checkOperatorStopped,
+	HandoverRights:  checkHandoverRights,
 }
 
 // Known reports whether this release can judge the requirement.
@@ -90,6 +96,20 @@ func checkNoAdminPolicies(in checkInput) string {
 	}
 	return fmt.Sprintf("waiting for the removal of %d AdminNetworkPolicy and BaselineAdminNetworkPolicy objects, "+
 		"which the new version does not enforce", in.AdminPolicies)
+}
+
+func checkOperatorStopped(in checkInput) string {
+	if in.Operator == nil || len(in.Operator.Pods) == 0 {
+		return ""
+	}
+	return "waiting for the Tigera operator to stop (pod " + diag.Enumerate(in.Operator.Pods, 2) + "); scale its Deployment to zero, and keep its Installation"
+}
+
+func checkHandoverRights(in checkInput) string {
+	if in.Operator != nil && in.Operator.HasRights {
+		return ""
+	}
+	return "waiting for the rights that a handover needs; run calico-gitops install --handover"
 }
 
 // checkNodeRoutes passes where the nodes' conditions say nothing about routes: the approval stands for them.

@@ -30,6 +30,9 @@ const (
 var rules = []rule{
 	{"install", nil, Rolling, "Installs Calico {to}."},
 	{"adoption", nil, Disruptive, "Takes over a Calico that was installed another way, and drops the settings that Git does not hold. {restarts}"},
+	{"handover", nil, Disruptive, "Takes Calico over from the Tigera operator, node by node, and drops the settings that Git does not hold. Until the operator's install is deleted, it can be undone."},
+	{"handoverNodes", nil, Forbidden, "Leaves {from} without calico-node, which the operator runs there. Select those nodes too."},
+	{"handoverBGP", nil, Forbidden, "Drops the operator's {from}, on which BGP sessions depend. Move that to spec.bgp under the operator first."},
 	{"prune", nil, Disruptive, "Deletes more than 20 of your own objects at once. If they are policies, what they allowed or denied changes."},
 	{"provider", nil, Forbidden, "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."},
 	{"datastore", nil, Forbidden, "Switches the datastore from {from} to {to}, which loses every address allocation. Migrate the data with calicoctl, and then adopt the result."},
@@ -93,7 +96,7 @@ var rules = []rule{
 	{"typhaService", with("typha"), implied, ""},
 	{"typhaMissing", to(none), implied, ""},
 	{"typhaMissing", nil, Disruptive, "Leaves calico-node waiting for a typha that has no Service or no pods, so nothing new is programmed. Set spec.typha.enabled to false instead."},
-	{"typhaTLS", with("typha"), implied, ""},
+	{"typhaTLS", either(with("typha"), handsOver), implied, ""},
 	{"typhaTLS", nil, Disruptive, "Changes TLS between Felix and typha. A node gets no updates until both have restarted."},
 
 	{"bgpMesh", endsWithoutBGP, Safe, "Turns the BGP mesh {to}, which has no effect where no BGP runs."},

@@ -18,6 +18,9 @@ func (c *comparison) stages() (stages []Stage, undo bool) {
 	if c.installs() || c.new.agent == nil {
 		return []Stage{single}, false
 	}
+	if c.Handover != nil {
+		return c.handoverStages(), false
+	}
 	m := newMigration(c)
 	s := m.schedule()
 	if !s.needsStages() {

@@ -46,6 +46,8 @@ type Input struct {
 	Live bool
 	// Adopting says that Old is an install that someone else made.
 	Adopting bool
+	// Handover is set if that someone is the Tigera operator.
+	Handover *Handover
 	// Origin is where an unfinished migration began. Going back there needs no approval.
 	Origin manifest.Set
 	// Unmanaged holds the cluster's policies, tiers, sets and host endpoints that neither Old nor New has. They stay as they are.
@@ -148,6 +150,8 @@ type Stage struct {
 	NeedsTwoCanaries bool         `json:"-"`
 	// AllNodes names what the stage can change only on all nodes together.
 	AllNodes []string `json:"allNodes,omitempty"`
+	// Handover is what the stage does to the Tigera operator's install, once its objects are written.
+	Handover *HandoverStep `json:"-"`
 	// Canary is set on a stage that the controller has added.
 	Canary *Canary `json:"-"`
 }

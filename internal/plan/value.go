@@ -21,6 +21,8 @@ func (v *view) value(subject string) string {
 	switch subject {
 	case "adoption":
 		return "managed"
+	case "handover":
+		return "calico-gitops"
 	case "crds":
 		return crdsValue(v.set)
 	}

@@ -48,6 +48,8 @@ const (
 	// commitNewerBase has the files of the target, which this release renders differently.
 	commitNewerBase
 	commitFailedBefore
+	// commitAwaitsHandover cannot be planned while two installs share the cluster.
+	commitAwaitsHandover
 	commitChanges
 )
 
@@ -62,6 +64,9 @@ func classify(s state.State, spec Spec, commit *Commit) commitClass {
 	case s.Failed != nil && s.Failed.OnlyDNS && meansToCutDNS(spec, commit):
 	case s.Failed.Repeats(commit.Inputs, commit.Render.Objects):
 		return commitFailedBefore
+	}
+	if s.Rollout.IsHandover() {
+		return commitAwaitsHandover
 	}
 	return commitChanges
 }
@@ -97,6 +102,9 @@ func (t step) admit(s State) State {
 		s.Findings.Admission.NewerBase = class == commitNewerBase
 	case commitFailedBefore:
 		s.Findings.Admission.Hold = t.rolledBack(s.State)
+	case commitAwaitsHandover:
+		s.Findings.Admission.Hold = &Condition{Reason: v1alpha1.ReasonProgressing, Message: Short(commit.Revision) +
+			" waits for the handover to end" + stageInWords(s.Rollout)}
 	case commitChanges:
 		if t.spec.Delay > 0 {
 			s.State = s.See(commit.Render.Objects.Digest(), t.now)
@@ -230,7 +238,7 @@ func (t step) canPlan(commit *Commit) (Admission, bool) {
 func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseline Baseline) plan.Input {
 	input := plan.Input{
 		Old: s.InForce(), New: render.Objects, Approvals: render.Settings.Approvals, Cluster: render.Settings.Cluster,
-		Facts: facts, Live: len(baseline.Live) > 0, Adopting: baseline.Adopting,
+		Facts: facts, Live: len(baseline.Live) > 0, Adopting: baseline.Adopting, Handover: baseline.Handover,
 		Unmanaged: baseline.Unmanaged, LiveHostEndpoints: baseline.LiveHostEndpoints,
 	}
 	if len(baseline.Edited)+len(baseline.Live) > 0 {
@@ -257,9 +265,9 @@ func (t step) changeOf(s State, p proposal) state.Change {
 	input := p.input
 	change := state.Change{
 		Target: state.Render{Revision: p.commit.Revision, Inputs: p.commit.Inputs, Objects: input.New},
-		Old:    input.Old, Plan: p.plan, Undo: p.undoes(), Conditions: t.conditions(s),
+		Old:    input.Old, Plan: p.plan, Undo: p.undoes(), Handover: input.Handover != nil, Conditions: t.conditions(s),
 	}
-	if s.Phase != state.Empty {
+	if s.Phase != state.Empty || change.Handover {
 		// A rollback may write what was read from the cluster.
 		change.Old = input.Comparable()
 	}
@@ -297,6 +305,8 @@ func (t step) rolledBack(s state.State) *Condition {
 	case s.Failed.OnlyDNS && t.spec.Probes.Enabled:
 		message += "; if the cut is meant, say so in spec.traffic.expect: from " + t.spec.Probes.Namespace + "/* to kube-system/k8s-app=kube-dns on 53/UDP is Deny"
 	}
-	return &Condition{Reason: v1alpha1.ReasonRolledBack, Message: fmt.Sprintf(message,
-		Short(s.Failed.Revision), Short(s.Target.Revision), s.Failed.Cause)}
+	if s.Phase == state.Empty {
+		message += "; until then, scale the operator up again"
+	}
+	return &Condition{Reason: v1alpha1.ReasonRolledBack, Message: fmt.Sprintf(message, Short(s.Failed.Revision), destination(s), s.Failed.Cause)}
 }

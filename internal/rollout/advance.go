@@ -16,6 +16,7 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 	switch {
 	case t.spec.Suspend:
 		s.clocks.rejectedSince, s.clocks.settlingSince, s.clocks.inquiry = time.Time{}, time.Time{}, inquiry{}
+		s.clocks.handover = handoverClock{}
 		return s
 	case s.Phase == state.Steady && assessed != nil && assessed.Healthy():
 		s.Healthy = s.Target
@@ -39,7 +40,7 @@ func (t step) advance(s State, w work, wrote manifest.Set) State {
 	if gate.inquiry.active() {
 		s.clocks.inquiry = gate.inquiry
 	}
-	s.Findings.gate = gate
+	s.Findings.gate, s.clocks.handover = gate, gate.handover
 	switch gate.status {
 	case gatePasses:
 		return t.leaveStage(s)
@@ -92,7 +93,7 @@ func (t step) fail(s State, gate gateResult) State {
 		return s
 	}
 	halt := func(reason string) State {
-		if gate.byProbes {
+		if gate.byProbes && !s.Rollout.IsHandover() {
 			s.State = t.pauseRoll(s)
 		}
 		s.State = s.Halt(reason)
@@ -100,6 +101,10 @@ func (t step) fail(s State, gate gateResult) State {
 	}
 	dead := t.deadNodes()
 	isUnexcused := func(node string) bool { return !slices.Contains(s.Rollout.Excused, node) }
+	cause := gate.message
+	if !gate.byProbes {
+		cause = fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, cause)
+	}
 	returning := s.Phase.IsRollback() || s.Rollout.Undo && s.Rollout.Origin.Equal(s.Target.Objects)
 	switch {
 	case returning && slices.ContainsFunc(dead, isUnexcused):
@@ -111,16 +116,17 @@ func (t step) fail(s State, gate gateResult) State {
 		return halt("the rollback has stalled too")
 	case t.spec.HaltOnFailure:
 		return halt("spec.rollout.onFailure is Halt")
+	case s.Rollout.IsHandover():
+		if why := whyHandoverStays(s); why != nil {
+			return halt(why.Error())
+		}
+		return t.undoHandover(s, &state.Failure{Revision: s.Target.Revision, Inputs: s.Target.Inputs, Cause: cause, OnlyDNS: gate.onlyDNS})
 	case len(s.Healthy.Objects) == 0 || s.Healthy.Objects.Equal(s.Target.Objects):
 		return halt("there is no other healthy render to go back to")
 	}
 	stages, blocked := t.stagesBackTo(s, s.Healthy)
 	if blocked != "" {
 		return halt(blocked)
-	}
-	cause := gate.message
-	if !gate.byProbes {
-		cause = fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, cause)
 	}
 	s.State = s.Landed().RollBack(stages, cause, gate.culprits, t.conditions(s))
 	s.Failed.OnlyDNS, s.Findings.gate = gate.onlyDNS, gateResult{}

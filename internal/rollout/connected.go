@@ -63,7 +63,7 @@ func (t step) connectivityOf(s State) *Connectivity {
 	return c
 }
 
-func (t step) connected(s State, c *Connectivity, inDoubt bool) Condition {
+func (t step) connected(s State, c *Connectivity, hasFailures bool) Condition {
 	// A path that nothing uses yet holds its commit, and breaks nothing.
 	failing := slices.DeleteFunc(slices.Clone(c.Failing), func(f connectivity.Failure) bool { return f.Kind.IsPath() })
 	switch {
@@ -81,7 +81,7 @@ func (t step) connected(s State, c *Connectivity, inDoubt bool) Condition {
 		return Condition{Reason: v1alpha1.ReasonProbesUnavailable, Message: "no results from " + diag.Enumerate(c.Silent, 3)}
 	case len(s.probing.monitor.Unheard(everyNode)) > 0:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: waitingForProbes(nil)}
-	case inDoubt && len(s.probing.monitor.Failures(isUnconfirmed)) > 0:
+	case hasFailures && len(s.probing.monitor.Failures(isUnconfirmed)) > 0:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "finding out whether a failure is real"}
 	}
 	return Condition{Reason: v1alpha1.ReasonSucceeded, Message: fmt.Sprintf("every check passes, on all %d nodes that have probes", c.Nodes)}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/connectivity"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
@@ -75,6 +76,16 @@ type ReplacePods struct{ Pods []health.Pod }
 // ClearNetworkUnavailable clears that condition of nodes.
 type ClearNetworkUnavailable struct{ Nodes []string }
 
+// LabelNodes gives nodes their value of plan.HandoverLabel. An empty one removes it.
+type LabelNodes struct{ Values map[string]string }
+
+// EditOperator makes a step's edit of the Tigera operator's objects, once for as long as it is asked for.
+type EditOperator struct {
+	Step plan.HandoverStep
+	// Keep must outlive the operator's install.
+	Keep manifest.Set
+}
+
 // RunProbes has the probes run. Unlike other effects it lasts until the next of its kind, or StopProbes.
 type RunProbes struct {
 	connectivity.Orders
@@ -104,6 +115,8 @@ func (CheckDrift) effect()              {}
 func (Prune) effect()                   {}
 func (ReplacePods) effect()             {}
 func (ClearNetworkUnavailable) effect() {}
+func (LabelNodes) effect()              {}
+func (EditOperator) effect()            {}
 func (RunProbes) effect()               {}
 func (StopProbes) effect()              {}
 func (Poll) effect()                    {}
@@ -188,15 +201,13 @@ func (t step) nodeEffects(s State, w work) []Effect {
 	if assessed == nil || len(w.awaited) > 0 {
 		return nil
 	}
-	var all []Effect
+	all := t.handoverEffects(s, w)
 	if s.Rollout != nil {
 		pods := assessed.Replace
 		if s.Rollout.Undo {
 			pods = slices.Concat(pods, assessed.BrokenOnDelete)
 		}
-		// No further node gets a template that is in doubt.
-		inDoubt := failsOnLoss(s) && (s.Phase.IsHalted() && s.Findings.gate.byProbes || len(brokenSince(s, s.suspected())) > 0)
-		if len(pods) > 0 && !inDoubt {
+		if len(pods) > 0 && !inDoubt(s) {
 			all = append(all, ReplacePods{pods})
 		}
 	}
@@ -204,6 +215,11 @@ func (t step) nodeEffects(s State, w work) []Effect {
 		all = append(all, ClearNetworkUnavailable{nodes})
 	}
 	return all
+}
+
+// inDoubt reports whether the rollout may be losing packets, so that it must reach no further node.
+func inDoubt(s State) bool {
+	return failsOnLoss(s) && (s.Phase.IsHalted() && s.Findings.gate.byProbes || len(brokenSince(s, s.suspected())) > 0)
 }
 
 // wronglyUnavailable lists the nodes that have NetworkUnavailable although their agent is ready, if the agent asks for that.

@@ -40,6 +40,8 @@ type gateResult struct {
 	settles bool
 	// inquiry is what it has asked the probes.
 	inquiry inquiry
+	// handover is how far a step of one has got.
+	handover handoverClock
 	// byProbes marks a failure that they have found, and onlyDNS one of nothing but cluster DNS.
 	byProbes, onlyDNS bool
 }
@@ -66,6 +68,8 @@ func (t step) judge(s State, w work, gate state.Gate) gateResult {
 		return gateResult{status: gateUnreadable}
 	}
 	switch gate.Kind {
+	case state.GateHandover:
+		return t.handoverGate(s, gate)
 	case state.GateHealthy:
 		return t.healthyGate(s, s.Findings.Health.Unhealthy)
 	case state.GateRestarted:

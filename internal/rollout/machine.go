@@ -71,10 +71,17 @@ type clocks struct {
 	// settlingSince is when the gates before the stage's GateSettled first passed.
 	settlingSince time.Time
 	// inquiry is the question of the stage's GateConnected.
-	inquiry inquiry
+	inquiry  inquiry
+	handover handoverClock
 	// waitingSince is when Ready got the reason waitingFor.
 	waitingFor   string
 	waitingSince time.Time
+}
+
+// handoverClock is the least that was left of the stage's step of a handover, and since when.
+type handoverClock struct {
+	remaining int
+	since     time.Time
 }
 
 // stageKey changes whenever other objects come into force, or the same for another purpose.
@@ -131,6 +138,8 @@ func (m Machine) Step(before State, spec Spec, obs Observation, now time.Time) (
 		if s.Findings.Admission.Undecided = true; obs.Cluster != nil {
 			s = t.rollBackOnRequest(s)
 		}
+	case t.withdrawsHandover(s):
+		s = t.undoHandover(s, nil)
 	default:
 		if s = t.admit(s); !s.Findings.Admission.Started {
 			s = t.advance(s, work, wrote)

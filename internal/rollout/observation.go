@@ -74,6 +74,8 @@ type Baseline struct {
 	LiveHostEndpoints bool
 	// Adopting means that somebody else installed the node agent.
 	Adopting bool
+	// Handover is set if that was the Tigera operator.
+	Handover *plan.Handover
 	// Err is a Refusal, or a request that failed.
 	Err error
 }
@@ -95,7 +97,9 @@ type Work struct {
 	Drift     Drift
 	// Generations holds each workload's generation as our last request found it.
 	Generations map[manifest.ID]int64
-	// NodeErr is why pods could not be replaced, or a node's condition cleared.
+	// OperatorEdited is the action of the EditOperator effect, once that is carried out.
+	OperatorEdited plan.HandoverAction
+	// NodeErr is why an effect on pods, on nodes or on the operator's objects has failed.
 	NodeErr error
 }
 

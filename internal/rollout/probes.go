@@ -88,6 +88,10 @@ func onlyConfirmed(failures []connectivity.Failure) []connectivity.Failure {
 
 // probedObjects returns what runs, which before an adoption is not in force.
 func probedObjects(s State) manifest.Set {
+	if s.Rollout.IsHandover() {
+		// What is in force has calico-node on some nodes only.
+		return s.Target.Objects
+	}
 	if inForce := s.InForce(); len(inForce) > 0 || s.planned == nil {
 		return inForce
 	}

@@ -122,6 +122,9 @@ func (t step) failure(s State, w work) *Condition {
 		detail = ": " + s.Findings.Health.Summary()
 	}
 	revision := Short(s.Target.Revision)
+	if s.Phase.IsRollback() {
+		revision = destination(s.State)
+	}
 	switch {
 	case s.Phase.IsHalted():
 		return &Condition{Reason: v1alpha1.ReasonHalted, Message: fmt.Sprintf(
@@ -184,6 +187,9 @@ func (t step) rolloutProgress(s State, _ work) *Condition {
 	if assessed := s.Findings.Health; assessed != nil && !assessed.Healthy() {
 		message += ": " + assessed.Summary()
 	}
+	if gate := s.Findings.gate; gate.kind == state.GateHandover {
+		message += "; " + gate.message
+	}
 	return &Condition{Reason: v1alpha1.ReasonProgressing, Message: message}
 }
 
@@ -206,6 +212,8 @@ func Healthiness(s State, spec Spec) Condition {
 	switch assessed := s.Findings.Health; {
 	case assessed == nil:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "the workloads have not been read"}
+	case assessed.Healthy() && s.Rollout.IsHandover():
+		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "the Tigera operator's pods still run, and are not judged"}
 	case assessed.Healthy() && s.Rollout != nil && isLimited(s.Rollout.Stage()):
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: "only some nodes have the new pod, and the others' are not judged"}
 	case assessed.Healthy():

@@ -50,17 +50,27 @@ func (t step) rollBackOnRequest(s State) State {
 	if answer.Reason != "" {
 		cause += " (" + answer.Reason + ")"
 	}
-	landed := s.Landed()
-	landed.Healthy = to
-	s.State = landed.RollBack(stages, cause, nil, t.conditions(s))
+	if s.Rollout.IsHandover() {
+		s, answer.To = t.undoHandover(s, nil), operatorsInstall
+	} else {
+		landed := s.Landed()
+		landed.Healthy = to
+		s.State = landed.RollBack(stages, cause, nil, t.conditions(s))
+	}
 	s.Failed = &state.Failure{Revision: answer.From, Cause: cause, Requested: true, Held: held}
 	// A request to retry from before this one is not meant to undo it.
 	s.Rollback, s.HandledRetry = answer, t.spec.Retry
 	return s
 }
 
-// wayBack returns the render that the request asks for, and the stages to it.
+// wayBack returns the render that the request asks for, and the stages to it. A handover has neither.
 func (t step) wayBack(s State) (state.Render, []plan.Stage, error) {
+	if s.Rollout.IsHandover() && t.spec.Rollback.To == "" {
+		return state.Render{}, nil, whyHandoverStays(s)
+	}
+	if s.Rollout.IsHandover() {
+		return state.Render{}, nil, errors.New("a handover can only go back to the Tigera operator; leave out --to")
+	}
 	candidates, err := rollbackCandidates(s.State, t.spec.Rollback.To)
 	if err != nil {
 		return state.Render{}, nil, err

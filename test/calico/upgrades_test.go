@@ -109,19 +109,9 @@ var _ = DescribeTable("an old release's own manifest is imported, adopted and up
 	s.applyUpstream(version)
 	g := s.startController()
 
-	top := GinkgoT().TempDir()
-	Expect(os.Mkdir(filepath.Join(top, ".git"), 0o750)).To(Succeed())
-	crds := filepath.Join(os.Getenv(manifesttest.UpstreamVariable), "calico-{version}", "crds.yaml")
-	Expect(g.cli("import", "cluster", "--out", filepath.Join(top, "lab"), "--crds-from", crds)).To(ContainSubstring("adopting the cluster moves it"))
-	files := map[string]string{}
-	for _, name := range []string{"lab/networkconfig.yaml", "crds/" + v331 + "/crds.yaml"} {
-		files[name] = string(must(os.ReadFile(filepath.Join(top, name))))
-	}
-	commit := func() v1alpha1.NetworkSyncStatus {
-		hash := must(g.repo.Commit("Adopt Calico", files))
-		g.requestSync(hash)
-		return g.awaitCommit(hash)
-	}
+	files, output := g.importCluster(v331)
+	Expect(output).To(ContainSubstring("adopting the cluster moves it"))
+	commit := func() v1alpha1.NetworkSyncStatus { return g.awaitCommit(g.pushFiles(files)) }
 	held := commit()
 	Expect(held.Plan.Held).To(ConsistOf(HaveField("ID", "adoption:unmanaged->managed"), HaveField("ID", "version:"+version+"->"+v331)))
 	_, approvals := approved(settings{}, held)

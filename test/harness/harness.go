@@ -184,9 +184,16 @@ func (e *Env) Kubectl(args ...string) string {
 // KubectlApply applies YAML client-side, as people do.
 func (e *Env) KubectlApply(yaml string, args ...string) {
 	GinkgoHelper()
+	Expect(e.TryApply(yaml, args...)).To(Succeed())
+}
+
+// TryApply is KubectlApply for what may be refused.
+func (e *Env) TryApply(yaml string, args ...string) error {
+	GinkgoHelper()
 	file := GinkgoT().TempDir() + "/objects.yaml"
 	Expect(os.WriteFile(file, []byte(yaml), 0o600)).To(Succeed())
-	e.Kubectl(append([]string{"apply", "-f", file}, args...)...)
+	_, err := e.Cluster.Kubectl(e.Ctx, append([]string{"apply", "-f", file}, args...)...)
+	return err
 }
 
 // CLI runs the binary in the repository against the cluster, and returns its output and exit code.

@@ -3,5 +3,5 @@
   path: /rules/-
   value:
     apiGroups: [projectcalico.org]
-    resources: [ippools, ippools/status, tiers/status]
-    verbs: [update]
+    resources: [ippools, ippools/status, tiers, tiers/status]
+    verbs: [update, patch]

@@ -48,7 +48,7 @@ func Apply(ctx context.Context, cluster *operate.Cluster, o Options) (Report, er
 }
 
 func (i *installer) installController(ctx context.Context, o Options) error {
-	m, err := loadManifests()
+	m, err := loadManifests(o)
 	if err != nil {
 		return err
 	}

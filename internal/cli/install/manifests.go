@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
@@ -25,23 +26,31 @@ type manifests struct {
 	deployment *appsv1.Deployment
 }
 
-func loadManifests() (manifests, error) {
+func loadManifests(o Options) (manifests, error) {
 	files, err := configInMemory()
 	if err != nil {
 		return manifests{}, err
 	}
-	resources, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, "/default")
-	if err != nil {
-		return manifests{}, fmt.Errorf("build the embedded manifests: %w", err)
+	dirs := []string{"/default"}
+	if o.Handover {
+		dirs = append(dirs, "/handover")
+	}
+	var resources []*resource.Resource
+	for _, dir := range dirs {
+		built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, dir)
+		if err != nil {
+			return manifests{}, fmt.Errorf("build the embedded manifests: %w", err)
+		}
+		resources = append(resources, built.Resources()...)
 	}
 	m := manifests{deployment: &appsv1.Deployment{}}
-	for _, resource := range resources.Resources() {
+	for _, built := range resources {
 		var object any = m.deployment
-		if resource.GetKind() != "Deployment" {
+		if built.GetKind() != "Deployment" {
 			m.fixed = append(m.fixed, &unstructured.Unstructured{})
 			object = m.fixed[len(m.fixed)-1]
 		}
-		data, err := resource.AsYAML()
+		data, err := built.AsYAML()
 		if err != nil {
 			return manifests{}, err
 		}
@@ -85,7 +94,7 @@ func Export(w io.Writer, o Options) error {
 	if err := o.Validate(); err != nil {
 		return err
 	}
-	m, err := loadManifests()
+	m, err := loadManifests(o)
 	if err != nil {
 		return err
 	}

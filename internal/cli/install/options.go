@@ -28,6 +28,8 @@ type Options struct {
 	Ref       v1alpha1.Ref
 	Secret    string
 	Probes    bool
+	// Handover adds config/handover.
+	Handover bool
 
 	Image     string
 	APIServer string

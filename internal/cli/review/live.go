@@ -61,8 +61,8 @@ func (o Observed) unmetRequirements(stages []plan.Stage) diag.List {
 	}
 	var warnings diag.List
 	inForce := o.Input.Old
-	for _, stage := range stages {
-		for _, requirement := range stage.Requirements() {
+	for i, stage := range stages {
+		for _, requirement := range newRequirements(stages, i) {
 			if waiting := requirement.Check(o.Input.Facts, inForce); waiting != "" {
 				warnings = append(warnings, diag.Problem{Message: "as things stand, stage " + stage.Name + " would be " + waiting})
 			}
@@ -70,6 +70,13 @@ func (o Observed) unmetRequirements(stages []plan.Stage) diag.List {
 		inForce = stage.Objects
 	}
 	return warnings
+}
+
+// newRequirements leaves out those that the stage before has too.
+func newRequirements(stages []plan.Stage, i int) []plan.Requirement {
+	return slices.DeleteFunc(slices.Clone(stages[i].Requirements()), func(r plan.Requirement) bool {
+		return i > 0 && slices.Contains(stages[i-1].Requirements(), r)
+	})
 }
 
 // refuse shows what the controller's preflight would refuse as forbidden changes.

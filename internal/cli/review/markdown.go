@@ -139,8 +139,8 @@ func (g *group) markdown(picture string) string {
 	}
 	var stages []string
 	if len(g.Stages) > 1 {
-		for i, stage := range g.Stages {
-			stages = append(stages, fmt.Sprintf("%d. %s", i+1, escape(describeStage(stage))))
+		for i, stage := range describeStages(g.Stages) {
+			stages = append(stages, fmt.Sprintf("%d. %s", i+1, escape(stage)))
 		}
 	}
 	return fmt.Sprintf("\n### %s: %s\n%s", title, g.Risk, names) +

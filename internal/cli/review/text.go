@@ -93,7 +93,7 @@ func (w *textWriter) group(g *group) {
 		return s.Field + ": " + before + " -> " + after
 	}))
 	if len(g.Stages) > 1 {
-		stages := mapped(g.Stages, describeStage)
+		stages := describeStages(g.Stages)
 		for i := range stages {
 			stages[i] = fmt.Sprintf("%d. %s", i+1, stages[i])
 		}

@@ -143,18 +143,23 @@ func describeCapacity(room plan.Room) string {
 	return fmt.Sprintf("%s: %s nodes, %s pods", room.Family, amount(room.Blocks), amount(room.Addresses))
 }
 
-func describeStage(stage plan.Stage) string {
+func describeStages(stages []plan.Stage) []string {
 	waits := map[plan.Requirement]string{
 		plan.NodeRoutes:      " It first waits for the nodes' cloud routes.",
 		plan.TunnelsReturned: " It first waits until that is empty.",
 		plan.VXLANTunnels:    " It first waits for every node's VXLAN address.",
 		plan.NoAdminPolicies: " It first waits until no admin network policy is left.",
+		plan.HandoverRights:  " It first waits for the handover's rights.",
+		plan.OperatorStopped: " Nothing goes on while the operator runs.",
 	}
-	text := stage.Name + ": " + stage.Summary
-	for _, requirement := range stage.Requirements() {
-		text += waits[requirement]
+	lines := make([]string, len(stages))
+	for i, stage := range stages {
+		lines[i] = stage.Name + ": " + stage.Summary
+		for _, requirement := range newRequirements(stages, i) {
+			lines[i] += waits[requirement]
+		}
 	}
-	return text
+	return lines
 }
 
 // values returns a setting's two sides, cut to a length that a line can hold.

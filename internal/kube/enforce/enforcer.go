@@ -52,12 +52,14 @@ type attempt struct {
 
 // effects holds those of one step by type.
 type effects struct {
-	apply   rollout.Apply
-	drift   rollout.CheckDrift
-	prune   rollout.Prune
-	replace rollout.ReplacePods
-	clear   rollout.ClearNetworkUnavailable
-	dryRun  *rollout.DryRun
+	apply    rollout.Apply
+	drift    rollout.CheckDrift
+	prune    rollout.Prune
+	replace  rollout.ReplacePods
+	clear    rollout.ClearNetworkUnavailable
+	label    rollout.LabelNodes
+	operator *rollout.EditOperator
+	dryRun   *rollout.DryRun
 }
 
 func byType(all []rollout.Effect) effects {
@@ -74,6 +76,10 @@ func byType(all []rollout.Effect) effects {
 			sorted.replace = effect
 		case rollout.ClearNetworkUnavailable:
 			sorted.clear = effect
+		case rollout.LabelNodes:
+			sorted.label = effect
+		case rollout.EditOperator:
+			sorted.operator = &effect
 		case rollout.DryRun:
 			sorted.dryRun = &effect
 		}
@@ -115,7 +121,7 @@ func (e *Enforcer) Busy() bool { return e.runner.busy() || e.dryRun.busy() }
 func (e *Enforcer) Observe() rollout.Work {
 	e.runner.collect()
 	work := rollout.Work{
-		Busy: e.runner.busy(), DryRun: e.dryRun.result(), Drift: e.observeDrift(),
+		Busy: e.runner.busy(), DryRun: e.dryRun.result(), Drift: e.observeDrift(), OperatorEdited: e.operatorEdited(),
 		Writes: e.observeWrites(), Deletions: e.observeDeletions(), Generations: map[manifest.ID]int64{},
 	}
 	for id, r := range e.objects {

@@ -5,13 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,7 +29,7 @@ func podID(pod health.Pod) manifest.ID {
 func nodeID(name string) manifest.ID { return manifest.ID{Kind: "Node", Name: name} }
 
 func (e effects) nodeJobIDs() []manifest.ID {
-	var ids []manifest.ID
+	ids := e.handoverJobIDs()
 	for _, pod := range e.replace.Pods {
 		ids = append(ids, podID(pod))
 	}
@@ -40,8 +40,9 @@ func (e effects) nodeJobIDs() []manifest.ID {
 }
 
 func (e *Enforcer) startNodeJobs() {
-	asked := e.asked.nodeJobIDs()
-	maps.DeleteFunc(e.nodeJobs, func(id manifest.ID, _ *attempt) bool { return !slices.Contains(asked, id) })
+	asked := sets.New(e.asked.nodeJobIDs()...)
+	maps.DeleteFunc(e.nodeJobs, func(id manifest.ID, _ *attempt) bool { return !asked.Has(id) })
+	e.startHandoverJobs()
 	for _, pod := range e.asked.replace.Pods {
 		e.startNodeJob(podID(pod), func(ctx context.Context) error { return e.replace(ctx, pod) })
 	}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,12 +30,8 @@ type Inspector struct {
 
 	read map[manifest.ID]liveObject
 	// others holds the policies that were read for not being ours.
-	others map[manifest.ID]otherPolicy
-	// operator is the last look for a Calico that the Tigera operator runs.
-	operator struct {
-		at    time.Time
-		found bool
-	}
+	others   map[manifest.ID]otherPolicy
+	operator operatorInstall
 }
 
 type liveObject struct {
@@ -57,15 +52,7 @@ func NewInspector(applier *apply.Applier, view *cluster.View) *Inspector {
 // Baseline reads what a plan for a render must know beside the objects in force: those that the render names and
 // that exist without being ours, and those that it would overwrite and that drifted says were edited by hand and left so.
 func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) rollout.Baseline {
-	unknown := unknownObjects(s, render)
-	found, err := i.live(ctx, slices.Concat(unknown, possibleTwins(s, render), edited(s, render, facts, drifted)))
-	if err != nil {
-		return rollout.Baseline{Err: err}
-	}
-	baseline, err := baselineOf(s, render, found)
-	if err == nil && len(s.InForce()) == 0 {
-		err = i.checkOperator(ctx)
-	}
+	baseline, err := i.readBaseline(ctx, s, render, facts, drifted)
 	if err == nil {
 		err = i.checkAPI(ctx, s.InForce(), render)
 	}
@@ -80,8 +67,30 @@ func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest
 	return baseline
 }
 
+func (i *Inspector) readBaseline(ctx context.Context, s state.State, render manifest.Set, facts *plan.Facts, drifted func(manifest.ID) bool) (rollout.Baseline, error) {
+	wanted := slices.Concat(unknownObjects(s, render), possibleTwins(s, render), edited(s, render, facts, drifted))
+	var operators manifest.Set
+	var err error
+	if len(s.InForce()) == 0 {
+		if operators, err = i.operatorsCalico(ctx, render, facts); err != nil {
+			return rollout.Baseline{}, err
+		}
+	}
+	if len(operators) > 0 {
+		wanted = append(wanted, manifest.Object{ID: plan.HandoverRightsID, Version: "v1"})
+	}
+	found, err := i.live(ctx, wanted)
+	switch {
+	case err != nil:
+		return rollout.Baseline{}, err
+	case len(operators) > 0:
+		return handoverBaseline(s, render, found, operators)
+	}
+	return baselineOf(s, render, found)
+}
+
 // Forget frees the live objects that were read for a commit which no longer needs them.
-func (i *Inspector) Forget() { i.read, i.others = nil, nil }
+func (i *Inspector) Forget() { i.read, i.others, i.operator = nil, nil, operatorInstall{} }
 
 // unknownObjects lists the objects of which the stored state cannot say what the cluster holds.
 func unknownObjects(s state.State, render manifest.Set) manifest.Set {
@@ -218,21 +227,6 @@ func freeze(u *unstructured.Unstructured) (live liveObject, err error) {
 	unstructured.RemoveNestedField(u.Object, "status")
 	live.object, err = asCalicoSees(u)
 	return live, err
-}
-
-func (i *Inspector) checkOperator(ctx context.Context) error {
-	id := manifest.ID{Group: manifest.DaemonSet.Group, Kind: manifest.DaemonSet.Kind, Namespace: "calico-system", Name: "calico-node"}
-	if time.Since(i.operator.at) > RetryInterval {
-		live, err := i.applier.Get(ctx, id, "v1")
-		if err != nil {
-			return explain(err)
-		}
-		i.operator.at, i.operator.found = time.Now(), live != nil
-	}
-	if i.operator.found {
-		return refuse("the Tigera operator runs Calico here (%s); hand it over first, as docs/adoption.md describes", id)
-	}
-	return nil
 }
 
 // checkAPI refuses a render for other CRDs than those that hold the cluster's data. Where both groups exist, that is the default one.

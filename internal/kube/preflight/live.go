@@ -36,13 +36,17 @@ func Facts(ctx context.Context, view *cluster.View, s state.State, next *manifes
 	} else if next != nil {
 		view.UseAPI(next.Objects.CalicoAPI())
 	}
-	return view.Facts(ctx, func(pool plan.Pool) bool {
+	facts, err := view.Facts(ctx, func(pool plan.Pool) bool {
 		id := manifest.PoolID(pool.Name)
 		hasLeft := s.Phase != state.Outdated && !s.InForce().Has(id)
 		willLeave := next != nil && !next.Objects.Has(id)
 		isPruned := s.Owns(id) && (hasLeft || willLeave)
 		return Draining(pool) || isPruned
 	})
+	if mayHandOver := len(s.InForce()) == 0 || s.Rollout.IsHandover(); mayHandOver && err == nil {
+		facts.Operator, err = view.Operator(ctx, s.Rollout.IsHandover())
+	}
+	return facts, err
 }
 
 // LiveCluster is a cluster as its controller would find it for one render.
@@ -84,6 +88,9 @@ func Live(ctx context.Context, config *rest.Config, namespace string, render *ma
 		return nil, err
 	}
 	stored := loaded.State
+	if stored.Rollout.IsHandover() {
+		return nil, refuse("a handover from the Tigera operator is under way, and no commit is planned until it ends; see calico-gitops status")
+	}
 	facts, err := Facts(ctx, view, stored, render)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
 
@@ -29,6 +30,10 @@ func (l *LiveCluster) deniedToController(ctx context.Context, writes []rollout.W
 	rights := accountRights{client: l.applier.Client, namespace: l.namespace, known: map[authorizationv1.ResourceAttributes]bool{}}
 	var denied []string
 	for _, write := range writes {
+		if write.ID.Name == plan.HandoverName {
+			// A handover waits for rights of its own.
+			continue
+		}
 		mapping, err := l.applier.Client.RESTMapper().RESTMapping(write.GVK().GroupKind(), write.Version)
 		if meta.IsNoMatchError(err) {
 			continue

@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-var knownGateKinds = []GateKind{GateWritten, GateHealthy, GateRestarted, GateSettled, GateRequirement, GateSessions, GateConnected}
+var knownGateKinds = []GateKind{GateWritten, GateHandover, GateHealthy, GateRestarted, GateSettled, GateRequirement, GateSessions, GateConnected}
 
 // gateFields is Gate without its JSON methods.
 type gateFields Gate

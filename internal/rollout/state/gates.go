@@ -24,6 +24,8 @@ type GateKind string
 const (
 	// GateWritten: the stage's objects are written, and those that it drops have been deleted or tried.
 	GateWritten GateKind = "Written"
+	// GateHandover: the stage's step of a handover from the Tigera operator is done.
+	GateHandover GateKind = "Handover"
 	// GateHealthy: every workload has all its pods updated and ready.
 	GateHealthy GateKind = "Healthy"
 	// GateRestarted takes GateHealthy's place in an undo, before its last stage. Of a
@@ -45,8 +47,9 @@ type Gate struct {
 	Duration    time.Duration    `json:"nanoseconds,omitempty"`
 	Requirement plan.Requirement `json:"requirement,omitempty"`
 	// Workloads lists, for GateRestarted, those that the stage changes.
-	Workloads []manifest.ID `json:"workloads,omitempty"`
-	Paths     []plan.Path   `json:"paths,omitempty"`
+	Workloads []manifest.ID      `json:"workloads,omitempty"`
+	Paths     []plan.Path        `json:"paths,omitempty"`
+	Handover  *plan.HandoverStep `json:"handover,omitempty"`
 
 	// stored is the JSON of a gate of unknown kind, if the fields above do not hold all of it.
 	stored string
@@ -74,6 +77,9 @@ func withGates(planned []plan.Stage, before manifest.Set, check healthCheck, ver
 			next = planned[i+1]
 		}
 		gates := []Gate{{Kind: GateWritten}}
+		if stage.Handover != nil {
+			gates = append(gates, Gate{Kind: GateHandover, Handover: stage.Handover})
+		}
 		switch {
 		case check == checkLastStage && !last:
 			gates = append(gates, Gate{Kind: GateRestarted, Workloads: changedWorkloads(before, stage.Objects)})

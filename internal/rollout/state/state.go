@@ -104,6 +104,8 @@ type RolloutProgress struct {
 	Restarts []manifest.ID `json:"restarts,omitempty"`
 	// Undo marks a rollback, or a commit that returns to a render which has run, or takes back a switch of traffic.
 	Undo bool `json:"undo,omitempty"`
+	// Handover marks a handover from the Tigera operator until its last stage, or the undo of one. Origin then holds the operator's node agent.
+	Handover bool `json:"handover,omitempty"`
 	// UnhealthyAtStart lists the workloads whose health an undo is meant to restore.
 	UnhealthyAtStart []manifest.ID `json:"unhealthyAtStart,omitempty"`
 	// SkipsApplications means that no stage waits for objects in applications' namespaces.

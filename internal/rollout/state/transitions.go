@@ -16,6 +16,7 @@ type Change struct {
 	Plan plan.Plan
 	// Undo marks a return to a render that has run, or to the way that its traffic took.
 	Undo              bool
+	Handover          bool
 	SkipsApplications bool
 	Verification      Verification
 	Conditions
@@ -35,6 +36,7 @@ func (s State) Begin(change Change) State {
 	p := change.Plan
 	rollout := &Rollout{Origin: change.Old, RolloutProgress: RolloutProgress{
 		Risk: p.Risk(), Restarts: p.Restarts, Excused: change.DeadNodes, Undo: change.Undo, SkipsApplications: change.SkipsApplications,
+		Handover: change.Handover,
 	}}
 	// What was there without being ours is put back by a rollback, not deleted.
 	found := change.Old.Filter(func(o manifest.Object) bool { return !s.Owns(o.ID) })
@@ -80,6 +82,11 @@ func (s State) Begin(change Change) State {
 // Advance moves to the next stage, or ends the rollout after the last.
 func (s State) Advance() State {
 	s = s.Resume()
+	if s.Rollout.IsHandover() {
+		if next, isOver := s.advanceHandover(); isOver {
+			return next
+		}
+	}
 	if !s.Rollout.Last() {
 		rollout := *s.Rollout
 		rollout.Current++

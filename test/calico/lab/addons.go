@@ -38,6 +38,11 @@ func (l *Lab) StartDNS(ctx context.Context) error {
 	return l.applyAddon(ctx, "coredns.yaml", addonValues{})
 }
 
+// StartOperator runs the Tigera operator, from OperatorImage.
+func (l *Lab) StartOperator(ctx context.Context) error {
+	return l.applyAddon(ctx, "operator.yaml", addonValues{})
+}
+
 // StartVPA installs the VerticalPodAutoscaler's CRDs, admission controller and updater. Nodes have no usage figures for a recommender.
 func (l *Lab) StartVPA(ctx context.Context) error {
 	if _, err := l.Kubectl(ctx, "create", "--validate=false", "--filename", filepath.Join(os.Getenv(binDirVariable), "vpa-crds.yaml")); err != nil {

@@ -74,6 +74,9 @@ func (l *Lab) startTimeline(context.Context) error {
 	return nil
 }
 
+// mutatingPolicyFlags are for the policy in config/operator.yaml.
+var mutatingPolicyFlags = []string{"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true"}
+
 func (l *Lab) startControlPlane(ctx context.Context) error {
 	dir := filepath.Join(l.logDir, "control-plane")
 	tunnelFlags, tunnelErr := l.startTunnel(dir)
@@ -82,7 +85,7 @@ func (l *Lab) startControlPlane(ctx context.Context) error {
 		return err
 	}
 	cluster, err := testbed.Start(ctx, testbed.Options{
-		Dir: dir, RealNodes: true, Audit: true, Address: ControlPlaneIP, APIServerFlags: slices.Concat(tunnelFlags, aggregation),
+		Dir: dir, RealNodes: true, Audit: true, Address: ControlPlaneIP, APIServerFlags: slices.Concat(tunnelFlags, aggregation, mutatingPolicyFlags),
 	})
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 // basePrograms are the machine's programs that Calico's scripts, Felix and kube-proxy call. An image made from a folder gets them.
 var basePrograms = []string{
 	"sh", "cat", "cp", "env", "grep", "ls", "mkdir", "mv", "rm", "sleep", "test", "which",
+	"bash", "svlogd", "tee", "touch", // for the log files that the operator turns on
 	"runsv", "runsvdir", "sv", "ip", "ipset", "nft", "conntrack",
 	"iptables", "iptables-save", "iptables-restore", "ip6tables", "ip6tables-save", "ip6tables-restore",
 	"iptables-nft", "iptables-nft-save", "iptables-nft-restore", "ip6tables-nft", "ip6tables-nft-save", "ip6tables-nft-restore",

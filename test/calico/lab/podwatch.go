@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -31,6 +32,8 @@ type podWatcher struct {
 
 	mu      sync.Mutex
 	crashes []string
+	// killed holds the pods that KillPod has ended.
+	killed []types.UID
 }
 
 // Crashes lists the containers that failed or were restarted, as after a failed liveness probe, while their pod
@@ -39,6 +42,23 @@ func (l *Lab) Crashes() []string {
 	l.pods.mu.Lock()
 	defer l.pods.mu.Unlock()
 	return slices.Clone(l.pods.crashes)
+}
+
+// KillPod ends a pod's containers with SIGKILL, which Crashes does not list, and deletes it.
+func (l *Lab) KillPod(ctx context.Context, pod *corev1.Pod) error {
+	l.pods.mu.Lock()
+	l.pods.killed = append(l.pods.killed, pod.UID)
+	l.pods.mu.Unlock()
+	for _, container := range pod.Status.ContainerStatuses {
+		if container.State.Running == nil {
+			continue
+		}
+		node := l.Nodes[slices.IndexFunc(l.Nodes, func(n *Node) bool { return n.Name == pod.Spec.NodeName })]
+		if _, err := node.Run("ctr", "--namespace=k8s.io", "tasks", "kill", "--signal=KILL", strings.TrimPrefix(container.ContainerID, "containerd://")); err != nil {
+			return err
+		}
+	}
+	return l.Client.Delete(ctx, pod, client.GracePeriodSeconds(0))
 }
 
 func (l *Lab) watchPods(context.Context) error {
@@ -68,7 +88,7 @@ func (w *podWatcher) changed(pod *corev1.Pod) {
 			w.networkSince[pod.Spec.NodeName] = time.Now()
 		}
 		if exit := unexpectedExit(container); exit != nil && pod.DeletionTimestamp == nil && w.hadNetwork(pod, exit.StartedAt.Time) {
-			w.addCrash(fmt.Sprintf("%s/%s: %s, exit code %d, at %s", pod.Name, container.Name, exit.Reason, exit.ExitCode, exit.FinishedAt.UTC()))
+			w.addCrash(pod, fmt.Sprintf("%s/%s: %s, exit code %d, at %s", pod.Name, container.Name, exit.Reason, exit.ExitCode, exit.FinishedAt.UTC()))
 		}
 	}
 	if pod.DeletionTimestamp != nil {
@@ -109,10 +129,10 @@ func unexpectedExit(container corev1.ContainerStatus) *corev1.ContainerStateTerm
 	return container.LastTerminationState.Terminated
 }
 
-func (w *podWatcher) addCrash(crash string) {
+func (w *podWatcher) addCrash(pod *corev1.Pod, crash string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !slices.Contains(w.crashes, crash) {
+	if !slices.Contains(w.crashes, crash) && !slices.Contains(w.killed, pod.UID) {
 		w.crashes = append(w.crashes, crash)
 	}
 }

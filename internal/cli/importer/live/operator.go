@@ -32,7 +32,7 @@ func (c *cluster) importOperator() (*importer.Result, error) {
 			operator.NoteComponent(c.Draft, object.ID.Kind, origin(object.ID, ""))
 		}
 	}
-	c.Note(c.agent.at(""), "is run by the Tigera operator", `the controller refuses the cluster until it is handed over; see "From the Tigera operator" in docs/adoption.md`)
+	c.Note(c.agent.at(""), "is run by the Tigera operator", `the controller takes it over node by node, once you approve that; see "From the Tigera operator" in docs/adoption.md`)
 	rendered, err := c.Render()
 	if err != nil {
 		return nil, err
