@@ -3,6 +3,8 @@
 package calico_test
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,6 +21,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/test/calico/lab"
+	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
 
 const handoverTimeout = 12 * time.Minute
@@ -29,19 +32,25 @@ type handover struct {
 	files map[string]string
 }
 
-// installByOperator has the operator install Calico with its API server. network holds fields of calicoNetwork.
-func (s *site) installByOperator(network string) {
+// startOperator has it install Calico. spec holds the fields of the Installation, and kinds are those of its other components.
+func startOperator(ctx SpecContext, spec string, kinds ...string) *site {
 	GinkgoHelper()
-	Expect(s.StartOperator(s.ctx)).To(Succeed())
-	Eventually(s.ctx, func() error {
-		_, err := s.Kubectl(s.ctx, "wait", "--for=condition=Established", "crd/apiservers."+plan.OperatorGroup, "crd/installations."+plan.OperatorGroup)
-		return err
-	}).Should(Succeed())
-	s.createAll(`{apiVersion: operator.tigera.io/v1, kind: Installation, metadata: {name: default},
-  spec: {flexVolumePath: None, kubeletVolumePluginPath: None, controlPlaneReplicas: 1, calicoNetwork: {` + network + `}}}
----
-{apiVersion: operator.tigera.io/v1, kind: APIServer, metadata: {name: default}}`)
-	s.awaitOperator()
+	skipWithoutImage(lab.OperatorImage)
+	manifesttest.UpstreamFile(Skip, v332, "crds.yaml")
+	s := newSite(ctx, vxlan.with("version", v332))
+	Expect(errors.Join(s.StartDNS(ctx), s.StartOperator(ctx))).To(Succeed())
+	create := func(kind, spec string) {
+		Eventually(ctx, func() error {
+			_, err := s.Kubectl(ctx, "wait", "--for=condition=Established", "crd/"+strings.ToLower(kind)+"s."+plan.OperatorGroup)
+			return err
+		}).Should(Succeed())
+		s.createAll("{apiVersion: operator.tigera.io/v1, kind: " + kind + ", metadata: {name: default}, spec: {" + spec + "}}")
+	}
+	create("Installation", spec)
+	for _, kind := range kinds {
+		create(kind, "")
+	}
+	return s
 }
 
 func (s *site) awaitOperator() {
@@ -60,12 +69,9 @@ func (s *site) scaleOperator(replicas string) {
 
 func startHandover(ctx SpecContext, network string, installFlags ...string) *handover {
 	GinkgoHelper()
-	skipWithoutImage(lab.OperatorImage)
 	skipWithoutImage("quay.io/calico/apiserver:" + v332)
-	manifesttest.UpstreamFile(Skip, v332, "crds.yaml")
-	s := newSite(ctx, vxlan.with("version", v332))
-	Expect(s.StartDNS(ctx)).To(Succeed())
-	s.installByOperator(network)
+	s := startOperator(ctx, "flexVolumePath: None, kubeletVolumePluginPath: None, controlPlaneReplicas: 1, calicoNetwork: {"+network+"}", "APIServer")
+	s.awaitOperator()
 	h := &handover{gitOps: s.startGit()}
 	h.installController(append(installFlags, "--handover")...)
 	h.files, _ = h.importCluster(v332)
@@ -113,6 +119,7 @@ func (h *handover) expectDone(hash string) {
 	Eventually(h.ctx, h.kubectl).WithArguments("get", "namespaces,apiservices,clusterrolebindings,validatingadmissionpolicies", "--output=name").
 		ShouldNot(MatchRegexp(plan.OperatorNamespace + "\n|v3.projectcalico.org|" + plan.HandoverName))
 	Expect(h.kubectl("get", "nodes", "--show-labels")).NotTo(ContainSubstring(plan.HandoverLabel))
+	Eventually(h.ctx, h.status).Should(HaveField("Unmanaged", ContainElements("Tier/calico-system", HaveSuffix("kube-system/calico-system.cluster-dns"))))
 }
 
 func (h *handover) stage() string {
@@ -133,6 +140,18 @@ func (g *gitOps) killController() {
 	}
 }
 
+// quickStages would be over before status shows them, so pausePolicy refuses a write in the middle of each.
+var quickStages = map[string]string{
+	"label-nodes":      "{apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [daemonsets]}",
+	"stop-controllers": "{apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments], resourceNames: [calico-kube-controllers]}",
+	"remove-operator":  "{apiGroups: [operator.tigera.io], apiVersions: [v1], operations: [DELETE], resources: [installations]}",
+}
+
+const pausePolicy = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicy, metadata: {name: %[1]s},
+  spec: {matchConstraints: {resourceRules: [%[2]s]}, validations: [{expression: "request.userInfo.username != '%[3]s'"}]}}
+---
+{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingAdmissionPolicyBinding, metadata: {name: %[1]s}, spec: {policyName: %[1]s, validationActions: [Deny]}}`
+
 const (
 	operatorVXLAN = "bgp: Disabled, ipPools: [{cidr: 10.244.0.0/16, encapsulation: VXLAN}]"
 	operatorBGP   = "ipPools: [{cidr: 10.244.0.0/16, encapsulation: None}]"
@@ -146,6 +165,9 @@ var _ = Describe("a handover from the real operator goes unnoticed", Label("hand
 
 	It("with the controller killed at each stage", SpecTimeout(25*time.Minute), func(ctx SpecContext) {
 		h := startHandover(ctx, operatorVXLAN)
+		for stage, rule := range quickStages {
+			h.createAll(fmt.Sprintf(pausePolicy, stage, rule, testbed.ControllerUser))
+		}
 		var killedAt []string
 		h.expectUnnoticed("handover under VXLAN, killed at each stage", func() {
 			hash := h.begin()
@@ -153,13 +175,15 @@ var _ = Describe("a handover from the real operator goes unnoticed", Label("hand
 				if stage := h.stage(); stage != "" && !slices.Contains(killedAt, stage) {
 					killedAt = append(killedAt, stage)
 					h.killController()
+					h.kubectl("delete", "--ignore-not-found", "validatingadmissionpolicybinding", stage)
 				}
 				return ready(h.status())
 			}).WithTimeout(handoverTimeout).WithPolling(20 * time.Millisecond).Should(HaveField("Status", metav1.ConditionTrue))
 			h.expectDone(hash)
 		})
 		AddReportEntry("killed at", strings.Join(killedAt, ", "))
-		Expect(killedAt).To(ContainElements("prepare", "start-typha", "move-first-node", "move-nodes", "start-controllers", "remove-operator", "finish"))
+		Expect(killedAt).To(HaveExactElements(
+			"prepare", "start-typha", "label-nodes", "move-first-node", "move-nodes", "stop-controllers", "start-controllers", "remove-operator", "finish"))
 	})
 
 	It("when it is undone half way, and the operator carries on", SpecTimeout(25*time.Minute), func(ctx SpecContext) {
@@ -179,3 +203,24 @@ var _ = Describe("a handover from the real operator goes unnoticed", Label("hand
 		})
 	})
 })
+
+// The lab lacks the images of these installs, so their pods never start.
+var _ = DescribeTable("the import of what the real operator renders needs no approval but the handover's", Label("handover"),
+	func(ctx SpecContext, spec, sign string) {
+		s := startOperator(ctx, spec, "Goldmane", "Whisker")
+		Eventually(ctx, func() (string, error) {
+			return s.Kubectl(ctx, "get", "--namespace", plan.OperatorNamespace, "--output=yaml", "daemonsets,ippools.crd.projectcalico.org")
+		}).Should(And(ContainSubstring("flexvol-driver"), ContainSubstring("FELIX_FLOWLOGSGOLDMANESERVER"), ContainSubstring("kind: IPPool"), ContainSubstring(sign)))
+		files, _ := s.importCluster(v332)
+		files["lab/networkconfig.yaml"] += "  approvals: ['" + plan.HandoverID + "']\n"
+		g := s.startGit()
+		must(g.repo.Commit("Adopt Calico", files))
+		Expect(g.cli("plan", "--live", filepath.Join(g.repo.Dir, "lab"))).To(ContainSubstring("every such change is approved"))
+	},
+	Entry("with its defaults", SpecTimeout(5*time.Minute), "calicoNetwork: {ipPools: [{cidr: 10.244.0.0/16}]}", "ipipMode: Always"),
+	Entry("with nftables, dual stack and a mirror", SpecTimeout(5*time.Minute), `registry: mirror.example.com/, nodeMetricsPort: 9091, typhaMetricsPort: 9093,
+  calicoNetwork: {linuxDataplane: Nftables, mtu: 1400, containerIPForwarding: Enabled, nodeAddressAutodetectionV4: {kubernetes: NodeInternalIP}, nodeAddressAutodetectionV6: {firstFound: true},
+  ipPools: [{cidr: 10.244.0.0/16, encapsulation: VXLANCrossSubnet}, {cidr: "fd00:244::/56", encapsulation: VXLAN}]}`, "fd00:244::/56"),
+	Entry("with eBPF and host-local addresses", SpecTimeout(5*time.Minute), `cni: {type: Calico, ipam: {type: HostLocal}},
+  calicoNetwork: {linuxDataplane: BPF, bgp: Enabled, ipPools: [{cidr: 10.244.0.0/16, encapsulation: None}]}`, "USE_POD_CIDR"),
+)

@@ -47,6 +47,12 @@ func (s *site) startingPods(change func()) (started []lab.Endpoint) {
 // expectUnnoticed runs a change under streams, while pods start and a policy keeps some others apart.
 func (g *gitOps) expectUnnoticed(name string, change func()) {
 	GinkgoHelper()
+	Expect(g.undergo(name, change).Lost).To(BeZero())
+}
+
+// undergo is expectUnnoticed, but leaves it to the caller to judge the lost packets.
+func (g *gitOps) undergo(name string, change func()) lab.Loss {
+	GinkgoHelper()
 	pods, guarded := g.startPods("old"), g.startPods("guarded")
 	g.createAll(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: guarded, namespace: default},
   spec: {podSelector: {matchLabels: {app: guarded}}}}`)
@@ -54,7 +60,11 @@ func (g *gitOps) expectUnnoticed(name string, change func()) {
 	denied := streams(pods[:1], guarded)
 
 	var started []lab.Endpoint
-	g.expectNoLoss(name, pods, func() { started = g.startingPods(change) })
+	result := g.measure(name, pods, func() string {
+		started = g.startingPods(change)
+		return ""
+	})
+	Expect(slices.Concat(result.brokenConnections, result.cutStreams)).To(BeEmpty())
 
 	for _, loss := range lab.Stop(denied...) {
 		Expect(loss.Lost).To(Equal(loss.Sent), "a packet passed the policy")
@@ -67,6 +77,7 @@ func (g *gitOps) expectUnnoticed(name string, change func()) {
 	AddReportEntry("pods started meanwhile", len(started))
 	g.expectTraffic(pods[:1], slices.Concat(started, g.startPods("new")))
 	g.expectUntroubled()
+	return result.Loss
 }
 
 var _ = DescribeTable("an upgrade goes unnoticed", Label("upgrade"), func(ctx SpecContext, config settings, from, to string) {
@@ -77,9 +88,20 @@ var _ = DescribeTable("an upgrade goes unnoticed", Label("upgrade"), func(ctx Sp
 },
 	Entry("to v3.33 under VXLAN", SpecTimeout(20*time.Minute), vxlan, v332, v333),
 	Entry("to v3.33 under BGP", SpecTimeout(20*time.Minute), bgp, v332, v333),
-	Entry("to v3.33 under IPIP", Label("guest"), SpecTimeout(20*time.Minute), lean.encapsulation("IPIP"), v332, v333),
 	Entry("from v3.31 straight to v3.33", SpecTimeout(20*time.Minute), vxlan, v331, v333),
 )
+
+var _ = It("an upgrade to v3.33 under IPIP costs only the moment in which Felix takes BIRD's routes over", Label("upgrade", "guest"), SpecTimeout(20*time.Minute), func(ctx SpecContext) {
+	before := lean.encapsulation("IPIP").with("version", v332)
+	after := before.with("version", v333)
+	g := newSite(ctx, before, after).startController()
+	g.deploy(before)
+	loss := g.undergo("v3.32 to v3.33 under IPIP", func() { Expect(g.deploy(after)).NotTo(BeEmpty()) })
+	Expect(loss.Lost).To(BeNumerically("<=", 3))
+	for _, node := range g.Nodes {
+		Expect(node.Run("ip", "route")).To(And(ContainSubstring("dev tunl0 proto 80"), Not(ContainSubstring("proto bird"))))
+	}
+})
 
 // applyUpstream installs Calico's own manifest, without what the lab cannot run: IPIP, and the container that mounts cgroups.
 func (s *site) applyUpstream(version string) {

@@ -12,7 +12,7 @@ beforeUpgrade:
       Policies that are not in Git must keep to the new limits too: 1,024 rules a direction, 256 nets and 50 ports a list, and
       1,024 characters a selector.
   - when: IPIP
-    text: Felix takes the IPIP routes over from BIRD, as each node restarts.
+    text: Felix takes the IPIP routes over from BIRD, as each node restarts. That can cost a stream a packet.
   - when: eBPF
     text: Nodes need a kernel with BTF.
 felix:
