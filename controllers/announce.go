@@ -102,7 +102,7 @@ func (r *reporter) announceDrift(ctx context.Context, previous v1alpha1.NetworkS
 // announceCommit tells the Git host, and the metrics, what became of the newest commit.
 func (r *reporter) announceCommit(previous v1alpha1.NetworkSyncStatus, in status.Input) {
 	if err := in.Polled.Err; err != nil && err.Refused.Hash != "" {
-		r.notifier.Commit(err.Refused.Hash, notify.Failed, err.Reason+"; see the NetworkSync's status")
+		r.notifier.Commit(err.Refused, notify.Failed, err.Reason+"; see the NetworkSync's status")
 	}
 	commit, ready := in.Polled.Commit, in.State.Findings.Ready
 	if commit == nil || in.Polled.Err != nil {
@@ -120,7 +120,7 @@ func (r *reporter) announceCommit(previous v1alpha1.NetworkSyncStatus, in status
 	atRest := in.State.Findings.Admission.Hold == nil && in.State.Rollout == nil && in.State.Findings.Applied
 	unrelated := !in.State.Confirmed() || atRest && ready.Reason != v1alpha1.ReasonSucceeded
 	if newRevision || readyChanged(previous, ready) && !unrelated {
-		r.notifier.Commit(commit.Revision.Hash, commitState(ready), ready.Message)
+		r.notifier.Commit(commit.Revision, commitState(ready), ready.Message)
 	}
 }
 
@@ -161,7 +161,8 @@ func commitState(ready rollout.Condition) notify.State {
 		return notify.Applied
 	case ready.Reason == v1alpha1.ReasonRolledBack, ready.Reason == v1alpha1.ReasonRollingBack:
 		return notify.RolledBack
-	case ready.Reason == v1alpha1.ReasonApprovalRequired, ready.Reason == v1alpha1.ReasonSuspended, !ready.NotBefore.IsZero():
+	case ready.Reason == v1alpha1.ReasonApprovalRequired, ready.Reason == v1alpha1.ReasonSuspended,
+		ready.Reason == v1alpha1.ReasonWaitingForClusters, !ready.NotBefore.IsZero():
 		return notify.Held
 	case ready.Stalled():
 		return notify.Failed

@@ -75,7 +75,7 @@ func (in inputs) job(ctx context.Context, sync *v1alpha1.NetworkSync) (*poll.Job
 		return nil, err
 	}
 	return &poll.Job{
-		Request: request, Path: spec.Path, Token: requestToken(sync),
+		Request: request, Path: spec.Path, Token: requestToken(sync), Spread: spec.Spread.Duration,
 		Interval: max(spec.Interval.Duration, minInterval), Timeout: max(spec.Timeout.Duration, minTimeout),
 	}, nil
 }
@@ -124,6 +124,8 @@ func specOf(sync *v1alpha1.NetworkSync) rollout.Spec {
 		Exempt:        sync.Spec.Drift.Exempt,
 		Probes:        probeSpecOf(sync),
 		Canary:        canarySpecOf(sync),
+		After:         sync.Spec.Rollout.After,
+		Cluster:       operate.ClusterName(sync),
 	}
 	spec.Windows, spec.WindowsErr = window.Parse(sync.Spec.Rollout.Windows)
 	return spec

@@ -60,9 +60,10 @@ func (r *reconciler) observe(ctx context.Context, sync *v1alpha1.NetworkSync, sp
 
 	var next *manifest.Render
 	if rollout.NeedsBaseline(r.state, spec, o.Source) {
-		next = o.Source.Commit.Render
+		next, o.Reports = o.Source.Commit.Render, r.readReports(ctx, sync, o.Source.Commit)
 	} else {
 		r.inspector.Forget()
+		r.reportReader.Follow(nil)
 	}
 	if r.enforcer.CreatingKinds() && next == nil {
 		o.filling, o.complete = true, false
@@ -106,7 +107,7 @@ func (r *reconciler) follow(ctx context.Context, sync *v1alpha1.NetworkSync) pol
 	}
 	if pushedAt := sync.Annotations[pushedAtAnnotation]; pushedAt != r.pushedAt {
 		r.pushedAt = pushedAt
-		r.poller.Trigger()
+		r.poller.NotePush()
 	}
 	return result
 }
@@ -114,7 +115,7 @@ func (r *reconciler) follow(ctx context.Context, sync *v1alpha1.NetworkSync) pol
 func sourceOf(polled poll.Result) rollout.Source {
 	s := rollout.Source{PolledAt: polled.At, Request: polled.Token}
 	if commit := polled.Commit; commit != nil {
-		s.Commit = &rollout.Commit{Revision: commit.Revision.String(), Inputs: commit.Inputs, Render: commit.Render, Err: commit.Err}
+		s.Commit = &rollout.Commit{Revision: commit.Revision.String(), SameRender: commit.SameRender, Inputs: commit.Inputs, Render: commit.Render, Err: commit.Err}
 	}
 	if err := polled.Err; err != nil {
 		s.Failure = &rollout.Condition{Reason: err.Reason, Message: err.Error()}

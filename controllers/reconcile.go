@@ -9,6 +9,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/git/reports"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/kube/enforce"
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
@@ -35,6 +36,9 @@ type reconciler struct {
 	reporter  *reporter
 	alarm     *alarm
 
+	publisher    *reports.Publisher
+	reportReader *reports.Reader
+
 	// stepsAgain means that the last step has asked for another at once.
 	stepsAgain bool
 	nextAudit  time.Time
@@ -56,6 +60,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	sync := &syncs[0]
 	notifyConfig, notifyErr := r.inputs.notifyConfig(ctx, sync)
 	r.reporter.notifier.Configure(notifyConfig)
+	_, reportsErr := r.inputs.reportsRepository(ctx, sync)
 	r.audit()
 
 	spec := specOf(sync)
@@ -73,7 +78,7 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	reportErr := r.report(ctx, status.Input{
 		Sync: sync, Spec: spec, State: r.state, Unreadable: seen.LoadErr != nil, Serial: r.keeper.serial,
 		Polled: seen.polled, Busy: passIncomplete || r.enforcer.Busy(), Usage: seen.usage, ProbesRemain: seen.Probes != nil,
-		Warnings: linesOf(errors.Join(notifyErr, requestErr, seen.usageErr, r.keeper.warning)),
+		Warnings: linesOf(errors.Join(notifyErr, reportsErr, r.publisher.Warning(), requestErr, seen.usageErr, r.keeper.warning)),
 	})
 	// The enforcer retries its own requests. These are retried by the queue.
 	return reconcile.Result{}, errors.Join(seen.LoadErr, seen.StoreErr, seen.failure(), reportErr, r.reporter.reportDuplicates(ctx, syncs))
@@ -134,6 +139,7 @@ func (r *reconciler) report(ctx context.Context, in status.Input) error {
 		r.alarm.set(enforce.HangsAfter)
 	}
 	in.Drift, in.Deleted = r.enforcer.Report()
+	defer r.publish(ctx, in.Sync)
 	return r.reporter.report(ctx, in)
 }
 
@@ -149,6 +155,8 @@ func (r *reconciler) audit() {
 // stop ends all work while there is no NetworkSync. Calico is left as it is.
 func (r *reconciler) stop() {
 	r.poller.Follow(nil)
+	r.reportReader.Follow(nil)
+	r.publisher.Stop()
 	r.enforcer.Reset()
 	r.probes.Stop(r.state.InForce().CalicoAPI())
 	r.view.Stop()

@@ -82,6 +82,7 @@ func (r *reporter) report(ctx context.Context, in status.Input) error {
 	sync := in.Sync
 	if sync.UID != r.uid {
 		r.uid, r.status, r.drift, r.written = sync.UID, sync.Status, sync.Status.Drift, nil
+		r.status.HealthyRuns = status.WithoutOpenRuns(r.status.HealthyRuns)
 	}
 	in.Now, in.Started = time.Now(), r.started
 	news := r.noteDrift(in)

@@ -23,6 +23,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/poll"
+	"github.com/calico-gitops/calico-gitops/internal/git/reports"
 	"github.com/calico-gitops/calico-gitops/internal/git/source"
 	"github.com/calico-gitops/calico-gitops/internal/kube/apply"
 	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
@@ -53,6 +54,9 @@ type Options struct {
 // requestTimeout is longer than the API server gives a write.
 const requestTimeout = 40 * time.Second
 
+// maxReportBytes is far more than the reports of the clusters that one can wait for.
+const maxReportBytes = 32 << 20
+
 // Setup adds the controller to a manager. Its watches end with ctx.
 func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	alarm := &alarm{}
@@ -60,7 +64,7 @@ func Setup(ctx context.Context, mgr manager.Manager, options Options) error {
 	if err != nil {
 		return err
 	}
-	runnables := []manager.Runnable{r.poller, r.reporter.notifier}
+	runnables := []manager.Runnable{r.poller, r.publisher, r.reporter.notifier}
 	if options.WebhookBindAddress != "" {
 		runnables = append(runnables, newWebhookServer(ctx, mgr, options, r.poller))
 	}
@@ -98,6 +102,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 	applier := &apply.Applier{Client: live, Discovery: discoveryClient}
 	counters := metrics.New(ctrlmetrics.Registry)
 	git := source.NewClient(source.Options{Dir: options.WorkDir, MaxBytes: options.MaxRepositoryBytes})
+	reportsGit := source.NewClient(source.Options{Dir: options.WorkDir, MaxBytes: maxReportBytes})
 	return &reconciler{
 		machine: rollout.Machine{Provider: rollout.Calico{}},
 		inputs:  inputs{client: mgr.GetClient(), namespace: options.Namespace},
@@ -116,7 +121,9 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 			client: live, events: mgr.GetEventRecorder(apply.FieldManager),
 			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),
 		},
-		alarm: alarm,
+		alarm:        alarm,
+		publisher:    reports.NewPublisher(reportsGit, func() { wake(0) }),
+		reportReader: reports.NewReader(ctx, reportsGit, func() { wake(0) }),
 	}, nil
 }
 

@@ -36,7 +36,7 @@ func newWebhookServer(ctx context.Context, mgr manager.Manager, options Options,
 	trigger := func() {
 		select {
 		case <-mgr.Elected():
-			poller.Trigger()
+			poller.NotePush()
 		default:
 			if err := passOn(ctx, mgr.GetClient(), in); err != nil {
 				mgr.GetLogger().Error(err, "Could not pass a push event to the leader; its next poll finds the commit")

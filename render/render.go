@@ -45,7 +45,7 @@ func Lenient(tree repo.Tree, dir string) (*manifest.Render, error) {
 	}
 	return &manifest.Render{
 		Settings: b.config.Spec, Objects: b.objects, Warnings: b.warnings, Sources: b.sources, Defects: b.defects,
-		Workloads: b.workloads, ExpectedAt: expectedAt(b.config),
+		Workloads: b.workloads, ExpectedAt: expectedAt(b.config), ApprovalFiles: b.approvals,
 	}, nil
 }
 
@@ -60,6 +60,7 @@ type build struct {
 	baseVersion string
 	crds        manifest.Set
 	workloads   manifest.Set
+	approvals   manifest.ApprovalFiles
 	base        *kustomize.Result
 	generated   *editor
 	user        *kustomize.Result
@@ -84,12 +85,13 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		return nil, append(problems, diag.From(err)...).Err()
 	}
 	b := &build{config: config, baseVersion: netconfig.BaseVersion(tree, &config.Spec)}
-	var crdErr, baseErr, workloadsErr error
+	var crdErr, baseErr, workloadsErr, approvalsErr error
+	b.approvals, approvalsErr = config.ApprovalFiles(tree)
 	b.workloads, b.warnings, workloadsErr = workloads.Load(tree, config)
 	b.crds, crdErr = loadCRDs(tree, config)
 	b.base, baseErr = buildBase(tree, config, b.baseVersion)
 	layers, problems := loadUserLayers(tree, dir, config)
-	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr), diag.From(workloadsErr)).Err(); err != nil {
+	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr), diag.From(workloadsErr), diag.From(approvalsErr)).Err(); err != nil {
 		return nil, err
 	}
 	if b.generated, err = generate(config, b.base.Objects(), b.baseVersion); err != nil {

@@ -31,6 +31,7 @@ const (
 	ReasonApprovalRequired    = "ApprovalRequired"
 	ReasonOutsideWindow       = "OutsideWindow"
 	ReasonDelayed             = "Delayed"
+	ReasonWaitingForClusters  = "WaitingForClusters"
 	ReasonWaitingForCondition = "WaitingForCondition"
 	ReasonApplyFailed         = "ApplyFailed"
 	ReasonPruneFailed         = "PruneFailed"

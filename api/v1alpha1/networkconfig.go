@@ -74,8 +74,14 @@ type NetworkConfigSpec struct {
 	Base string `json:"base,omitempty" format:"path"`
 	// A directory that holds <version>/crds.yaml, Calico's own CRDs.
 	CRDs string `json:"crds,omitempty" format:"path"`
-	// Shared Kustomize components.
+	// Shared Kustomize components. The list replaces an inherited one.
 	Components []string `json:"components,omitempty" format:"path"`
+	// Components to apply after the inherited ones.
+	AddComponents []string `json:"addComponents,omitempty" format:"path"`
+	// Inherited components to do without.
+	RemoveComponents []string `json:"removeComponents,omitempty" format:"path"`
+	// A directory with one file for each approved change.
+	ApprovalsFrom string `json:"approvalsFrom,omitempty" format:"path"`
 	// IDs of the disruptive changes that may go ahead. Never inherited.
 	Approvals []string `json:"approvals,omitempty"`
 }

@@ -42,6 +42,8 @@ type NetworkSyncList struct {
 }
 
 // NetworkSyncSpec says what to follow, and how carefully.
+//
+// +kubebuilder:validation:XValidation:rule="!has(self.rollout) || !has(self.rollout.after) || has(self.reports)",message="rollout.after needs reports, where it reads the other clusters' health"
 type NetworkSyncSpec struct {
 	// Where the cluster's directory is.
 	Source Source `json:"source"`
@@ -59,6 +61,8 @@ type NetworkSyncSpec struct {
 	Receiver *Receiver `json:"receiver,omitempty"`
 	// Who is told about outcomes.
 	Notify *Notify `json:"notify,omitempty"`
+	// Publishes a report for fleet --live, and for later waves.
+	Reports *Reports `json:"reports,omitempty"`
 	// Stops all writes. Drift is still reported.
 	Suspend bool `json:"suspend,omitempty"`
 }
@@ -80,6 +84,11 @@ type Source struct {
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$`
 	// +optional
 	Interval metav1.Duration `json:"interval,omitzero"`
+	// The longest that a poll is put off, at random, after a push event or a failure. It keeps a fleet from asking all at once.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$`
+	// +optional
+	Spread metav1.Duration `json:"spread,omitzero"`
 	// The longest that one poll or fetch may take.
 	// +kubebuilder:default="60s"
 	// +kubebuilder:validation:Type=string
@@ -183,6 +192,8 @@ type RolloutPolicy struct {
 	OnFailure FailurePolicy `json:"onFailure,omitempty"`
 	// When rolling and disruptive changes may start. Default: at any time.
 	Windows *Windows `json:"windows,omitempty"`
+	// The clusters that must run each change first.
+	After *After `json:"after,omitempty"`
 	// The nodes that get a change to calico-node or Felix first. Default: one with probes, and none without.
 	Canary *Canary `json:"canary,omitempty"`
 }
@@ -235,6 +246,11 @@ type CommitStatus struct {
 	Provider string `json:"provider"`
 	// The base URL of the provider's API. Default: derived from source.url.
 	Address string `json:"address,omitempty"`
+	// Sends at most one status in each such time, and only for the newest commit. Default: every status, at once.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$`
+	// +optional
+	Interval metav1.Duration `json:"interval,omitzero"`
 	// A Secret with the key token, and optionally ca.crt.
 	SecretRef SecretRef `json:"secretRef"`
 }

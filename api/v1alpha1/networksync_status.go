@@ -40,6 +40,8 @@ type NetworkSyncStatus struct {
 	Warnings []string `json:"warnings,omitempty"`
 	// What became of recent commits, newest first.
 	History []HistoryEntry `json:"history,omitempty"`
+	// With spec.reports: how long recent revisions have run healthy, newest first.
+	HealthyRuns []HealthyRun `json:"healthyRuns,omitempty"`
 	// How often the state Secret has been written. One with a lower count has come back from a backup.
 	StateSerial int64 `json:"stateSerial,omitempty"`
 }
@@ -57,6 +59,8 @@ type PlanStatus struct {
 	CanaryNodes []string `json:"canaryNodes,omitempty"`
 	// The changes that keep the revision from being applied.
 	Held []HeldChange `json:"held,omitempty"`
+	// The directory into which approvals go, if that is not the cluster's own file.
+	ApprovalsFrom string `json:"approvalsFrom,omitempty"`
 	// The workloads that the change restarts.
 	Restarts []string `json:"restarts,omitempty"`
 	// When a change window opens, or a delay ends.

@@ -7,23 +7,39 @@ import (
 )
 
 func newFleetCommand() *cobra.Command {
-	var format string
+	var (
+		live    bool
+		reports reportFlags
+		view    viewFlags
+	)
 	cmd := &cobra.Command{
 		Use:   "fleet [PATH...]",
-		Short: "List every cluster with its version, pools and data plane",
+		Short: "List every cluster with its settings, or with --live what it reports",
 		Long: `Lists the effective settings of each cluster under PATH, which defaults to the
-working directory. An invalid cluster is listed as such, and makes the exit code 1.`,
-		Args: cobra.ArbitraryArgs,
+working directory. An invalid cluster is listed as such, and makes the exit code 1.
+
+With --live it shows from the clusters' reports who has a commit, who is stuck and who
+is silent. The exit code is then 0 if all are ready, 2 if some are not, and 1 on failure.`,
+		Example: "  calico-gitops fleet --live --reports https://git.example.com/fleet-status.git --revision origin/main",
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return listFleet(cmd, orHere(args), format)
+			if live {
+				return showLiveFleet(cmd, args, &reports, &view)
+			}
+			if err := refuseWithout(cmd, "live", "reports", "credentials", "keys", "revision", "watch", "interval"); err != nil {
+				return err
+			}
+			return listFleet(cmd, orHere(args), view.output)
 		},
 	}
-	outputVar(cmd, &format, "json")
+	cmd.Flags().BoolVar(&live, "live", false, "show what the clusters report, in place of their settings")
+	reports.register(cmd)
+	view.register(cmd)
 	return cmd
 }
 
 func listFleet(cmd *cobra.Command, paths []string, format string) error {
-	clusters, problems := fleet.Find(paths)
+	clusters, skipped, problems := fleet.Find(paths)
 	rows := make([]fleet.Cluster, len(clusters))
 	err := forEachCluster(cmd, "Reading", len(clusters), func(i int) error {
 		rows[i] = fleet.Describe(clusters[i])
@@ -39,7 +55,7 @@ func listFleet(cmd *cobra.Command, paths []string, format string) error {
 	for _, row := range rows {
 		problems = append(problems, row.Errors...)
 	}
-	if printProblems(cmd.ErrOrStderr(), nil, problems); err == nil && len(problems) > 0 {
+	if printProblems(cmd.ErrOrStderr(), skipped, problems); err == nil && len(problems) > 0 {
 		return exitCode(1)
 	}
 	return err

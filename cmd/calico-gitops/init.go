@@ -5,17 +5,16 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/cli/scaffold"
 	"github.com/calico-gitops/calico-gitops/internal/cli/vendorcrds"
-	"github.com/calico-gitops/calico-gitops/internal/lib/version"
 )
 
 func newInitCommand() *cobra.Command {
-	repository := scaffold.Repository{Dir: ".", Tool: version.String()}
+	repository := scaffold.Repository{Dir: "."}
 	var files scaffoldFlags
 	cmd := &cobra.Command{
 		Use:   "init [DIR]",
 		Short: "Start a repository, or add a cluster or CI to one",
-		Long: `Writes overlays/CLUSTER/networkconfig.yaml, a JSON Schema for editors and
-Calico's CRDs into DIR (default: the working directory).
+		Long: `Writes overlays/CLUSTER/networkconfig.yaml, a JSON Schema for editors, a directory
+for approvals and Calico's CRDs into DIR (default: the working directory).
 
 It is safe to run again: of the files that exist, it changes only the schema.`,
 		Example: "  calico-gitops init --cluster prod-eu --pod-cidr 10.48.0.0/16 --ci github",
@@ -31,8 +30,14 @@ It is safe to run again: of the files that exist, it changes only the schema.`,
 		"name of the cluster to add (default: \""+scaffold.DefaultCluster+"\", if there is no cluster yet)")
 	cmd.Flags().StringSliceVar(&repository.PodCIDRs, "pod-cidr", nil,
 		"its pod range; one of each IP family for dual stack (default: "+scaffold.DefaultPodCIDR+")")
-	cmd.Flags().StringVar(&repository.Version, "version", "", "its Calico release (default: the newest that is supported)")
+	cmd.Flags().StringVar(&repository.Version, "version", "", "its Calico release (default: that of its profile, or of most clusters, or the newest that is tested)")
+	cmd.Flags().StringArrayVar(&repository.Extends, "extends", nil, "a profile that it extends; may be repeated")
 	cmd.Flags().StringVar(&repository.CI, "ci", "", "also write jobs that validate and comment the plan: github or gitlab")
+	cmd.Flags().StringVar(&repository.Build.Image, "ci-image", "", "the image of calico-gitops that those jobs run, as NAME@sha256:DIGEST")
+	cmd.Flags().StringVar(&repository.Build.Archive, "ci-archive", "", "in its place, the URL of an archive for Linux from make dist")
+	cmd.Flags().StringVar(&repository.Build.SHA256, "ci-sha256", "", "that archive's checksum")
+	cmd.MarkFlagsMutuallyExclusive("ci-image", "ci-archive")
+	cmd.MarkFlagsRequiredTogether("ci-archive", "ci-sha256")
 	files.register(cmd)
 	return cmd
 }

@@ -31,10 +31,14 @@ func (f *kubeFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.context, "context", "", "kubeconfig context (default: the current one)")
 }
 
-func (f *kubeFlags) config() (*rest.Config, error) {
+func (f *kubeFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{CurrentContext: f.context})
+}
+
+func (f *kubeFlags) config() (*rest.Config, error) {
+	loader := f.loader()
 	config, err := loader.ClientConfig()
 	if err != nil {
 		return nil, f.explainKubeconfigError(loader, err)

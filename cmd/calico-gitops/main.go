@@ -66,7 +66,8 @@ func newRootCommand() *cobra.Command {
 	}
 	group("Start a repository:", newInitCommand(), newImportCommand(), newVendorCRDsCommand())
 	group("Check and review it:",
-		newValidateCommand(), newPlanCommand(), newReachCommand(), newRenderCommand(), newExplainCommand(), newFleetCommand())
+		newValidateCommand(), newPlanCommand(), newPruneApprovalsCommand(), newReachCommand(),
+		newRenderCommand(), newExplainCommand(), newFleetCommand())
 	group("Run it in a cluster:",
 		newInstallCommand(), newStatusCommand(), newSyncCommand(), newRollbackCommand(),
 		newSuspendCommand(), newResumeCommand(), newControllerCommand())

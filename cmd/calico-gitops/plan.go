@@ -19,6 +19,7 @@ import (
 type planFlags struct {
 	operateFlags
 	base, head, output, color string
+	reason                    string
 	diff, approve, live       bool
 }
 
@@ -35,7 +36,7 @@ PATH limits the plan to the clusters at or below it.
 Exit codes: 0 nothing is held; 1 invalid input or failure; 2 a change is
 forbidden, or disruptive and not approved.`,
 		Example: `  calico-gitops plan --base origin/main
-  calico-gitops plan --base origin/main --approve
+  calico-gitops plan --base origin/main --approve --reason "jumbo frames in all racks"
   calico-gitops plan --live overlays/prod-eu`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -53,7 +54,8 @@ forbidden, or disruptive and not approved.`,
 	choiceVar(cmd, &f.color, "color", "", "when to colour the text", "auto", "always", "never")
 	flags.BoolVar(&f.diff, "diff", false, "show how each object changes (Markdown always does, folded)")
 	flags.BoolVar(&f.approve, "approve", false,
-		"write the IDs of the disruptive changes into each cluster's file, and remove outdated ones")
+		"approve the disruptive changes: in one new file of spec.approvalsFrom, or else in each cluster's file")
+	flags.StringVar(&f.reason, "reason", "", "why they are approved, for that new file")
 	flags.BoolVar(&f.live, "live", false, "compare with a running cluster in place of --base")
 	return cmd
 }
@@ -66,6 +68,8 @@ func (f *planFlags) check() error {
 		return errors.New("--base and --live each name something to compare with; pass one of them")
 	case f.approve && f.head != "":
 		return errors.New("--approve edits the working tree, so it cannot be used with --head; check that commit out")
+	case f.reason != "" && !f.approve:
+		return errors.New("--reason has no effect without --approve; add it, or leave it out")
 	case !f.live && (f.kubeconfig != "" || f.context != ""):
 		return errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
 	}
@@ -79,12 +83,7 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 	}
 	report, err := f.plan(cmd, root, paths)
 	if err == nil && f.approve && len(report.Problems) == 0 {
-		var approvals []review.Approval
-		approvals, err = report.Approve(root)
-		printApprovals(cmd.ErrOrStderr(), approvals)
-		if err == nil && len(approvals) > 0 {
-			report, err = f.plan(cmd, root, paths)
-		}
+		report, err = f.approveAll(cmd, root, paths, report)
 	}
 	if err != nil {
 		return err
@@ -99,6 +98,29 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 		return exitCode(2)
 	}
 	return nil
+}
+
+// approveAll returns the plan as it is with the approvals.
+func (f *planFlags) approveAll(cmd *cobra.Command, root string, paths []string, report review.Result) (review.Result, error) {
+	// A draft may name clusters that a PATH leaves out.
+	var earlierReason string
+	if len(paths) == 0 {
+		drafts, reason, err := report.DropDrafts(root)
+		for _, file := range drafts {
+			fmt.Fprintln(cmd.ErrOrStderr(), diag.OneLine(file+": deleted, since it no longer fits this change"))
+		}
+		if earlierReason = reason; err == nil && len(drafts) > 0 {
+			report, err = f.plan(cmd, root, paths)
+		}
+		if err != nil {
+			return report, err
+		}
+	}
+	approvals, err := report.Approve(root, cmp.Or(f.reason, earlierReason))
+	if printApprovals(cmd.ErrOrStderr(), approvals); err != nil || len(approvals) == 0 {
+		return report, err
+	}
+	return f.plan(cmd, root, paths)
 }
 
 // locateAll returns the one repository that holds the paths, or else the working directory, and their names in it.
@@ -120,7 +142,7 @@ func locateAll(osPaths []string) (root string, names []string, err error) {
 }
 
 func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (review.Result, error) {
-	comparison := review.Comparison{Head: checkout.WorkingTree(root), Paths: paths, Diff: f.diff || f.output == "markdown"}
+	comparison := review.Comparison{Head: checkout.WorkingTree(root), Paths: paths, Diff: f.diff || f.output == "markdown", Approving: f.approve}
 	if f.live && f.head == "" {
 		return f.planLive(cmd.Context(), comparison)
 	}

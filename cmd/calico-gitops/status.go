@@ -15,38 +15,54 @@ import (
 
 func newStatusCommand() *cobra.Command {
 	var (
-		flags  operateFlags
-		watch  bool
-		output string
+		flags   operateFlags
+		view    viewFlags
+		all     bool
+		timeout time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show what runs, what is held, what drifted and what happened",
-		Long:  "Shows what runs, what is held, what drifted and what happened. With -o json it prints the whole NetworkSync.",
+		Long: `Shows what runs, what is held, what drifted and what happened. With -o json it prints the whole NetworkSync.
+
+With --all-contexts it shows one row for each context of the kubeconfig. The exit code
+is then 0 if all are ready, 2 if some are not or cannot be reached, and 1 on failure.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cluster, err := flags.connect()
-			if err != nil {
+			if all {
+				return showAllContexts(cmd, flags, &view, timeout)
+			}
+			if err := refuseWithout(cmd, "all-contexts", "revision", "interval", "timeout"); err != nil {
 				return err
 			}
-			printer := statusPrinter{
-				out: cmd.OutOrStdout(), warn: dedupPrinter(cmd.ErrOrStderr()), json: output == "json",
-				redraw: watch && output == "text" && isTerminal(cmd.OutOrStdout()),
-			}
-			var printErr error
-			err = cluster.Follow(cmd.Context(), func(sync *v1alpha1.NetworkSync) bool {
-				printErr = printer.print(statusview.WithoutCredentials(sync), cluster.LeaderWarning(cmd.Context()))
-				return !watch || printErr != nil
-			}, printer.reportError)
-			if watch && errors.Is(err, context.Canceled) {
-				return nil
-			}
-			return errors.Join(err, printErr)
+			return showStatus(cmd, flags, view.watch, view.output)
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "keep showing changes until interrupted")
-	outputVar(cmd, &output, "json")
+	view.register(cmd)
+	cmd.Flags().BoolVar(&all, "all-contexts", false, "show one row for each context of the kubeconfig")
+	cmd.Flags().DurationVar(&timeout, "timeout", 10*time.Second, "the longest that --all-contexts waits for one cluster")
+	cmd.MarkFlagsMutuallyExclusive("all-contexts", "context")
 	return cmd
+}
+
+func showStatus(cmd *cobra.Command, flags operateFlags, watch bool, output string) error {
+	cluster, err := flags.connect()
+	if err != nil {
+		return err
+	}
+	printer := statusPrinter{
+		out: cmd.OutOrStdout(), warn: dedupPrinter(cmd.ErrOrStderr()), json: output == "json",
+		redraw: watch && output == "text" && isTerminal(cmd.OutOrStdout()),
+	}
+	var printErr error
+	err = cluster.Follow(cmd.Context(), func(sync *v1alpha1.NetworkSync) bool {
+		printErr = printer.print(statusview.WithoutCredentials(sync), cluster.LeaderWarning(cmd.Context()))
+		return !watch || printErr != nil
+	}, printer.reportError)
+	if watch && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return errors.Join(err, printErr)
 }
 
 const clearScreen = "\x1b[H\x1b[2J"

@@ -23,7 +23,7 @@ and reports every problem at once. PATH defaults to the working directory.`,
 }
 
 func validate(cmd *cobra.Command, paths []string) error {
-	clusters, failed := fleet.Find(paths)
+	clusters, skipped, failed := fleet.Find(paths)
 	var warnings, problems diag.List
 	err := overClusters(cmd, "Validating", func(progress func(done, total int)) (err error) {
 		warnings, problems, err = fleet.Validate(cmd.Context(), clusters, progress)
@@ -33,7 +33,7 @@ func validate(cmd *cobra.Command, paths []string) error {
 		return err
 	}
 	failed = append(failed, problems...)
-	printProblems(cmd.ErrOrStderr(), warnings, failed)
+	printProblems(cmd.ErrOrStderr(), append(warnings, skipped...), failed)
 	switch {
 	case len(failed) > 0:
 		return exitCode(1)

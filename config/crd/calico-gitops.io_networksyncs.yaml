@@ -111,6 +111,12 @@ spec:
                         description: 'The base URL of the provider''s API. Default:
                           derived from source.url.'
                         type: string
+                      interval:
+                        description: 'Sends at most one status in each such time,
+                          and only for the newest commit. Default: every status, at
+                          once.'
+                        pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
+                        type: string
                       provider:
                         enum:
                         - github
@@ -210,11 +216,81 @@ spec:
                 required:
                 - secretRef
                 type: object
+              reports:
+                description: Publishes a report for fleet --live, and for later waves.
+                properties:
+                  cluster:
+                    description: 'A name that no other cluster has. Default: notify.cluster,
+                      or else the last element of source.path.'
+                    pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]{0,99}$
+                    type: string
+                  heartbeat:
+                    default: 10m
+                    description: The time between two reports that say the same.
+                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
+                    type: string
+                  secretRef:
+                    description: Credentials that may push there, with the keys of
+                      source.secretRef.
+                    properties:
+                      name:
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  signWith:
+                    description: A Secret whose key identity holds the SSH private
+                      key that signs this cluster's reports.
+                    properties:
+                      name:
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: A Git repository for them, as an http://, https://
+                      or ssh:// URL.
+                    pattern: ^(https?|ssh)://.+$
+                    type: string
+                  verifyWith:
+                    description: A Secret with the public key of each cluster that
+                      this one waits for, under its name. No other report counts then.
+                    properties:
+                      name:
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - url
+                type: object
               rollout:
                 default: {}
                 description: When changes may roll out, and what happens when they
                   fail.
                 properties:
+                  after:
+                    description: The clusters that must run each change first.
+                    properties:
+                      clusters:
+                        description: Their names in the reports.
+                        items:
+                          pattern: ^[A-Za-z0-9][-A-Za-z0-9_.]{0,99}$
+                          type: string
+                        maxItems: 100
+                        minItems: 1
+                        type: array
+                      soak:
+                        description: How long each must have been healthy with the
+                          change.
+                        pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
+                        type: string
+                    required:
+                    - clusters
+                    type: object
                   canary:
                     description: 'The nodes that get a change to calico-node or Felix
                       first. Default: one with probes, and none without.'
@@ -389,6 +465,12 @@ spec:
                     required:
                     - name
                     type: object
+                  spread:
+                    description: The longest that a poll is put off, at random, after
+                      a push event or a failure. It keeps a fleet from asking all
+                      at once.
+                    pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
+                    type: string
                   timeout:
                     default: 60s
                     description: The longest that one poll or fetch may take.
@@ -432,6 +514,10 @@ spec:
             required:
             - source
             type: object
+            x-kubernetes-validations:
+            - message: rollout.after needs reports, where it reads the other clusters'
+                health
+              rule: '!has(self.rollout) || !has(self.rollout.after) || has(self.reports)'
           status:
             default:
               observedGeneration: -1
@@ -543,6 +629,32 @@ spec:
                 items:
                   type: string
                 type: array
+              healthyRuns:
+                description: 'With spec.reports: how long recent revisions have run
+                  healthy, newest first.'
+                items:
+                  description: HealthyRun is a time in which a revision's render was
+                    applied and healthy, without a break.
+                  properties:
+                    render:
+                      description: The start of the render's digest, which commits
+                        for other clusters share.
+                      type: string
+                    revision:
+                      type: string
+                    since:
+                      format: date-time
+                      type: string
+                    until:
+                      description: When another render took its place.
+                      format: date-time
+                      type: string
+                  required:
+                  - render
+                  - revision
+                  - since
+                  type: object
+                type: array
               history:
                 description: What became of recent commits, newest first.
                 items:
@@ -604,6 +716,10 @@ spec:
               plan:
                 description: The change that is under way or held.
                 properties:
+                  approvalsFrom:
+                    description: The directory into which approvals go, if that is
+                      not the cluster's own file.
+                    type: string
                   canaryNodes:
                     description: The nodes to which the stage is limited.
                     items:

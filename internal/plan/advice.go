@@ -10,6 +10,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 const (
@@ -95,6 +96,9 @@ func (d *difference) verb() string {
 	switch {
 	case d.from == none:
 		return "Adds"
+	case d.removed() && d.id.Is(manifest.Namespace):
+		// It is never deleted.
+		return "Stops managing"
 	case d.removed():
 		return "Removes"
 	}

@@ -1,11 +1,24 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
+
+// WithApprovalsOf returns the input with a render's approvals, of both kinds.
+func (in Input) WithApprovalsOf(r *manifest.Render) Input {
+	in.Approvals, in.ApprovalFiles = r.Settings.Approvals, r.ApprovalFiles
+	return in
+}
+
+// Outdated returns a plan that holds only the render's outdated approvals.
+func Outdated(r *manifest.Render) Plan {
+	return Make(Input{Old: r.Objects, New: r.Objects, Cluster: r.Settings.Cluster}.WithApprovalsOf(r))
+}
 
 // approve marks the disruptive changes that may go ahead.
 func (c *comparison) approve(changes []Change) {
@@ -13,8 +26,17 @@ func (c *comparison) approve(changes []Change) {
 	for _, id := range c.Approvals {
 		approved[id] = true
 	}
+	chains := chainsOf(c.ApprovalFiles)
+	judged := func(change Change) Change {
+		if change.Risk == Disruptive {
+			_, from, to, _ := parseID(change.ID)
+			change.ApprovedBy = cmp.Or(chains[change.Subject].approves(from, to), change.ApprovedBy)
+			change.Approved = approved[change.ID] || change.ApprovedBy != ""
+		}
+		return change
+	}
 	for i, change := range changes {
-		changes[i].Approved = change.Risk == Disruptive && approved[change.ID]
+		changes[i] = judged(change)
 	}
 	inMigration := c.origin != nil && c.origin.agent != nil
 	if !inMigration || !slices.ContainsFunc(changes, Change.Held) {
@@ -30,9 +52,8 @@ func (c *comparison) approve(changes []Change) {
 		switch whole, held := sinceOrigin[change.Subject]; {
 		case !held:
 			changes[i].Approved = true
-		case whole.Risk == Disruptive && approved[whole.ID]:
-			changes[i] = whole
-			changes[i].Approved = true
+		case judged(whole).Approved:
+			changes[i] = judged(whole)
 		}
 	}
 }

@@ -71,7 +71,11 @@ func (c *comparison) changes() []Change {
 			if c.Handover != nil {
 				r = r.inHandover(d)
 			}
-			changes = append(changes, r.change(d))
+			change := r.change(d)
+			if r.risk == Disruptive {
+				change.ApprovedBy = d.standingApproval()
+			}
+			changes = append(changes, change)
 			topics[d.topic], topics[d.name] = true, true
 		}
 	}

@@ -38,6 +38,7 @@ const (
 // rulings has an entry for every field of NetworkConfig, or for a block whose fields are all alike.
 var rulings = map[string]ruling{
 	"extends": {risk: noObjects}, "base": {risk: noObjects}, "crds": {risk: noObjects}, "components": {risk: noObjects}, "approvals": {risk: noObjects},
+	"addComponents": {risk: noObjects}, "removeComponents": {risk: noObjects}, "approvalsFrom": {risk: noObjects},
 	"traffic":  {"", "{holdCuts: All}", noObjects},
 	"version":  {"", "v3.32.1", Disruptive},
 	"provider": {"", "canal", Forbidden},

@@ -10,9 +10,9 @@ import (
 
 // Make plans the way from in.Old to in.New.
 func Make(in Input) Plan {
-	var p Plan
+	p := Plan{ApprovalsFrom: in.ApprovalFiles.Dir}
 	same := in.Old.Equal(in.New) && !in.Adopting
-	if same && len(in.Approvals) == 0 {
+	if same && len(in.Approvals)+len(in.ApprovalFiles.Steps) == 0 {
 		return p
 	}
 	c := compare(in)
@@ -27,6 +27,7 @@ func Make(in Input) Plan {
 		t := c.traffic()
 		p.Flows, p.OmittedFlows, p.StagedFlows, p.Sets = t.Flows, t.Omitted, t.staged, t.Sets
 	}
+	p.Changes = append(p.Changes, c.outdatedSteps(p.Changes)...)
 	for _, change := range c.outdated() {
 		p.Outdated = append(p.Outdated, change.ID)
 		p.Changes = append(p.Changes, change)

@@ -36,9 +36,10 @@ type Input struct {
 	Old manifest.Set
 	// New is what should run.
 	New manifest.Set
-	// Approvals and Cluster come from the new settings.
-	Approvals []string
-	Cluster   v1alpha1.Cluster
+	// Approvals, ApprovalFiles and Cluster come from the new settings.
+	Approvals     []string
+	ApprovalFiles manifest.ApprovalFiles
+	Cluster       v1alpha1.Cluster
 	// Facts is nil without a cluster.
 	Facts *Facts
 	// Live says that objects in Old may have been read from the cluster, so they
@@ -76,7 +77,9 @@ type Plan struct {
 	Restarts []manifest.ID
 	// Warnings stop nothing.
 	Warnings diag.List
-	// Outdated lists the approvals whose to-value is no longer the effective value.
+	// ApprovalsFrom is the directory into which approvals go, or empty for the cluster's own file.
+	ApprovalsFrom string
+	// Outdated lists the entries of spec.approvals whose to-value is no longer the effective value.
 	Outdated []string
 	// Flows are those that the change cuts or opens, essential ones first. OmittedFlows counts those past the bound.
 	Flows        []traffic.Flow
@@ -111,7 +114,9 @@ type Change struct {
 	// Summary says what happens to traffic and, if it is forbidden, the safe way.
 	Summary  string `json:"summary"`
 	Approved bool   `json:"approved"`
-	// Outdated marks an entry of spec.approvals that must be removed, not added.
+	// ApprovedBy names the approval file, where there is one.
+	ApprovedBy string `json:"approvedBy,omitempty"`
+	// Outdated marks an entry of spec.approvals that must be removed, not added. With ApprovedBy, it marks a step that must follow that file's.
 	Outdated bool `json:"outdated,omitempty"`
 	// Subject, From and To are the parts of the ID.
 	Subject string `json:"subject,omitempty"`

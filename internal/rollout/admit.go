@@ -116,9 +116,10 @@ func (t step) admit(s State) State {
 
 // admitUnchanged takes a commit that leaves the target as it is.
 func (t step) admitUnchanged(s State, commit *Commit) State {
-	if approvals := commit.Render.Settings.Approvals; len(approvals) > 0 && s.Target.Revision != commit.Revision {
+	input := plan.Input{Old: commit.Render.Objects, New: commit.Render.Objects}.WithApprovalsOf(commit.Render)
+	if hasApprovals := len(input.Approvals)+len(input.ApprovalFiles.Steps) > 0; hasApprovals && s.Target.Revision != commit.Revision {
 		// An outdated approval is a change of its own.
-		p, err := t.plan(plan.Input{Old: commit.Render.Objects, New: commit.Render.Objects, Approvals: approvals})
+		p, err := t.plan(input)
 		if err != nil {
 			s.Findings.Admission = refused(nil, err)
 			return s
@@ -237,7 +238,7 @@ func (t step) canPlan(commit *Commit) (Admission, bool) {
 // PlanInput describes the way from what runs to a render.
 func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseline Baseline) plan.Input {
 	input := plan.Input{
-		Old: s.InForce(), New: render.Objects, Approvals: render.Settings.Approvals, Cluster: render.Settings.Cluster,
+		Old: s.InForce(), New: render.Objects, Cluster: render.Settings.Cluster,
 		Facts: facts, Live: len(baseline.Live) > 0, Adopting: baseline.Adopting, Handover: baseline.Handover,
 		Unmanaged: baseline.Unmanaged, LiveHostEndpoints: baseline.LiveHostEndpoints,
 	}
@@ -248,7 +249,7 @@ func PlanInput(s state.State, render *manifest.Render, facts *plan.Facts, baseli
 	if s.Rollout != nil && s.Rollout.ChecksHealth() {
 		input.Origin = s.Rollout.Origin
 	}
-	return input.WithTrafficOf(render)
+	return input.WithApprovalsOf(render).WithTrafficOf(render)
 }
 
 // plan keeps a fault in the planner from ending the step, and with it drift repair.

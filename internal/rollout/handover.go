@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
@@ -113,7 +112,7 @@ func (t step) withdrawsHandover(s State) bool {
 	if !s.Rollout.IsHandover() || commit == nil || commit.Err != nil || t.spec.Suspend || t.obs.Cluster == nil {
 		return false
 	}
-	return whyHandoverStays(s) == nil && !slices.Contains(commit.Render.Settings.Approvals, plan.HandoverID)
+	return whyHandoverStays(s) == nil && !commit.Render.Approves(plan.HandoverID)
 }
 
 // undoHandover gives the cluster back to the operator. failure is what keeps the same commit from starting again.

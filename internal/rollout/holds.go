@@ -11,6 +11,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
+	"github.com/calico-gitops/calico-gitops/internal/rollout/wave"
 )
 
 // hold says why a plan must not start now. Of several reasons it gives the one that needs a person most.
@@ -23,7 +24,7 @@ func (t step) hold(s state.State, input plan.Input, p plan.Plan, direction direc
 		func() *Condition { return holdForApproval(p) },
 	}
 	if !urgent {
-		holds = append(holds, func() *Condition { return t.holdForDelay(s) }, func() *Condition { return t.holdForWindow(p) })
+		holds = append(holds, func() *Condition { return t.holdForDelay(s) }, func() *Condition { return t.holdForWindow(p) }, t.holdForClusters)
 	}
 	holds = append(holds, func() *Condition { return t.holdForRequirement(input, p) })
 	for _, check := range holds {
@@ -66,9 +67,14 @@ func holdForbidden(p plan.Plan) *Condition {
 func holdForApproval(p plan.Plan) *Condition {
 	var lines []string
 	for _, change := range p.Held() {
-		if change.Outdated {
+		switch {
+		case change.Outdated && change.ApprovedBy != "":
+			lines = append(lines, change.Summary)
+		case change.Outdated:
 			lines = append(lines, fmt.Sprintf("remove the outdated %s from spec.approvals", change.ID))
-		} else {
+		case p.ApprovalsFrom != "":
+			lines = append(lines, fmt.Sprintf("approve %s with a file in %s: %s", change.ID, p.ApprovalsFrom, change.Summary))
+		default:
 			lines = append(lines, fmt.Sprintf("add %s to spec.approvals: %s", change.ID, change.Summary))
 		}
 	}
@@ -127,6 +133,23 @@ func (t step) holdForWindow(p plan.Plan) *Condition {
 		}
 	}
 	return nil
+}
+
+func (t step) holdForClusters() *Condition {
+	var waiting []string
+	switch reports := t.obs.Reports; {
+	case t.spec.After == nil:
+	case reports.Failure != "":
+		waiting = []string{"their reports cannot be read: " + reports.Failure}
+	case reports.Found == nil:
+		waiting = []string{"reading their reports"}
+	default:
+		waiting = wave.Waiting(*t.spec.After, wave.Change{Cluster: t.spec.Cluster, Commits: t.obs.Source.Commit.SameRender}, reports.Found, t.now)
+	}
+	if len(waiting) == 0 {
+		return nil
+	}
+	return &Condition{Reason: v1alpha1.ReasonWaitingForClusters, Message: "waits for " + diag.Enumerate(t.spec.After.Clusters, 3) + ": " + strings.Join(waiting, "\n")}
 }
 
 func (t step) holdForRequirement(input plan.Input, p plan.Plan) *Condition {

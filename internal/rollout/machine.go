@@ -37,6 +37,9 @@ type Spec struct {
 	Exempt   []v1alpha1.Exemption
 	Probes   ProbeSpec
 	Canary   CanarySpec
+	// After is nil unless other clusters go first, and Cluster is this one's name among them.
+	After   *v1alpha1.After
+	Cluster string
 }
 
 // State is one cluster's. The zero value has accepted no commit.

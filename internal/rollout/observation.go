@@ -3,6 +3,7 @@ package rollout
 import (
 	"time"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
@@ -24,12 +25,21 @@ type Observation struct {
 	ClusterErr error
 	// Baseline is gathered when NeedsBaseline asks for it.
 	Baseline *Baseline
+	// Reports are gathered with it, if the spec has After.
+	Reports Reports
 	// Probes is nil unless RunProbes has been carried out, and its pods can be read or Err says why not.
 	Probes *Probes
 	// NoPodHasOldMTU means that no pod is older than the state's MTUChangedAt.
 	NoPodHasOldMTU bool
 
 	Work
+}
+
+// Reports holds those of the earlier waves. The zero value means that they have yet to be read.
+type Reports struct {
+	Found map[string]v1alpha1.FoundReport
+	// Failure says why they cannot be read.
+	Failure string
 }
 
 // Source is what is known of Git.
@@ -47,6 +57,8 @@ type Source struct {
 // Commit is what a commit means for the cluster.
 type Commit struct {
 	Revision string
+	// SameRender holds its hash, and those of the commits just before it that render the same.
+	SameRender []string
 	// Inputs is the digest of the files that were read.
 	Inputs string
 	// Render is nil if Err says what is wrong with the files.

@@ -121,9 +121,9 @@ type githubWorkflow struct {
 	On          map[string]any
 	Permissions map[string]string
 	Jobs        map[string]struct {
-		If          string
-		Permissions map[string]string
-		Steps       []struct{ Name, Uses, Run string }
+		If               string
+		Permissions, Env map[string]string
+		Steps            []struct{ Name, Uses, Run string }
 	}
 }
 
@@ -215,3 +215,52 @@ var _ = Describe("the CI that init writes", func() {
 		Entry("on GitLab", "gitlab", runGitLabJobs),
 	)
 })
+
+// installScripts finds the script that installs us, and its variables, in the files of each service.
+var installScripts = map[string]func(dir string) (script string, variables map[string]string){
+	"github": func(dir string) (string, map[string]string) {
+		job := workflowIn(dir).Jobs["plan"]
+		return job.Steps[1].Run + `PATH=$(cat "$GITHUB_PATH"):$PATH`, job.Env
+	},
+	"gitlab": func(dir string) (string, map[string]string) {
+		var jobs map[string]struct {
+			Before    []string `yaml:"before_script"`
+			Variables map[string]string
+		}
+		Expect(yaml.Unmarshal([]byte(filesBelow(dir)[".gitlab/calico-gitops.yml"]), &jobs)).To(Succeed())
+		job := jobs["calico-gitops plan"]
+		return job.Before[len(job.Before)-1], job.Variables
+	},
+}
+
+var _ = DescribeTable("CI runs the build that it is given, and no other", func(service string) {
+	needPrograms("curl", "tar", "sha256sum")
+	build := GinkgoT().TempDir()
+	Expect(runScript(build, "sh -e", `printf '#!/bin/sh\nexit 42\n' >calico-gitops; chmod +x calico-gitops; tar -czf a.tar.gz calico-gitops; sha256sum a.tar.gz >sum`)).To(BeZero())
+	server := httptest.NewServer(http.FileServer(http.Dir(build)))
+	DeferCleanup(server.Close)
+	install := func(flags ...string) (code int, warnings string) {
+		dir := GinkgoT().TempDir()
+		warnings = runOK(dir, append([]string{"init", "--offline", "--ci", service}, flags...)...).Stderr
+		script, variables := installScripts[service](dir)
+		env := []string{"GITHUB_PATH=" + dir + "/path", "TMPDIR=" + dir}
+		for name, value := range variables {
+			env = append(env, name+"="+value)
+		}
+		// These stand in for the programs that read a registry.
+		const registry = `docker() { [ "$1" = create ] || cp "$BUILD/calico-gitops" "$3"; }; crane() { gzip -dc "$BUILD/a.tar.gz"; }` + "\n"
+		return runScript(dir, "sh -e", registry+script+"\ncalico-gitops", append(env, "BUILD="+build)...), warnings
+	}
+	archive, sum := "--ci-archive="+server.URL+"/a.tar.gz", filesBelow(build)["sum"][:64]
+	for want, flags := range map[int][][]string{
+		42: {{archive, "--ci-sha256", sum}, {"--ci-image", "registry.example.com/calico-gitops@sha256:" + sum}},
+		1:  {{archive, "--ci-sha256", strings.Repeat("0", 64)}, nil},
+	} {
+		for _, given := range flags {
+			code, warnings := install(given...)
+			Expect(code).To(Equal(want), "%v", given)
+			Expect(strings.Contains(warnings, "no build of calico-gitops is published")).To(Equal(given == nil))
+		}
+	}
+	Expect(run(build, "init", "--offline", "--ci", service, "--ci-image", "registry.example.com/calico-gitops:latest").Stderr).To(ContainSubstring("is not pinned"))
+}, Entry(nil, "github"), Entry(nil, "gitlab"))

@@ -20,6 +20,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/receiver"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
 )
@@ -141,6 +142,11 @@ var _ = Describe("Gitea", Ordered, ContinueOnFailure, func() {
 		Expect(wrong.Load()).To(BeZero())
 	})
 
+	It("keeps reports under refs of their own", func() {
+		f.request.Auth = basic("team", g.token)
+		f.expectReportsToTravel()
+	})
+
 	It("shows one status for each cluster", func() {
 		ctx, cancel := context.WithCancel(context.Background())
 		defer cancel()
@@ -163,12 +169,12 @@ var _ = Describe("Gitea", Ordered, ContinueOnFailure, func() {
 			return combined.Statuses, err
 		}
 		canary, prod := start("canary"), start("prod")
-		canary.Commit(f.first, notify.Pending, "rolling out")
-		prod.Commit(f.first, notify.Held, "needs approval")
+		canary.Commit(source.Revision{Hash: f.first}, notify.Pending, "rolling out")
+		prod.Commit(source.Revision{Hash: f.first}, notify.Held, "needs approval")
 		Eventually(statuses, "2m", "200ms").Should(ConsistOf(
 			status{"calico-gitops/canary", "pending", "Pending: rolling out"}, status{"calico-gitops/prod", "pending", "Held: needs approval"}))
-		canary.Commit(f.first, notify.Applied, "")
-		prod.Commit(f.first, notify.RolledBack, "unhealthy")
+		canary.Commit(source.Revision{Hash: f.first}, notify.Applied, "")
+		prod.Commit(source.Revision{Hash: f.first}, notify.RolledBack, "unhealthy")
 		Eventually(statuses, "2m", "200ms").Should(ConsistOf(
 			status{"calico-gitops/canary", "success", "Applied"}, status{"calico-gitops/prod", "failure", "Rolled back: unhealthy"}))
 	})

@@ -42,3 +42,24 @@ var _ = It("A render that panics makes its commit invalid, and the next commit i
 	poller.Trigger()
 	Expect((<-results).Commit).To(And(HaveField("Err", BeNil()), HaveField("Render", Not(BeNil()))))
 }, SpecTimeout(2*time.Minute))
+
+var _ = It("With a spread, a push event polls in its own time, and a request to sync at once", func(ctx SpecContext) {
+	f, results := newFixture(gitserver.Options{}), make(chan poll.Result, 8)
+	poller := poll.New(f.client, func(repo.Tree, string) (*manifest.Render, error) { return &manifest.Render{}, nil }, func(result poll.Result) { results <- result })
+	go func() { _ = poller.Start(ctx) }()
+	job := poll.Job{Request: f.request, Path: ".", Interval: time.Hour, Timeout: time.Minute, Spread: 50 * time.Millisecond}
+	poller.Follow(new(job))
+	<-results
+	second := f.commit("2")
+	poller.NotePush()
+	Expect((<-results).Commit.SameRender).To(HaveExactElements(second, f.first))
+
+	job.Spread = 10000 * time.Hour
+	poller.Follow(new(job))
+	<-results
+	poller.NotePush()
+	Consistently(results).ShouldNot(Receive())
+	job.Token = "now"
+	poller.Follow(new(job))
+	Expect(<-results).To(HaveField("Token", "now"))
+}, SpecTimeout(2*time.Minute))

@@ -139,6 +139,13 @@ var _ = Describe("OpenSSH", Ordered, ContinueOnFailure, func() {
 			"RSA", hostKeys["rsa"].public(), "ECDSA", hostKeys["ecdsa"].public(), "ED25519", hostKeys["ed25519"].public()).Replace(knownHosts))
 	}
 
+	It("takes and serves reports, with either version of the protocol", func() {
+		f.expectReportsToTravel()
+		f = newFixture(gitserver.Options{})
+		serve("AcceptEnv GIT_PROTOCOL\n")
+		f.expectReportsToTravel()
+	})
+
 	It("is polled and fetched from over one connection, and over another when that is lost", func(ctx SpecContext) {
 		known := f.fetch().Revision
 		for range 15 {

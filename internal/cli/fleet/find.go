@@ -40,25 +40,30 @@ func (p Place) Followable(problems diag.List) diag.List {
 	return problems
 }
 
+func (p Place) followableName() string {
+	return p.Followable(diag.List{{Position: diag.Position{File: p.Name}}})[0].File
+}
+
 // Find returns the clusters at or below paths, each once. Those of one repository share its tree.
-func Find(osPaths []string) (clusters []Place, problems diag.List) {
+func Find(osPaths []string) (clusters []Place, warnings, problems diag.List) {
 	trees, seen := map[string]repo.Tree{}, map[[2]string]bool{}
 	for _, osPath := range osPaths {
 		place, err := Locate(osPath)
 		if tree, known := trees[place.Root]; known {
 			place.Tree = tree
 		}
-		var dirs []string
+		var found netconfig.Found
 		if err == nil {
 			trees[place.Root] = place.Tree
-			dirs, err = netconfig.Find(place.Tree, place.Name)
+			found, err = netconfig.FindAll(place.Tree, place.Name)
 		}
 		problems = append(problems, place.Followable(diag.From(err))...)
-		for _, dir := range dirs {
+		warnings = append(warnings, place.Followable(found.Misnamed)...)
+		for _, dir := range found.Clusters {
 			if key := [2]string{place.Root, dir}; !seen[key] {
 				seen[key], clusters = true, append(clusters, Place{place.Tree, place.Root, dir})
 			}
 		}
 	}
-	return clusters, problems
+	return clusters, warnings, problems
 }

@@ -24,6 +24,7 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 	for _, cluster := range clusters {
 		settings[cluster.Root], repositories[cluster.Root] = map[string]v1alpha1.NetworkConfigSpec{}, cluster
 	}
+	advised := map[string]diag.List{}
 	err = parallel.Each(ctx, len(clusters), progress, func(i int) error {
 		cluster := clusters[i]
 		rendered, err := render.Cluster(cluster.Tree, cluster.Name)
@@ -36,7 +37,8 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		warnings, problems = append(warnings, cluster.Followable(advice)...), append(problems, cluster.Followable(found)...)
+		name := cluster.followableName()
+		advised[name], problems = append(advised[name], cluster.Followable(advice)...), append(problems, cluster.Followable(found)...)
 		if err == nil {
 			settings[cluster.Root][cluster.Name] = rendered.Settings
 		}
@@ -45,7 +47,7 @@ func Validate(ctx context.Context, clusters []Place, progress func(done, total i
 	for root, place := range repositories {
 		problems = append(problems, place.Followable(review.Overlaps(place.Tree, settings[root]))...)
 	}
-	return warnings, problems, err
+	return review.NameClusters(advised), problems, err
 }
 
 // checkSize reports a render that the controller would refuse to store.

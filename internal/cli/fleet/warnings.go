@@ -46,15 +46,22 @@ func (p Place) idleKustomization() diag.List {
 // idleApprovals warns of the approvals for which the controller would hold the cluster.
 func (p Place) idleApprovals(r *manifest.Render) (warnings diag.List) {
 	approvals := r.Settings.Approvals
-	outdated := plan.Make(plan.Input{Old: r.Objects, New: r.Objects, Approvals: approvals, Cluster: r.Settings.Cluster}).Outdated
-	if len(outdated) == 0 {
-		return nil
+	held := plan.Outdated(r)
+	for _, change := range held.Changes {
+		if change.ApprovedBy != "" {
+			warnings = append(warnings, diag.Problem{Position: diag.Position{File: change.ApprovedBy},
+				Message: change.Subject + " has changed since this approval, so the controller holds the cluster",
+				Fix:     "run `calico-gitops plan --base BRANCH --approve`, or prune the approval"})
+		}
+	}
+	if len(held.Outdated) == 0 {
+		return warnings
 	}
 	config, err := netconfig.Load(p.Tree, p.Name)
 	if err != nil {
 		return diag.From(err)
 	}
-	for _, id := range outdated {
+	for _, id := range held.Outdated {
 		field := fmt.Sprintf("spec.approvals[%d]", slices.Index(approvals, id))
 		at, _ := config.Origin(field)
 		warnings = append(warnings, diag.Problem{Position: at, Field: field,

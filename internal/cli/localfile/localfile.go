@@ -70,6 +70,21 @@ func WriteLike(root, name, like string, data []byte) (changed bool, err error) {
 	return changed, nil
 }
 
+// Remove deletes files below root, and follows no symbolic link out of it.
+func Remove(dir string, names ...string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return Problem(dir, err)
+	}
+	defer root.Close()
+	for _, name := range names {
+		if err := root.Remove(name); err != nil {
+			return Problem(Short(filepath.Join(dir, name)), err)
+		}
+	}
+	return nil
+}
+
 func write(dir, name, like string, data []byte) (bool, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return false, err

@@ -139,12 +139,17 @@ func (r *changeDetector) follow(u pathUse) pathResult {
 	return l
 }
 
+// settingsPaths are the fields of a spec that name files which it reads.
+var settingsPaths = map[string]pathRole{
+	"extends": asSettings, "base": asContent, "crds": asContent, "components": asContent, "addComponents": asContent, "approvalsFrom": asContent,
+}
+
 func namedBySettings(file string, data []byte) []pathUse {
 	var uses []pathUse
 	documents, _ := yamlfile.Parse(file, data)
 	for _, document := range documents {
 		_, spec := yamlfile.Lookup(document, "spec")
-		for field, as := range map[string]pathRole{"extends": asSettings, "base": asContent, "crds": asContent, "components": asContent} {
+		for field, as := range settingsPaths {
 			_, value := yamlfile.Lookup(spec, field)
 			uses = append(uses, paths(path.Dir(file), value, as)...)
 		}

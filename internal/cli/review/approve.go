@@ -2,6 +2,7 @@ package review
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"reflect"
@@ -28,18 +29,32 @@ type Approval struct {
 	before, after []byte
 }
 
-// Approve writes the IDs of the held changes into each cluster's file below
-// root, and removes outdated ones. It leaves out a cluster with a forbidden
-// change, and writes nothing unless every file can be edited.
-func (r Result) Approve(root string) ([]Approval, error) {
+// Approve writes the held changes into one new file of spec.approvalsFrom, or else into each cluster's file below root, and
+// removes outdated ones from that. It leaves out a cluster with a forbidden change, and writes nothing unless it can write all.
+func (r Result) Approve(root, reason string) ([]Approval, error) {
 	disk := repo.FSStore(os.DirFS(root))
 	var approvals []Approval
 	var problems diag.List
+	add := func(approval Approval, err error) {
+		approvals, problems = append(approvals, approval), append(problems, diag.From(err)...)
+	}
+	byDir := map[string][]Cluster{}
 	for _, cluster := range r.Clusters {
-		if cluster.approvable() {
-			approval, err := cluster.approve(disk)
-			approvals, problems = append(approvals, approval), append(problems, diag.From(err)...)
+		if !cluster.approvable() {
+			continue
 		}
+		if f := cluster.filing; f.dir != "" && len(f.steps) > 0 {
+			byDir[f.dir] = append(byDir[f.dir], cluster)
+		}
+		if added, removed := cluster.editsOfOwnFile(); len(added)+len(removed) > 0 {
+			add(cluster.approve(disk))
+		}
+	}
+	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
+		add(approvalFile(repo.NewTree(disk), dir, byDir[dir], reason))
+	}
+	if reason != "" && len(byDir) == 0 && len(approvals) > 0 {
+		return nil, diag.Problem{Field: "--reason", Message: "needs a file to go in", Fix: "set spec.approvalsFrom, or give the reason in the commit's message"}
 	}
 	if len(problems) > 0 {
 		return nil, problems.Err()
@@ -57,6 +72,18 @@ func (r Result) Approve(root string) ([]Approval, error) {
 	return approvals, nil
 }
 
+func (c Cluster) editsOfOwnFile() (added, removed []string) {
+	for _, change := range c.Changes {
+		switch {
+		case change.Outdated && change.ApprovedBy == "":
+			removed = append(removed, change.ID)
+		case change.Held() && c.filing.dir == "":
+			added = append(added, change.ID)
+		}
+	}
+	return added, removed
+}
+
 func (c Cluster) approve(disk repo.Store) (Approval, error) {
 	tree := repo.NewTree(disk)
 	config, err := netconfig.Load(tree, c.Path)
@@ -64,14 +91,7 @@ func (c Cluster) approve(disk repo.Store) (Approval, error) {
 		return Approval{}, err
 	}
 	a := Approval{File: config.File}
-	for _, change := range c.Changes {
-		switch {
-		case change.Outdated:
-			a.Removed = append(a.Removed, change.ID)
-		case change.Held():
-			a.Added = append(a.Added, change.ID)
-		}
-	}
+	a.Added, a.Removed = c.editsOfOwnFile()
 	refuse := func(message, fix string) (Approval, error) {
 		return a, diag.Problem{Position: diag.Position{File: a.File}, Field: "spec.approvals", Message: message, Fix: fix}
 	}

@@ -26,6 +26,8 @@ type Comparison struct {
 	Paths []string
 	// Diff asks for the objects' diffs.
 	Diff bool
+	// Approving asks for all that Approve writes, which takes the renders of earlier commits.
+	Approving bool
 	// Progress, if set, is told how many of the clusters that the change reaches are done.
 	// It must be safe for concurrent use.
 	Progress func(done, total int)
@@ -36,7 +38,8 @@ type move struct{ from, to string }
 
 // Compare plans every cluster that the change reaches.
 func (c Comparison) Compare(ctx context.Context) (Result, error) {
-	before, after, err := c.discover()
+	before, found, err := c.discover()
+	after := found.Clusters
 	if err != nil {
 		return Result{}, err
 	}
@@ -58,18 +61,19 @@ func (c Comparison) Compare(ctx context.Context) (Result, error) {
 	}
 	report, ranges, err := c.planAll(ctx, todo)
 	report.Problems = append(report.Problems, newOverlaps(c.Head, after, ranges)...).Sorted()
+	report.Skipped = slices.DeleteFunc(found.Misnamed, func(p diag.Problem) bool { return !c.wanted(p.File) })
 	slices.SortFunc(report.Clusters, func(a, b Cluster) int { return cmp.Or(b.Risk.Compare(a.Risk), strings.Compare(a.Path, b.Path)) })
 	return report, err
 }
 
-func (c Comparison) discover() (before, after []string, err error) {
+func (c Comparison) discover() (before []string, after netconfig.Found, err error) {
 	var wg sync.WaitGroup
 	// A base that cannot be searched must not block the commit that fixes it.
 	wg.Go(func() { before, _ = netconfig.Discover(c.Base, ".") })
-	after, err = netconfig.Discover(c.Head, ".")
+	after, err = netconfig.Survey(c.Head, ".")
 	wg.Wait()
 	for _, name := range c.Paths {
-		if err == nil && !slices.ContainsFunc(slices.Concat(before, after), func(dir string) bool { return within(dir, name) }) {
+		if err == nil && !slices.ContainsFunc(slices.Concat(before, after.Clusters), func(dir string) bool { return within(dir, name) }) {
 			err = diag.Problem{
 				Position: diag.Position{File: name},
 				Message:  "holds no cluster",
@@ -93,18 +97,22 @@ func (c Comparison) wanted(dir string) bool {
 
 // affects reports whether the cluster has to be rendered.
 func (c Comparison) affects(r *changeDetector, m move) bool {
-	if m.from != m.to {
-		return true
-	}
-	if !r.mayChange(m.to) {
+	return m.from != m.to || c.changesRender(r, m.to)
+}
+
+// changesRender may err towards true. The cluster's approvals are a part of its render.
+func (c Comparison) changesRender(r *changeDetector, dir string) bool {
+	if !r.mayChange(dir) {
 		return false
 	}
-	before, errBefore := netconfig.Load(c.Base, m.from)
-	after, errAfter := netconfig.Load(c.Head, m.to)
-	if errBefore != nil || errAfter != nil {
+	before, errBefore := netconfig.Load(c.Base, dir)
+	after, errAfter := netconfig.Load(c.Head, dir)
+	if errBefore != nil || errAfter != nil || !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(dir, after.Spec) {
 		return true
 	}
-	return !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(m.to, after.Spec)
+	approvedBefore, errBefore := before.ApprovalFiles(c.Base)
+	approvedAfter, errAfter := after.ApprovalFiles(c.Head)
+	return errBefore != nil || errAfter != nil || !reflect.DeepEqual(approvedBefore, approvedAfter)
 }
 
 func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, error) {
@@ -153,16 +161,14 @@ func (c Comparison) planCluster(m move) outcome {
 	if len(defects) > 0 {
 		return outcome{err: defects}
 	}
-	p := plan.Make(plan.Input{
-		Old:       before.Objects,
-		New:       after.Objects,
-		Approvals: after.Settings.Approvals,
-		Cluster:   after.Settings.Cluster,
-
-		OldDeclaredVersion: before.Settings.Version,
-	}.WithTrafficOf(after.Render))
+	p := planBetween(before, after)
+	if added := newApprovals(before, after); len(added) > 0 {
+		p.Changes = append(p.Changes, added...)
+		slices.SortStableFunc(p.Changes, func(a, b plan.Change) int { return b.Risk.Compare(a.Risk) })
+	}
 	cluster := newCluster(m.to, status, p)
 	cluster.findRules(before.finder(), after.finder())
+	cluster.filing = c.filingFor(cluster, before, after)
 	switch {
 	case status == Mended && before.Objects == nil:
 		cluster.note("config:invalid->valid",

@@ -48,6 +48,7 @@ func (o Observed) Compare(withDiff bool) Result {
 	cluster.Warnings = append(cluster.Warnings, o.unmetRequirements(cluster.Stages)...)
 	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
 	cluster.Capacity, cluster.Live = capacity(o.Input.New), o.live()
+	cluster.filing = filing{dir: p.ApprovalsFrom, steps: stepsToFile(cluster)}
 	if withDiff {
 		cluster.Diff = (&differ{}).between(o.Input.Comparable(), o.Input.New)
 	}

@@ -182,7 +182,7 @@ func flowList(title string, flows []traffic.Flow, omitted int, titles map[traffi
 func changeItem(c plan.Change) string {
 	item := "- **" + string(c.Risk) + "**"
 	if state := approval(c); state != "" {
-		item += ", " + state + ": " + code(c.ID) + "<br>"
+		item += ", " + escape(state) + ": " + code(c.ID) + "<br>"
 	} else {
 		item += ": "
 	}

@@ -19,6 +19,8 @@ type Result struct {
 	Clusters []Cluster `json:"clusters"`
 	// Problems are the errors in the head. A cluster that does not render is not in Clusters.
 	Problems diag.List `json:"problems,omitempty"`
+	// Skipped warns of the files that look like a cluster's, but are not read.
+	Skipped diag.List `json:"skipped,omitempty"`
 }
 
 // Status says what becomes of a cluster's directory.
@@ -57,6 +59,8 @@ type Cluster struct {
 	Live     *Live       `json:"live,omitempty"`
 	// Diff holds the objects that differ, if they were asked for.
 	Diff []ObjectDiff `json:"diff,omitempty"`
+
+	filing filing
 }
 
 // Live is what only the cluster knows.

@@ -113,7 +113,7 @@ const indent = "              "
 func (w *textWriter) change(c plan.Change) {
 	label := "  " + w.styled(riskStyles[c.Risk], fmt.Sprintf("%-12s", c.Risk))
 	if state := approval(c); state != "" {
-		fmt.Fprintf(w, "%s%s (%s)\n", label, w.styled(bold, diag.OneLine(c.ID)), state)
+		fmt.Fprintf(w, "%s%s (%s)\n", label, w.styled(bold, diag.OneLine(c.ID)), diag.OneLine(state))
 		label = indent
 	}
 	w.wrapped(label, indent, c.Summary)

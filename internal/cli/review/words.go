@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -48,15 +49,6 @@ func (r Result) groups() []*group {
 		return cmp.Or(rank(a)-rank(b), b.Risk.Compare(a.Risk), len(b.paths)-len(a.paths))
 	})
 	return groups
-}
-
-// Warnings returns every cluster's, once each.
-func (r Result) Warnings() diag.List {
-	var all diag.List
-	for _, c := range r.Clusters {
-		all = append(all, c.Warnings...)
-	}
-	return all.Sorted()
 }
 
 func (r Result) count(test func(plan.Change) bool) int {
@@ -124,6 +116,8 @@ func approval(c plan.Change) string {
 		return ""
 	case c.Outdated:
 		return "outdated approval"
+	case c.Approved && c.ApprovedBy != "":
+		return "approved in " + path.Base(c.ApprovedBy)
 	case c.Approved:
 		return "approved"
 	}

@@ -15,5 +15,8 @@ func WithoutCredentials(sync *v1alpha1.NetworkSync) *v1alpha1.NetworkSync {
 	// It repeats the URL.
 	delete(sync.Annotations, corev1.LastAppliedConfigAnnotation)
 	sync.Spec.Source.URL = redact.Text(sync.Spec.Source.URL)
+	if reports := sync.Spec.Reports; reports != nil {
+		reports.URL = redact.Text(reports.URL)
+	}
 	return sync
 }

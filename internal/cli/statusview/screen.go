@@ -187,6 +187,11 @@ func (p *page) held(sync *v1alpha1.NetworkSync) {
 		p.line(1, "A forbidden change cannot be approved; revert it in Git.")
 		return
 	}
+	if plan.ApprovalsFrom != "" {
+		p.line(1, "To go ahead, run this in a checkout, and commit what it writes to %s:", plan.ApprovalsFrom)
+		p.line(2, "calico-gitops plan --live %s --approve", sync.Spec.Source.Path)
+		return
+	}
 	file := path.Join(sync.Spec.Source.Path, "networkconfig.yaml")
 	var missing []string
 	for _, change := range plan.Held {

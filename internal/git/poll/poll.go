@@ -28,6 +28,8 @@ type Job struct {
 	Request           source.Request
 	Path              string
 	Interval, Timeout time.Duration
+	// Spread is the longest that a poll is put off, at random, after a push event or a failure.
+	Spread time.Duration
 	// Token is handed back with the results of polls that began after it was set.
 	Token string
 }
@@ -52,6 +54,8 @@ type Commit struct {
 	Err    error
 	// Inputs is the digest of the files that were read.
 	Inputs string
+	// SameRender holds its hash, and then those of the commits that were seen just before it and render the same.
+	SameRender []string
 
 	inputs repo.Inputs
 }
@@ -79,6 +83,8 @@ type Poller struct {
 	mu     sync.Mutex
 	job    *Job
 	urgent bool
+	// putOff means that a push event waits out the job's Spread.
+	putOff bool
 	cancel context.CancelFunc
 	result Result
 }
@@ -113,6 +119,24 @@ func (p *Poller) Trigger() {
 	}
 }
 
+// NotePush asks for a poll within the job's Spread. Further events do not bring it forward.
+func (p *Poller) NotePush() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.job == nil || p.job.Spread <= 0:
+		p.Trigger()
+	case !p.putOff:
+		p.putOff = true
+		time.AfterFunc(rand.N(p.job.Spread), func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			p.putOff = false
+			p.Trigger()
+		})
+	}
+}
+
 // Start polls until ctx ends.
 func (p *Poller) Start(ctx context.Context) error {
 	defer p.client.Close()
@@ -140,7 +164,7 @@ func (p *Poller) Start(ctx context.Context) error {
 		wait := pause(job.Interval, failures)
 		if notBefore = (time.Time{}); result.Err != nil {
 			notBefore = time.Now().Add(result.Err.RetryAfter)
-			wait = max(wait, result.Err.RetryAfter)
+			wait = max(wait, result.Err.RetryAfter) + rand.N(job.Spread+1)
 		}
 		// Jitter keeps a fleet from polling in step.
 		due = time.After(wait + rand.N(wait/10+1))
@@ -199,9 +223,18 @@ func (p *Poller) poll(ctx context.Context, job Job, known *Commit) (result Resul
 	if snapshot != nil {
 		defer snapshot.Close()
 		result.Commit = p.read(snapshot, job.Path, known)
-		result.Commit.PolledAt = result.At
+		result.Commit.PolledAt, result.Commit.SameRender = result.At, sameRender(result.Commit, known)
 	}
 	return result
+}
+
+func sameRender(commit, before *Commit) []string {
+	const kept = 100
+	hashes := []string{commit.Revision.Hash}
+	if before != nil && before.Render != nil && commit.Render != nil && before.Render.Objects.Equal(commit.Render.Objects) {
+		return append(hashes, before.SameRender[:min(len(before.SameRender), kept-1)]...)
+	}
+	return hashes
 }
 
 // read renders a snapshot, unless it holds the same inputs as the commit before.

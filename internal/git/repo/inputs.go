@@ -16,6 +16,8 @@ const (
 	opKind    operation = 'k'
 	opList    operation = 'l'
 	opContent operation = 'c'
+	// opUndigested is opContent for a file that Digest leaves out.
+	opUndigested operation = 'u'
 )
 
 type lookup struct {
@@ -33,7 +35,16 @@ func (t Tree) Recording() (Tree, Inputs) {
 	return Tree{store: t.store, inputs: inputs}, inputs
 }
 
+// OutsideDigest returns a view for files that change no object, such as approvals. Unchanged sees them, and Digest does not.
+func (t Tree) OutsideDigest() Tree {
+	t.outsideDigest = true
+	return t
+}
+
 func (t Tree) record(p lookup) {
+	if p.operation == opContent && t.outsideDigest {
+		p.operation = opUndigested
+	}
 	if _, seen := t.inputs[p]; t.inputs != nil && !seen {
 		t.inputs[p] = resultOf(t.store, p)
 	}
@@ -70,7 +81,7 @@ func (in Inputs) sorted() []lookup {
 	}
 	slices.SortFunc(lookups, func(a, b lookup) int {
 		if a.operation != b.operation {
-			return strings.IndexByte("klc", byte(a.operation)) - strings.IndexByte("klc", byte(b.operation))
+			return strings.IndexByte("klcu", byte(a.operation)) - strings.IndexByte("klcu", byte(b.operation))
 		}
 		return strings.Compare(a.name, b.name)
 	})
@@ -89,7 +100,7 @@ func resultOf(store Store, p lookup) string {
 		var entries []Entry
 		entries, err = store.List(p.name)
 		text = fmt.Sprintf("%#v", entries)
-	case opContent:
+	case opContent, opUndigested:
 		text, err = store.ID(p.name)
 	}
 	if errors.Is(err, fs.ErrNotExist) {

@@ -62,8 +62,9 @@ type Store interface {
 
 // Tree reads a Store, following symlinks that stay inside it.
 type Tree struct {
-	store  Store
-	inputs Inputs
+	store         Store
+	inputs        Inputs
+	outsideDigest bool
 	// results is nil unless the tree's content cannot change.
 	results *sync.Map
 }

@@ -137,7 +137,8 @@ func (a *githubApp) call(ctx context.Context, method, appJWT, body string, path 
 }
 
 func (a *githubApp) explain(response *http.Response) error {
-	answer, wait := httpclient.Describe(response, a.tokens()), httpclient.RetryAfter(response.Header)
+	answer := httpclient.Describe(response, a.tokens())
+	wait := httpclient.Backoff(response.Header, answer)
 	if wait > 0 || response.StatusCode == http.StatusTooManyRequests || response.StatusCode >= http.StatusInternalServerError {
 		err := unavailable("GitHub's API answered %s when asked for a token; check its status", answer)
 		err.RetryAfter = wait

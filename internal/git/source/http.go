@@ -86,14 +86,14 @@ func (t *httpTransport) tokens() []string {
 
 func (t *httpTransport) closeIdle() { t.client.CloseIdleConnections() }
 
-func (t *httpTransport) open(ctx context.Context) (_ exchange, err error) {
-	e := &httpExchange{transport: t, ctx: ctx, authorization: t.authorization}
+func (t *httpTransport) open(ctx context.Context, s service) (_ exchange, err error) {
+	e := &httpExchange{transport: t, service: s, ctx: ctx, authorization: t.authorization}
 	if t.app != nil {
 		if e.authorization, err = t.app.authorization(ctx); err != nil {
 			return nil, err
 		}
 	}
-	if err := e.do(http.MethodGet, t.base+refsPath+"?service=git-upload-pack", nil, "advertisement"); err != nil {
+	if err := e.do(http.MethodGet, t.base+refsPath+"?service="+s.name, nil, "advertisement"); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -101,6 +101,7 @@ func (t *httpTransport) open(ctx context.Context) (_ exchange, err error) {
 
 type httpExchange struct {
 	transport     *httpTransport
+	service       service
 	ctx           context.Context
 	authorization string
 	response      *http.Response
@@ -115,7 +116,8 @@ func (e *httpExchange) send(request []byte) error {
 	moved := *e.response.Request.URL
 	moved.RawQuery = ""
 	e.close()
-	return e.do(http.MethodPost, strings.TrimSuffix(moved.String(), refsPath)+"/git-upload-pack", request, "result")
+	endpoint := "/" + e.service.name
+	return e.do(http.MethodPost, strings.TrimSuffix(strings.TrimSuffix(moved.String(), refsPath), endpoint)+endpoint, request, "result")
 }
 
 func (e *httpExchange) do(method, address string, body []byte, kind string) error {
@@ -125,15 +127,18 @@ func (e *httpExchange) do(method, address string, body []byte, kind string) erro
 		cancel()
 		return err
 	}
-	contentType := "application/x-git-upload-pack-" + kind
+	contentType := "application/x-" + e.service.name + "-" + kind
 	request.Header.Set("User-Agent", gitAgent)
 	request.Header.Set("Cache-Control", "no-cache")
 	if method == http.MethodPost {
-		request.Header.Set("Content-Type", "application/x-git-upload-pack-request")
+		request.Header.Set("Content-Type", "application/x-"+e.service.name+"-request")
 		request.Header.Set("Accept", contentType)
 		request.Header.Set("Accept-Encoding", "identity")
 		// Never sent: it lets net/http retry when the server has just closed an idle connection.
 		request.Header["Idempotency-Key"] = nil
+	}
+	if e.service.protocol != "" {
+		request.Header.Set("Git-Protocol", e.service.protocol)
 	}
 	if e.authorization != "" {
 		request.Header.Set("Authorization", e.authorization)
@@ -171,7 +176,7 @@ func (t *httpTransport) check(response *http.Response, contentType string) error
 		return nil
 	}
 	answer := httpclient.Describe(response, t.tokens())
-	wait := httpclient.RetryAfter(response.Header)
+	wait := httpclient.Backoff(response.Header, answer)
 	switch {
 	case status == http.StatusProxyAuthRequired:
 		return errProxyAuth()

@@ -30,6 +30,14 @@ func refused(err error) bool { return errors.As(err, new(refusal)) }
 type packets struct {
 	from   *bufio.Reader
 	buffer []byte
+	isV2   bool
+}
+
+// delimiter ends a section in version 2 of the protocol.
+const delimiter = "0001"
+
+func appendLine(request []byte, text string) []byte {
+	return fmt.Appendf(request, "%04x%s\n", len(text)+5, text)
 }
 
 func newPackets(from io.Reader) *packets { return &packets{from: bufio.NewReader(from)} }
@@ -42,6 +50,8 @@ func (p *packets) next() ([]byte, error) {
 	}
 	length, err := strconv.ParseUint(string(header), 16, 16)
 	switch {
+	case p.isV2 && string(header) == delimiter:
+		return header, nil
 	case err != nil || (length > 0 && length < 4):
 		return nil, errProtocol
 	case length == 0:
@@ -86,6 +96,11 @@ func readAdvertisement(in *packets, prefixes []string) (*advertisement, error) {
 		case len(line) == 0 || bytes.HasPrefix(line, []byte("# service=")):
 			// Over HTTP, a comment and a flush of its own come first.
 			preamble = len(line) > 0
+		case bytes.HasPrefix(line, []byte("version 2")):
+			// It lists only capabilities, one a line.
+			preamble, in.isV2 = false, true
+		case in.isV2:
+			a.capabilities = append(a.capabilities, string(bytes.TrimSpace(line)))
 		case bytes.HasPrefix(line, []byte("shallow ")), bytes.HasPrefix(line, []byte("version 1")):
 		default:
 			preamble = false
@@ -129,7 +144,7 @@ func (a *advertisement) wantRequest(wants []plumbing.Hash, depth int) []byte {
 		}
 	}
 	var request []byte
-	line := func(text string) { request = fmt.Appendf(request, "%04x%s\n", len(text)+5, text) }
+	line := func(text string) { request = appendLine(request, text) }
 	for _, want := range wants {
 		line("want " + want.String() + capabilities)
 		capabilities = ""

@@ -36,7 +36,7 @@ type listing struct {
 }
 
 func list(ctx context.Context, r *remote, ref v1alpha1.Ref) (*listing, error) {
-	e, err := r.open(ctx)
+	e, err := r.open(ctx, uploadPack)
 	if err != nil {
 		return nil, err
 	}

@@ -11,10 +11,19 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/redact"
 )
 
-// transport reaches the upload-pack service of one repository.
+// service is one of Git's programs on a server, and the version of the protocol that it is asked for.
+type service struct{ name, protocol string }
+
+var (
+	uploadPack   = service{name: "git-upload-pack"}
+	uploadPackV2 = service{name: "git-upload-pack", protocol: "version=2"}
+	receivePack  = service{name: "git-receive-pack"}
+)
+
+// transport reaches the services of one repository.
 type transport interface {
 	// open starts an exchange, which ends with ctx at the latest.
-	open(ctx context.Context) (exchange, error)
+	open(ctx context.Context, s service) (exchange, error)
 	// tokens returns the secrets that the transport has obtained by itself.
 	tokens() []string
 	closeIdle()

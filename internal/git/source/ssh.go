@@ -22,13 +22,13 @@ import (
 // staleAfter is how long a kept connection may take to answer before we dial anew.
 const staleAfter = 5 * time.Second
 
-// sshTransport runs git-upload-pack over SSH. An exchange has a connection to
+// sshTransport runs Git's programs over SSH. An exchange has a connection to
 // itself, so that closing the connection is a sure way to end it.
 type sshTransport struct {
-	address, command string
-	config           *ssh.ClientConfig
-	proxy            *url.URL
-	given            []string
+	address, quotedPath string
+	config              *ssh.ClientConfig
+	proxy               *url.URL
+	given               []string
 
 	mu    sync.Mutex
 	idle  *ssh.Client
@@ -41,10 +41,10 @@ func newSSH(address *url.URL, secret map[string][]byte, proxy *url.URL) (*sshTra
 		path = path[1:]
 	}
 	t := &sshTransport{
-		address: net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22")),
-		command: "git-upload-pack '" + strings.ReplaceAll(path, "'", `'\''`) + "'",
-		proxy:   proxy,
-		given:   secretsOf(secret),
+		address:    net.JoinHostPort(address.Hostname(), cmp.Or(address.Port(), "22")),
+		quotedPath: "'" + strings.ReplaceAll(path, "'", `'\''`) + "'",
+		proxy:      proxy,
+		given:      secretsOf(secret),
 	}
 	signer, err := parseIdentity(secret)
 	if err != nil {
@@ -76,10 +76,10 @@ func parseIdentity(secret map[string][]byte) (ssh.Signer, error) {
 
 func (*sshTransport) tokens() []string { return nil }
 
-func (t *sshTransport) open(ctx context.Context) (exchange, error) {
+func (t *sshTransport) open(ctx context.Context, s service) (exchange, error) {
 	if client := t.swapIdle(nil); client != nil {
 		timer := time.AfterFunc(staleAfter, func() { _ = client.Close() })
-		e, err := t.start(ctx, client)
+		e, err := t.start(ctx, client, s)
 		if timer.Stop() && err == nil {
 			return e, nil
 		}
@@ -88,7 +88,7 @@ func (t *sshTransport) open(ctx context.Context) (exchange, error) {
 	if err != nil {
 		return nil, err
 	}
-	return t.start(ctx, client)
+	return t.start(ctx, client, s)
 }
 
 func (t *sshTransport) connect(ctx context.Context) (*ssh.Client, error) {
@@ -111,7 +111,7 @@ func (t *sshTransport) connect(ctx context.Context) (*ssh.Client, error) {
 	return nil, err
 }
 
-func (t *sshTransport) start(ctx context.Context, client *ssh.Client) (_ exchange, err error) {
+func (t *sshTransport) start(ctx context.Context, client *ssh.Client, s service) (_ exchange, err error) {
 	e := &sshExchange{transport: t, client: client, release: context.AfterFunc(ctx, func() { _ = client.Close() })}
 	defer func() {
 		if err != nil {
@@ -130,7 +130,10 @@ func (t *sshTransport) start(ctx context.Context, client *ssh.Client) (_ exchang
 		return nil, err
 	}
 	e.wait = sync.OnceValue(e.session.Wait)
-	return e, e.session.Start(t.command)
+	if s.protocol != "" {
+		_ = e.session.Setenv("GIT_PROTOCOL", s.protocol) // a server that refuses it speaks the first version
+	}
+	return e, e.session.Start(s.name + " " + t.quotedPath)
 }
 
 // swapIdle keeps client for a while, and returns the one that was kept before.
@@ -174,7 +177,7 @@ func (e *sshExchange) Read(p []byte) (int, error) {
 	if !errors.Is(err, io.EOF) || !errors.As(e.wait(), new(*ssh.ExitError)) {
 		return n, err
 	}
-	text := cmp.Or(redact.Excerpt(&e.stderr.Buffer, e.transport.given...), "git-upload-pack failed")
+	text := cmp.Or(redact.Excerpt(&e.stderr.Buffer, e.transport.given...), "its Git has failed")
 	if !e.gotOutput {
 		return n, unavailable("the server says: %s; check the path in spec.source.url, and that the key may read the repository", text)
 	}

@@ -1,6 +1,6 @@
-// Package source polls a Git repository and fetches single commits from it.
+// Package source polls a Git repository, fetches single commits from it, and pushes some.
 //
-// It speaks Git's upload-pack protocol itself, over HTTP(S) and SSH, because
+// It speaks Git's protocol itself, over HTTP(S) and SSH, because
 // go-git's client keeps its settings in globals, ignores contexts over SSH, and
 // cannot poll and fetch with one ref advertisement.
 package source

@@ -114,6 +114,14 @@ func (k keyring) verifyTag(store *pack.Store, t target) error {
 }
 
 func (k keyring) verify(what, signature string, encode func(plumbing.EncodedObject) error) error {
+	if err := k.check(signature, encode); err != nil {
+		return errors.Join(unverified("%s %v; sign it with a key in the Secret that spec.source.verify.secretRef names", what, err), err)
+	}
+	return nil
+}
+
+// check's error continues a sentence about what is signed.
+func (k keyring) check(signature string, encode func(plumbing.EncodedObject) error) error {
 	var signed plumbing.MemoryObject
 	if err := encode(&signed); err != nil {
 		return err
@@ -124,19 +132,16 @@ func (k keyring) verify(what, signature string, encode func(plumbing.EncodedObje
 	}
 	switch {
 	case signature == "":
-		err = errors.New("is not signed")
+		return errors.New("is not signed")
 	case strings.HasPrefix(signature, "-----BEGIN SSH SIGNATURE-----"):
-		err = k.checkSSH(payload, signature)
+		return k.checkSSH(payload, signature)
 	case strings.HasPrefix(signature, "-----BEGIN PGP "):
-		err = k.checkPGP(payload, signature)
-	default:
-		err = errors.New("has a signature that is neither OpenPGP nor SSH")
+		return k.checkPGP(payload, signature)
 	}
-	if err != nil {
-		return errors.Join(unverified("%s %v; sign it with a key in the Secret that spec.source.verify.secretRef names", what, err), err)
-	}
-	return nil
+	return errors.New("has a signature that is neither OpenPGP nor SSH")
 }
+
+var errNoKey = errors.New("cannot be verified, since there is no public key for it that can be read")
 
 var errBadSignature = errors.New("has a signature that does not match its content")
 

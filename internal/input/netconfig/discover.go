@@ -8,8 +8,11 @@ import (
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
+	"github.com/calico-gitops/calico-gitops/internal/lib/yamlfile"
 )
 
 // The names of the file that makes a directory a cluster. Ours have the first.
@@ -85,15 +88,28 @@ func nearestEntry(name string, entries []repo.Entry) string {
 // hidden directories. A link to a cluster's directory is a cluster, but no link
 // is searched further. The error is a diag.List.
 func Discover(tree repo.Tree, dir string) ([]string, error) {
-	var clusters []string
-	if err := discover(tree, path.Clean(dir), 0, &clusters); err != nil {
-		return nil, diag.From(err)
-	}
-	slices.Sort(clusters)
-	return clusters, nil
+	found, err := Survey(tree, dir)
+	return found.Clusters, err
 }
 
-func discover(tree repo.Tree, dir string, depth int, clusters *[]string) error {
+// Found is what a search for clusters has come upon.
+type Found struct {
+	Clusters []string
+	// Misnamed warns of each directory that would be one, but for the name of its file.
+	Misnamed diag.List
+}
+
+// Survey is Discover, with its warnings.
+func Survey(tree repo.Tree, dir string) (Found, error) {
+	var found Found
+	if err := discover(tree, path.Clean(dir), 0, &found); err != nil {
+		return Found{}, diag.From(err)
+	}
+	slices.Sort(found.Clusters)
+	return found, nil
+}
+
+func discover(tree repo.Tree, dir string, depth int, found *Found) error {
 	entries, err := tree.ReadDir(dir)
 	switch {
 	case err != nil:
@@ -101,23 +117,48 @@ func discover(tree repo.Tree, dir string, depth int, clusters *[]string) error {
 	case depth > maxDirDepth:
 		return diag.Problem{Position: diag.Position{File: dir}, Message: "is nested too deeply", Fix: "flatten the directories"}
 	case holdsCluster(entries):
-		*clusters = append(*clusters, dir)
+		found.Clusters = append(found.Clusters, dir)
+	default:
+		found.Misnamed = append(found.Misnamed, misnamed(tree, dir, entries)...)
 	}
 	for _, entry := range entries {
 		child := path.Join(dir, entry.Name)
 		switch {
 		case strings.HasPrefix(entry.Name, "."):
 		case entry.Kind == repo.Directory:
-			if err := discover(tree, child, depth+1, clusters); err != nil {
+			if err := discover(tree, child, depth+1, found); err != nil {
 				return err
 			}
 		case entry.Kind == repo.Symlink:
 			if linked, err := tree.ReadDir(child); err == nil && holdsCluster(linked) {
-				*clusters = append(*clusters, child)
+				found.Clusters = append(found.Clusters, child)
 			}
 		}
 	}
 	return nil
+}
+
+// misnamed goes by the content too, since other tools have files of such names.
+func misnamed(tree repo.Tree, dir string, entries []repo.Entry) (warnings diag.List) {
+	for _, entry := range entries {
+		// Nearest also takes a name that only holds, or is a part of, the other, as a profile's may.
+		stem, _, _ := strings.Cut(entry.Name, ".")
+		if want := strings.TrimSuffix(FileName, ".yaml"); max(len(stem)-len(want), len(want)-len(stem)) > 2 || diag.Nearest(want, []string{stem}) == "" {
+			continue
+		}
+		file := path.Join(dir, entry.Name)
+		data, _ := tree.ReadFile(file) // what cannot be read holds no document
+		if roots, _ := yamlfile.Parse(file, data); slices.ContainsFunc(roots, declaresNetworkConfig) {
+			warnings = append(warnings, diag.Problem{Position: diag.Position{File: file},
+				Message: "is not read as a cluster's file", Fix: "rename it to " + FileName + ", or if it is a profile, to something else"})
+		}
+	}
+	return warnings
+}
+
+func declaresNetworkConfig(root *yaml.Node) bool {
+	_, kind := yamlfile.Lookup(root, "kind")
+	return kind != nil && IsNative(root)
 }
 
 // holdsCluster ignores letter case, so that a misspelt file is reported and not passed over.
@@ -137,18 +178,24 @@ func ClusterDir(tree repo.Tree, name string) string {
 
 // Find returns the clusters at or below name; none is an error.
 func Find(tree repo.Tree, name string) ([]string, error) {
+	found, err := FindAll(tree, name)
+	return found.Clusters, err
+}
+
+// FindAll is Find, with its warnings.
+func FindAll(tree repo.Tree, name string) (Found, error) {
 	if _, _, err := tree.Resolve(name); errors.Is(err, fs.ErrNotExist) {
-		return nil, diag.Problem{
+		return Found{}, diag.Problem{
 			Position: diag.Position{File: name},
 			Message:  "does not exist",
 			Fix:      "name a cluster's directory, or one above it",
 		}
 	}
-	dirs, err := Discover(tree, ClusterDir(tree, name))
-	if err == nil && len(dirs) == 0 {
+	found, err := Survey(tree, ClusterDir(tree, name))
+	if err == nil && len(found.Clusters) == 0 {
 		err = noClusterBelow(tree, name)
 	}
-	return dirs, err
+	return found, err
 }
 
 func noClusterBelow(tree repo.Tree, name string) error {

@@ -109,7 +109,7 @@ type explainer struct {
 
 func (e *explainer) walk(s *shape, in reflect.Value, field, byName string) {
 	switch {
-	case field == "spec.extends", field == "spec.traffic" && !e.listsTraffic:
+	case field == "spec.extends", field == "spec.addComponents", field == "spec.removeComponents", field == "spec.traffic" && !e.listsTraffic:
 	case in.IsZero() && s.zeroMeansUnset():
 		e.add(field, byName, nil)
 	case s.kind == kindStruct:

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"testing/fstest"
@@ -32,8 +33,8 @@ const (
 type Config struct {
 	// File is the cluster's own file.
 	File string
-	// Spec has every default filled in and its enums in canonical case. Extends is
-	// empty, and its paths are relative to the repository's root.
+	// Spec has every default filled in and its enums in canonical case. Extends, AddComponents
+	// and RemoveComponents are empty, and its paths are relative to the repository's root.
 	Spec     v1alpha1.NetworkConfigSpec
 	Warnings diag.List
 	// FelixFields are those of Spec.Version. They are nil if they must come from vendored CRDs that cannot be read.
@@ -71,15 +72,42 @@ func Load(tree repo.Tree, dir string) (*Config, error) {
 
 // LoadFile is Load for a file of any name.
 func LoadFile(tree repo.Tree, file string) (*Config, error) {
-	l := loader{tree: tree, applied: map[string]int{}}
+	l := newLoader(tree)
 	l.load(file, nil)
+	return l.config(file)
+}
+
+// LoadContent is LoadFile for a file that has yet to be written.
+func LoadContent(tree repo.Tree, file string, content []byte) (*Config, error) {
+	l := newLoader(tree)
+	l.add(file, file, content, nil)
+	return l.config(file)
+}
+
+// Inherited returns what a file gets that extends the profiles. It has no defaults of whole blocks, and need not be valid by itself.
+func Inherited(tree repo.Tree, profiles []string) (spec v1alpha1.NetworkConfigSpec, err error) {
+	l := newLoader(tree)
+	for _, profile := range profiles {
+		l.load(profile, &value{field: "--extends"})
+	}
+	fill(specShape, l.merged(), reflect.ValueOf(&spec).Elem())
+	return spec, l.problems.Err()
+}
+
+func newLoader(tree repo.Tree) *loader { return &loader{tree: tree, applied: map[string]int{}} }
+
+func (l *loader) merged() (given *value) {
+	for _, layer := range l.layers {
+		given = l.merge(specShape, given, l.withComponents(layer, given.get("components")))
+	}
+	return given
+}
+
+func (l *loader) config(file string) (*Config, error) {
 	if l.incomplete {
 		return nil, l.problems.Err()
 	}
-	var given *value
-	for _, layer := range l.layers {
-		given = l.merge(specShape, given, layer)
-	}
+	tree, given := l.tree, l.merged()
 	config := &Config{File: file, Spec: effective(given), given: given}
 	config.FelixFields = felixSchemaOf(tree, &config.Spec)
 	validate(tree, config, &l.report)
@@ -115,13 +143,17 @@ func (l *loader) load(file string, from *value) {
 		l.fail(cmp.Or(from, &value{at: diag.Position{File: file}}), message, fix)
 		return
 	}
+	l.add(file, real, data, from)
+}
+
+func (l *loader) add(file, real string, data []byte, from *value) {
 	layer := readFile(&l.report, file, path.Dir(real), data)
 	if layer == nil {
 		l.incomplete = true
 		return
 	}
 	if approvals := layer.get("approvals"); from != nil && len(approvals.entries()) > 0 && !isClusterFile(path.Base(file)) {
-		l.warn(approvals, "has no effect, since approvals are never inherited", "move them to each cluster's own file")
+		l.warn(approvals, "has no effect, since approvals are never inherited", "move them to each cluster's own file, or use spec.approvalsFrom")
 	}
 	l.chain = append(l.chain, real)
 	l.extend(layer.get("extends"))

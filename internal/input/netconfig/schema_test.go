@@ -71,5 +71,5 @@ var _ = It("sets every field but paths and approvals in some random file", func(
 			unused = append(unused, field)
 		}
 	}
-	Expect(unused).To(ConsistOf("spec.base", "spec.crds", "spec.components", "spec.approvals", "spec.traffic.workloads"))
+	Expect(unused).To(ConsistOf("spec.base", "spec.crds", "spec.components", "spec.approvals", "spec.approvalsFrom", "spec.traffic.workloads"))
 })

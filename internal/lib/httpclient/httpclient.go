@@ -133,6 +133,16 @@ func Describe(response *http.Response, secrets []string) string {
 	return answer
 }
 
+// Backoff is RetryAfter for a response whose text is known. GitHub's secondary rate limit may come as
+// a 403 with no header, and its manual then asks for a minute at least.
+func Backoff(header http.Header, text string) time.Duration {
+	wait := RetryAfter(header)
+	if text = strings.ToLower(text); wait == 0 && (strings.Contains(text, "secondary rate limit") || strings.Contains(text, "abuse detection")) {
+		return time.Minute
+	}
+	return wait
+}
+
 // RetryAfter returns how long a response asks us to wait, up to an hour, or 0.
 // It reads Retry-After, and else the headers of GitHub's exhausted rate limit.
 func RetryAfter(header http.Header) time.Duration {

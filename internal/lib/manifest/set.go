@@ -19,6 +19,8 @@ type Render struct {
 	Objects  Set
 	Warnings diag.List
 
+	ApprovalFiles ApprovalFiles
+
 	// Workloads are the objects that spec.traffic.workloads names. They are read, and never applied.
 	Workloads Set
 	// ExpectedAt says where each entry of spec.traffic.expect is written.

@@ -31,6 +31,8 @@ type endpoint struct {
 type temporaryError struct {
 	message    string
 	retryAfter time.Duration
+	// isGuess means that the server has named no time, so retryAfter is to grow with each failure.
+	isGuess bool
 }
 
 func (e *temporaryError) Error() string { return e.message }
@@ -92,14 +94,14 @@ func (e *endpoint) checkResponse(response *http.Response) error {
 		return nil
 	}
 	text := "the server answered " + httpclient.Describe(response, e.secrets)
-	wait := httpclient.RetryAfter(response.Header)
+	wait := httpclient.Backoff(response.Header, text)
 	switch {
 	case e.ignorableError != "" && strings.Contains(text, e.ignorableError):
 		return nil
 	// GitLab answers 409 while another update of the commit's statuses is under way.
 	case wait > 0, status >= http.StatusInternalServerError, status == http.StatusTooManyRequests,
 		status == http.StatusRequestTimeout, status == http.StatusConflict:
-		return &temporaryError{message: text, retryAfter: wait}
+		return &temporaryError{message: text, retryAfter: wait, isGuess: httpclient.RetryAfter(response.Header) == 0}
 	}
 	return errors.New(text + "; check spec.notify and its Secret")
 }

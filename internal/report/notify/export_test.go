@@ -13,3 +13,5 @@ func (n *Notifier) SetPace(pace time.Duration) { n.statuses.pace, n.alerts.pace 
 func StatusAddress(provider, source, api string) (string, error) {
 	return providers[provider].address(source, api)
 }
+
+var UntilTurn = untilTurn

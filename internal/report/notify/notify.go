@@ -11,6 +11,7 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
 )
 
 const (
@@ -48,7 +49,7 @@ const (
 type Alert struct{ Reason, Revision, Message string }
 
 type status struct {
-	hash        string
+	hash, ref   string
 	state       State
 	description string
 }
@@ -114,10 +115,10 @@ func (n *Notifier) Configure(config Config) {
 }
 
 // Commit sets this cluster's status on a commit, unless it has that status already.
-func (n *Notifier) Commit(hash string, state State, description string) {
+func (n *Notifier) Commit(revision source.Revision, state State, description string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.current = status{hash, state, description}
+	n.current = status{revision.Hash, revision.Name, state, description}
 	n.commit(n.current)
 }
 

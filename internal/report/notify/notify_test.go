@@ -7,6 +7,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -21,6 +22,7 @@ import (
 	"github.com/onsi/gomega/gbytes"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/source"
 	"github.com/calico-gitops/calico-gitops/internal/report/notify"
 )
 
@@ -121,7 +123,7 @@ var _ = Describe("The notifier", func() {
 			s := newService(nil)
 			start(s.config(provider))
 			for i, state := range []notify.State{notify.Pending, notify.Held, notify.Applied, notify.Failed, notify.RolledBack} {
-				n.Commit("abc", state, "why")
+				n.Commit(source.Revision{Hash: "abc"}, state, "why")
 				Eventually(s.received).Should(HaveLen(i + 1))
 			}
 			Expect(s.field("state")()).To(Equal(states))
@@ -134,6 +136,52 @@ var _ = Describe("The notifier", func() {
 		Entry(nil, "gitea", "/api/v1/repos/team/fleet/statuses/abc", "token "+token, "pending", "pending", "success", "failure", "failure"),
 		Entry(nil, "gitlab", "/api/v4/projects/team%2Ffleet/statuses/abc", "Bearer "+token, "pending", "canceled", "success", "failed", "failed"),
 	)
+
+	It("gives GitLab the branch or tag, and no other host", func() {
+		for provider, want := range map[string]string{"gitlab": "stable", "github": "<nil>"} {
+			s := newService(nil)
+			n = notify.New(GinkgoLogr)
+			start(s.config(provider))
+			n.Commit(source.Revision{Name: "stable", Hash: "abc"}, notify.Applied, "")
+			Eventually(s.field("ref")).Should(ConsistOf(want))
+		}
+	})
+
+	It("takes GitHub's secondary rate limit for one, although it has no header", func() {
+		s := newService(func(_ int, w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, `{"message":"You have exceeded a secondary rate limit."}`, http.StatusForbidden)
+		})
+		start(s.config("github"))
+		n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
+		Eventually(logs).Should(gbytes.Say(`will be tried again.*"after"="1m\d+s"`))
+	})
+
+	It("sends only the newest commit's status, with an interval", func() {
+		s := newService(nil)
+		config := s.config("github")
+		config.CommitStatus.Interval.Duration = 50 * time.Millisecond
+		n.Configure(config)
+		for _, hash := range []string{"a", "b", "c"} {
+			n.Commit(source.Revision{Hash: hash}, notify.Applied, "")
+		}
+		start(config)
+		Eventually(s.received).Should(ConsistOf(HaveField("Path", HaveSuffix("/c"))))
+	})
+
+	It("keeps 1,000 busy clusters within GitHub's 80 statuses a minute and 500 an hour, with an interval of three hours", func() {
+		random, start := rand.New(rand.NewPCG(15, 0)), time.Date(2026, time.May, 4, 12, 0, 0, 0, time.UTC)
+		inMinute, inHour := map[time.Time]int{}, map[time.Time]int{}
+		for range 1000 {
+			phase := random.Float64()
+			for at := start; at.Before(start.Add(24 * time.Hour)); {
+				at = at.Add(notify.UntilTurn(at, 3*time.Hour, phase))
+				inMinute[at.Truncate(time.Minute)]++
+				inHour[at.Truncate(time.Hour)]++
+			}
+		}
+		Expect(inMinute).To(HaveEach(BeNumerically("<=", 80)))
+		Expect(inHour).To(HaveEach(BeNumerically("<=", 500)))
+	})
 
 	DescribeTable("finds the API",
 		func(provider, source, api, want string) {
@@ -152,7 +200,7 @@ var _ = Describe("The notifier", func() {
 	It("fits a description into GitHub's limits", func() {
 		s := newService(nil)
 		start(s.config("github"))
-		n.Commit("abc", notify.Failed, "🚀\n"+strings.Repeat("é", 500))
+		n.Commit(source.Revision{Hash: "abc"}, notify.Failed, "🚀\n"+strings.Repeat("é", 500))
 		Eventually(s.field("description")).Should(ConsistOf("Failed: ? " + strings.Repeat("é", 129) + "…"))
 	})
 
@@ -170,11 +218,11 @@ var _ = Describe("The notifier", func() {
 		start(s.config("github"))
 		for range 3 {
 			n.Configure(s.config("github"))
-			n.Commit("abc", notify.Applied, "")
+			n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 			n.Alert(notify.Alert{Message: "same"})
 			Eventually(s.received).Should(HaveLen(2))
 		}
-		n.Commit("def", notify.Applied, "")
+		n.Commit(source.Revision{Hash: "def"}, notify.Applied, "")
 		n.Alert(notify.Alert{Message: "other"})
 		Eventually(s.field("message")).Should(ConsistOf("same", "other", "<nil>", "<nil>"))
 	})
@@ -183,10 +231,10 @@ var _ = Describe("The notifier", func() {
 		s := newService(nil)
 		start(s.config("github"))
 		for i := range 500 {
-			n.Commit("abc", notify.Pending, fmt.Sprint(i))
+			n.Commit(source.Revision{Hash: "abc"}, notify.Pending, fmt.Sprint(i))
 		}
 		Eventually(s.field("description")).Should(ContainElement("Pending: 10"))
-		n.Commit("abc", notify.Applied, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 		Eventually(s.field("description")).Should(ContainElement("Applied"))
 		Expect(len(s.received())).To(BeNumerically("<=", notify.MaxDescriptionUpdates+2))
 	})
@@ -194,13 +242,13 @@ var _ = Describe("The notifier", func() {
 	It("retries when the server says, with the newest state", func() {
 		s := newService(func(request int, w http.ResponseWriter, _ *http.Request) {
 			if request == 1 {
-				n.Commit("abc", notify.Applied, "")
+				n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 				w.Header().Set("Retry-After", "1")
 				w.WriteHeader(http.StatusTooManyRequests)
 			}
 		})
 		start(s.config("github"))
-		n.Commit("abc", notify.Pending, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Pending, "")
 		Eventually(s.field("state")).Should(Equal([]string{"pending", "success"}))
 		Expect(s.received()[1].At.Sub(s.received()[0].At)).To(BeNumerically(">=", time.Second))
 	})
@@ -226,9 +274,9 @@ var _ = Describe("The notifier", func() {
 		})
 		config := s.config("github")
 		start(config)
-		n.Commit("abc", notify.Applied, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 		Eventually(logs).Should(gbytes.Say(`refused.*401 Unauthorized \(bad \[redacted\] \[redacted\]\)`))
-		n.Commit("abc", notify.Applied, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 		config = s.config("github")
 		config.CommitSecret["token"] = []byte("rotated")
 		n.Configure(config)
@@ -240,8 +288,8 @@ var _ = Describe("The notifier", func() {
 			http.Error(w, `{"message":"Cannot transition status via :enqueue from :pending"}`, http.StatusBadRequest)
 		})
 		start(s.config("gitlab"))
-		n.Commit("abc", notify.Pending, "")
-		n.Commit("def", notify.Pending, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Pending, "")
+		n.Commit(source.Revision{Hash: "def"}, notify.Pending, "")
 		Eventually(s.received).Should(HaveLen(2))
 		Expect(logs.Contents()).To(BeEmpty())
 	})
@@ -252,7 +300,7 @@ var _ = Describe("The notifier", func() {
 			http.Redirect(w, r, other.URL+r.URL.Path, http.StatusTemporaryRedirect)
 		})
 		start(s.config("github"))
-		n.Commit("abc", notify.Applied, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 		Eventually(logs).Should(gbytes.Say("refused.*redirects to " + other.URL))
 		Expect(other.received()).To(BeEmpty())
 	})
@@ -273,7 +321,7 @@ var _ = Describe("The notifier", func() {
 		for i := range 5000 {
 			n.Alert(notify.Alert{Message: fmt.Sprint(i)})
 		}
-		n.Commit("abc", notify.Applied, "")
+		n.Commit(source.Revision{Hash: "abc"}, notify.Applied, "")
 		Eventually(s.field("state")).Should(ContainElement("success"))
 		close(resume)
 		Eventually(s.field("message")).Should(ContainElement("4999"))

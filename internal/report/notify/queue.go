@@ -23,6 +23,8 @@ type target[T any] struct {
 	*endpoint
 	// encode returns what to add to the endpoint's address, and the JSON body.
 	encode func(T) (path string, body any)
+	// interval, if set, allows one request in each, for the newest message alone.
+	interval time.Duration
 }
 
 // queue sends messages in order, one at a time.
@@ -33,7 +35,9 @@ type queue[T comparable] struct {
 	// onGiveUp is called with a message that the server may take later, but that we gave up on.
 	onGiveUp func(T)
 	// pace is the pause after each message, as Slack and GitHub ask, and the first back-off.
-	pace           time.Duration
+	pace time.Duration
+	// phase is where in a target's interval our turn is. It is random, so that clusters take turns.
+	phase          float64
 	added, changed chan struct{}
 
 	mu       sync.Mutex
@@ -44,7 +48,7 @@ type queue[T comparable] struct {
 
 func newQueue[T comparable](log logr.Logger, replaces func(a, b T) bool, onGiveUp func(T)) *queue[T] {
 	return &queue[T]{
-		log: log, replaces: replaces, onGiveUp: onGiveUp, pace: time.Second,
+		log: log, replaces: replaces, onGiveUp: onGiveUp, pace: time.Second, phase: rand.Float64(),
 		added: make(chan struct{}, 1), changed: make(chan struct{}, 1),
 	}
 }
@@ -78,7 +82,7 @@ func (q *queue[T]) add(message T) {
 	if q.target == nil {
 		return
 	}
-	q.messages = append(slices.DeleteFunc(q.messages, func(old T) bool { return q.replaces(message, old) }), message)
+	q.messages = append(slices.DeleteFunc(q.messages, func(old T) bool { return q.replaces(message, old) || q.target.interval > 0 }), message)
 	if len(q.messages) > maxQueued {
 		q.messages = slices.Delete(q.messages, 0, 1)
 		q.dropped++
@@ -123,6 +127,19 @@ func (q *queue[T]) run(ctx context.Context) {
 			}
 			continue
 		}
+		if to.interval > 0 {
+			select {
+			case <-ctx.Done():
+				return
+			case <-q.changed:
+				continue
+			case <-time.After(untilTurn(time.Now(), to.interval, q.phase)):
+			}
+			// A newer one may have come meanwhile.
+			if message, to = q.first(); to == nil {
+				continue
+			}
+		}
 		var pause time.Duration
 		failures, pause = q.send(ctx, message, to, failures)
 		select {
@@ -132,6 +149,15 @@ func (q *queue[T]) run(ctx context.Context) {
 			failures = 0
 		}
 	}
+}
+
+// untilTurn returns the time until the next of some moments that are an interval apart.
+func untilTurn(now time.Time, interval time.Duration, phase float64) time.Duration {
+	turn := now.Truncate(interval).Add(time.Duration(phase * float64(interval)))
+	if !turn.After(now) {
+		turn = turn.Add(interval)
+	}
+	return turn.Sub(now)
 }
 
 // send makes one attempt, and returns the failures in a row and the pause to follow.
@@ -150,6 +176,9 @@ func (q *queue[T]) send(ctx context.Context, message T, to *target[T], failures 
 		return 0, q.pace
 	}
 	backoff := q.pace << min(failures, maxDoublings)
+	if temporary.isGuess {
+		backoff = max(backoff, temporary.retryAfter<<min(failures, maxDoublings))
+	}
 	pause := max(temporary.retryAfter, backoff+rand.N(backoff/4))
 	if failures++; failures < maxAttempts {
 		q.log.Info("A notification failed, and will be tried again", "error", err.Error(), "after", pause.Round(time.Second).String())

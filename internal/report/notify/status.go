@@ -25,6 +25,8 @@ type provider struct {
 	authScheme     string
 	states         map[State]string
 	ignorableError string
+	// takesRef means that a status without its branch or tag may land in the pipeline of another that holds the commit.
+	takesRef bool
 }
 
 var githubStates = map[State]string{Pending: "pending", Applied: "success", Held: "pending", Failed: "failure", RolledBack: "failure"}
@@ -43,6 +45,7 @@ var providers = map[string]provider{
 		// GitLab refuses to go from pending to pending, so Held needs a state of its own.
 		states:         map[State]string{Pending: "pending", Applied: "success", Held: "canceled", Failed: "failed", RolledBack: "failed"},
 		ignorableError: "Cannot transition status",
+		takesRef:       true,
 		locate: func(source *url.URL, repository, api string) string {
 			root := strings.TrimSuffix(cmp.Or(api, httpclient.WebOrigin(source)), "/api/v4")
 			// Where GitLab is served below a path, that is no part of the project's name.
@@ -65,6 +68,7 @@ type statusBody struct {
 	State       string `json:"state"`
 	Context     string `json:"context"`
 	Description string `json:"description"`
+	Ref         string `json:"ref,omitempty"`
 }
 
 func statusTarget(config Config) (*target[status], error) {
@@ -90,16 +94,16 @@ func statusTarget(config Config) (*target[status], error) {
 	to.header.Set("Authorization", host.authScheme+" "+token)
 	to.ignorableError = host.ignorableError
 	name := fit("calico-gitops/"+config.Cluster, maxContext)
-	return &target[status]{endpoint: to, encode: func(s status) (string, any) {
+	return &target[status]{endpoint: to, interval: config.CommitStatus.Interval.Duration, encode: func(s status) (string, any) {
 		description := string(s.state)
 		if s.description != "" {
 			description += ": " + redact.Text(s.description, token)
 		}
-		return "/statuses/" + url.PathEscape(s.hash), statusBody{
-			State:       host.states[s.state],
-			Context:     name,
-			Description: fit(description, maxDescription),
+		body := statusBody{State: host.states[s.state], Context: name, Description: fit(description, maxDescription)}
+		if host.takesRef && s.ref != "HEAD" {
+			body.Ref = s.ref
 		}
+		return "/statuses/" + url.PathEscape(s.hash), body
 	}}, nil
 }
 

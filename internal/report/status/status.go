@@ -75,6 +75,7 @@ func Project(previous v1alpha1.NetworkSyncStatus, in Input) v1alpha1.NetworkSync
 		status.LastAttemptedRevision = commit.Revision.String()
 	}
 	setConditions(&status, in)
+	status.HealthyRuns = healthyRuns(status, in)
 	if in.Unreadable {
 		return status
 	}
@@ -122,8 +123,10 @@ func planStatus(in Input) *v1alpha1.PlanStatus {
 		}
 	}
 	for _, change := range bounded(p.Held()) {
+		status.ApprovalsFrom = p.ApprovalsFrom
 		status.Held = append(status.Held, v1alpha1.HeldChange{
-			ID: PlainText(change.ID, MaxLine), Risk: string(change.Risk), Summary: PlainText(change.Summary, MaxLine), Outdated: change.Outdated,
+			ID: PlainText(change.ID, MaxLine), Risk: string(change.Risk), Summary: PlainText(change.Summary, MaxLine),
+			Outdated: change.Outdated && change.ApprovedBy == "",
 		})
 	}
 	if hold := admission.Hold; hold != nil && !hold.NotBefore.IsZero() {

@@ -1,0 +1,144 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
+)
+
+const reportsVariable = "CALICO_GITOPS_REPORTS"
+
+// reportFlags say where the clusters' reports are.
+type reportFlags struct{ url, credentials, keys string }
+
+func (f *reportFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.url, "reports", "", "the repository in the clusters' spec.reports.url (default: $"+reportsVariable+")")
+	cmd.Flags().StringVar(&f.credentials, "credentials", "", "a directory with a file for each key of a Git Secret (default: Git's own, for HTTP)")
+	cmd.Flags().StringVar(&f.keys, "keys", "", "a directory with each cluster's public key, as NAME.pub; no unsigned report counts then")
+}
+
+func (f *reportFlags) address() string { return cmp.Or(f.url, os.Getenv(reportsVariable)) }
+
+func (f *reportFlags) source() (*fleet.ReportSource, error) {
+	if f.address() == "" {
+		return nil, errors.New("--reports: is missing; give the repository in the clusters' spec.reports.url, or set " + reportsVariable)
+	}
+	return fleet.NewReportSource(f.address(), f.credentials, f.keys)
+}
+
+// viewFlags are shared by the commands that show one row for each running cluster.
+type viewFlags struct {
+	revision, output string
+	watch            bool
+	interval         time.Duration
+}
+
+func (f *viewFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.revision, "revision", "", "also ask of each cluster whether it has applied this commit")
+	cmd.Flags().BoolVarP(&f.watch, "watch", "w", false, "keep showing changes until interrupted")
+	cmd.Flags().DurationVar(&f.interval, "interval", 10*time.Second, "the time between two looks at a fleet, with --watch")
+	outputVar(cmd, &f.output, "json")
+}
+
+// refuseWithout fails if one of the flags is given, since they all need another.
+func refuseWithout(cmd *cobra.Command, needed string, flags ...string) error {
+	for _, flag := range flags {
+		if cmd.Flags().Changed(flag) {
+			return fmt.Errorf("--%s has no effect without --%s; add it, or leave it out", flag, needed)
+		}
+	}
+	return nil
+}
+
+type rowReader func(context.Context) ([]fleet.Row, error)
+
+func (f *viewFlags) show(cmd *cobra.Command, read rowReader) error {
+	if f.interval < time.Second {
+		return fmt.Errorf("--interval: %s is too short; give 1s or more", f.interval)
+	}
+	ctx, warn := cmd.Context(), dedupPrinter(cmd.ErrOrStderr())
+	for shown := ""; ; {
+		view, err := f.look(ctx, read)
+		switch {
+		case f.watch && ctx.Err() != nil:
+			return nil
+		case err != nil && shown == "":
+			return err
+		case err != nil:
+			warn(err.Error() + "; still trying")
+		default:
+			if shown, err = f.print(cmd, view, shown); err != nil {
+				return err
+			}
+		}
+		switch {
+		case !f.watch && view.IsReady():
+			return nil
+		case !f.watch:
+			return exitCode(2)
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(f.interval):
+		}
+	}
+}
+
+// look finds the revision anew each time, since the user may fetch meanwhile.
+func (f *viewFlags) look(ctx context.Context, read rowReader) (view fleet.View, err error) {
+	var revision *fleet.Revision
+	if f.revision != "" {
+		if revision, err = fleet.FindRevision(f.revision); err != nil {
+			return view, err
+		}
+		defer revision.Close()
+	}
+	rows, err := read(ctx)
+	return fleet.NewView(rows, revision), err
+}
+
+// print redraws a terminal, and appends to anything else a view that differs from the one before by more than time.
+func (f *viewFlags) print(cmd *cobra.Command, view fleet.View, shown string) (string, error) {
+	out := cmd.OutOrStdout()
+	var timeless strings.Builder
+	_ = view.Write(&timeless, time.Time{}) // into memory
+	switch redraws := f.watch && f.output == "text" && isTerminal(out); {
+	case redraws:
+		fmt.Fprint(out, clearScreen)
+	case timeless.String() == shown:
+		return shown, nil
+	case f.output == "json":
+		return timeless.String(), writeJSON(out, view)
+	case shown != "":
+		fmt.Fprintln(out, "\n---", time.Now().Format(time.TimeOnly))
+	}
+	return timeless.String(), view.Write(out, time.Now())
+}
+
+// showLiveFleet also lists the clusters below paths that have never reported.
+func showLiveFleet(cmd *cobra.Command, paths []string, from *reportFlags, view *viewFlags) error {
+	source, err := from.source()
+	if err != nil {
+		return err
+	}
+	clusters, _, problems := fleet.Find(orHere(paths))
+	if len(paths) > 0 && len(problems) > 0 {
+		return problems
+	}
+	var dirs []string
+	for _, cluster := range clusters {
+		dirs = append(dirs, cluster.Name)
+	}
+	return view.show(cmd, func(ctx context.Context) ([]fleet.Row, error) {
+		found, err := source.Read(ctx)
+		return fleet.RowsOf(found, dirs, len(paths) > 0, time.Now()), err
+	})
+}
