@@ -213,6 +213,7 @@ var _ = DescribeTable("the import of what the real operator renders needs no app
 		}).Should(And(ContainSubstring("flexvol-driver"), ContainSubstring("FELIX_FLOWLOGSGOLDMANESERVER"), ContainSubstring("kind: IPPool"), ContainSubstring(sign)))
 		files, _ := s.importCluster(v332)
 		files["lab/networkconfig.yaml"] += "  approvals: ['" + plan.HandoverID + "']\n"
+		GinkgoWriter.Print(files["lab/networkconfig.yaml"])
 		g := s.startGit()
 		must(g.repo.Commit("Adopt Calico", files))
 		Expect(g.cli("plan", "--live", filepath.Join(g.repo.Dir, "lab"))).To(ContainSubstring("every such change is approved"))

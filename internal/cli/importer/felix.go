@@ -67,6 +67,7 @@ func (d *Draft) SetNodeEnv(name, value string, from Origin) {
 // moveFelixToSettings moves each Felix setting to the one field of the file that may hold it.
 func (d *Draft) moveFelixToSettings() {
 	bpf := d.Felix("bpfEnabled") == "true"
+	besideNftables := fmt.Sprint(d.settings["cluster.kubeProxy"].value) == string(v1alpha1.KubeProxyNftables)
 	for name, s := range d.felix {
 		text := d.Felix(name)
 		switch settingPath, hasSetting := netconfig.SettingForFelixField(name); {
@@ -85,6 +86,8 @@ func (d *Draft) moveFelixToSettings() {
 			d.Set("dataplane", v1alpha1.DataplaneEBPF, s.from)
 		case name == "nftablesMode" && strings.EqualFold(text, "Enabled") && !bpf:
 			d.Set("dataplane", v1alpha1.DataplaneNftables, s.from)
+		case name == "nftablesMode" && strings.EqualFold(text, "Enabled") && !besideNftables:
+			d.SetOptional("felix.extra."+name, s.value, s.from)
 		}
 	}
 }
@@ -113,9 +116,6 @@ func (d *Draft) noteOverriddenFelix(spec *v1alpha1.NetworkConfigSpec) {
 	wireguardV4, wireguardV6 := d.Felix("wireguardEnabled") == "true", d.Felix("wireguardEnabledV6") == "true"
 	list("wireguardEnabled", wireguardV4 && !wireguardV6 && hasFamily(true), bothFamilies)
 	list("wireguardEnabledV6", wireguardV6 && !wireguardV4 && hasFamily(false), bothFamilies)
-	ebpfWithoutNftables := spec.Dataplane == v1alpha1.DataplaneEBPF && spec.Cluster.KubeProxy != v1alpha1.KubeProxyNftables
-	list("nftablesMode", ebpfWithoutNftables && strings.EqualFold(d.Felix("nftablesMode"), "Enabled"),
-		"eBPF has it only beside a kube-proxy in that mode")
 	list("ipv6Support", d.Felix("ipv6Support") == fmt.Sprint(!hasFamily(true)), "it follows from the pools")
 	list("healthEnabled", d.Felix("healthEnabled") == "false", "the probes need it")
 }

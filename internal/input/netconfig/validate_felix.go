@@ -94,6 +94,11 @@ func (c *checker) checkNodeEnv() {
 	}
 }
 
+// mayOverride holds for the fields that eBPF only derives from kube-proxy's mode, which other installers do not.
+func (c *checker) mayOverride(name string) bool {
+	return c.Dataplane == v1alpha1.DataplaneEBPF && (name == "nftablesMode" || name == "bpfKubeProxyIptablesCleanupEnabled")
+}
+
 // checkFelixExtra also gives each value its canonical spelling, which only the version's table can tell.
 func (c *checker) checkFelixExtra() {
 	if c.Version == "" || c.unknown("spec.version") || c.config.FelixFields == nil {
@@ -105,7 +110,7 @@ func (c *checker) checkFelixExtra() {
 		switch owner, taken := SettingForFelixField(name); {
 		case !exists:
 			c.fail(field, "is not a field of FelixConfiguration in Calico "+c.Version, c.suggestFelix(name))
-		case taken:
+		case taken && !c.mayOverride(name):
 			c.failOwnedBy(field, owner)
 		case isReadByProbes(name):
 			c.fail(field, "would hide Felix from its probes, which read only the environment", "set "+felix.Env+" in spec.node.env")

@@ -66,8 +66,13 @@ func (c *cluster) readKubeProxy() {
 	minor, _ := calico.Minor(c.version)
 	nftables := c.Felix("nftablesMode")
 	followsKubeProxy := nftables == "Auto" || (nftables == "" && minor >= 32)
-	if mode == v1alpha1.KubeProxyNftables && followsKubeProxy {
+	ebpf := c.Felix("bpfEnabled") == "true"
+	switch {
+	case mode == v1alpha1.KubeProxyNftables && followsKubeProxy:
 		c.SetFelix("nftablesMode", "Enabled", from)
+	case mode != "" && followsKubeProxy && !ebpf:
+		// Whatever an Installation asks for, Felix has followed kube-proxy.
+		c.Set("dataplane", v1alpha1.DataplaneIptables, from)
 	}
 	host := c.env.get("KUBERNETES_SERVICE_HOST")
 	if host != "" {
@@ -76,7 +81,7 @@ func (c *cluster) readKubeProxy() {
 	}
 	switch {
 	case mode != "":
-	case c.Felix("bpfEnabled") == "true" && c.Felix("bpfKubeProxyIptablesCleanupEnabled") != "false":
+	case ebpf && c.Felix("bpfKubeProxyIptablesCleanupEnabled") != "false":
 		mode = v1alpha1.KubeProxyNone
 	case c.Felix("nftablesMode") == "Enabled":
 		mode = v1alpha1.KubeProxyNftables

@@ -8,6 +8,8 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
+const kubeProxyHealthzPort = 10256
+
 var operatorsAgent = idOf(manifest.DaemonSet, operatorNamespace, "calico-node")
 
 // importOperator reads the Installation, and what Calico's own objects add to it.
@@ -18,6 +20,7 @@ func (c *cluster) importOperator() (*importer.Result, error) {
 		c.readAPI()
 		c.readPools()
 		c.readFelix()
+		c.keepFelixBesideKubeProxy()
 		c.readBGP()
 		if !c.env.isTrue("USE_POD_CIDR") {
 			c.readIPAMConfig()
@@ -39,4 +42,19 @@ func (c *cluster) importOperator() (*importer.Result, error) {
 	}
 	c.noteUnrenderedObjects(rendered.Objects)
 	return c.Finish()
+}
+
+// keepFelixBesideKubeProxy spells out two defaults of Felix that a render changes beside kube-proxy, since a handover may change none.
+func (c *cluster) keepFelixBesideKubeProxy() {
+	mode, from := c.kubeProxy()
+	if mode == "" || c.Felix("bpfEnabled") != "true" {
+		return
+	}
+	if c.Felix("bpfKubeProxyHealthzPort") == "" {
+		c.SetFelix("bpfKubeProxyHealthzPort", kubeProxyHealthzPort, from)
+	}
+	if c.Felix("bpfKubeProxyIptablesCleanupEnabled") != "false" {
+		c.SetOptional("felix.extra.bpfKubeProxyIptablesCleanupEnabled", true, from)
+		c.Note(from, "runs beside a Felix that deletes its rules", "after the handover, remove bpfKubeProxy* from spec.felix.extra")
+	}
 }

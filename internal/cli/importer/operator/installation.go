@@ -88,6 +88,10 @@ func (s *source) readNetwork() {
 	switch dataplane := s.spec.at("calicoNetwork.linuxDataplane"); {
 	case dataplane.is("BPF"):
 		s.Set("dataplane", v1alpha1.DataplaneEBPF, dataplane.Origin)
+		if !s.provider().is("DockerEnterprise") {
+			s.SetFelix("bpfEnabled", true, dataplane.Origin)
+			s.SetFelix("nftablesMode", "Enabled", dataplane.Origin)
+		}
 	case dataplane.is("Nftables"):
 		s.Set("dataplane", v1alpha1.DataplaneNftables, dataplane.Origin)
 		s.Set("cluster.kubeProxy", v1alpha1.KubeProxyNftables, dataplane.Origin)
