@@ -32,7 +32,7 @@ build: ## Build bin/calico-gitops
 	go build -ldflags "-X github.com/calico-gitops/calico-gitops/internal/lib/version.release=$(VERSION)" -o "$(BIN)" ./cmd/calico-gitops
 
 test: build ## Run every test, and fetch what they need
-	hack/install-tools.sh "$(TOOLS)" actionlint ansible-inventory gitea kubectl kustomize promtool shellcheck
+	hack/install-tools.sh "$(TOOLS)" actionlint ansible-inventory gitea helm kubectl kustomize promtool shellcheck
 	go run ./hack/prepare-testbed
 	$(WITH_BIN) go test -vet=off -timeout 30m $$(go list ./... | grep -v /test/e2e)
 	$(WITH_BIN) go run github.com/onsi/ginkgo/v2/ginkgo -vet off -procs $(E2E_PROCS) ./test/e2e

@@ -3,7 +3,7 @@ package config
 
 import "embed"
 
-// FS holds the Kustomize directories "default" and "handover", and those that they name.
+// FS holds the Kustomize directories "default", "custom-cni" and "handover", and those that they name.
 //
-//go:embed crd default handover manager rbac
+//go:embed crd custom-cni default handover manager rbac
 var FS embed.FS

@@ -44,6 +44,7 @@ fetch() {
 	ansible-inventory) from_conda "$1" ansible-core ;;
 	gitea) from_conda "$1" gitea=1.25.5 ;;
 	golangci-lint) from_conda "$1" golangci-lint=2.12.2 || from_go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2 ;;
+	helm) from_conda "$1" kubernetes-helm=4.2.0 || from_go helm.sh/helm/v4/cmd/helm@v4.3.2 ;;
 	kubectl) from_conda "$1" kubernetes-client=1.34.3 ;;
 	kustomize) from_conda "$1" kustomize=5.8.1 || from_go sigs.k8s.io/kustomize/kustomize/v5@v5.8.1 ;;
 	promtool) from_deb "$1" prometheus || from_deb "$1" promtool ;;

@@ -28,7 +28,7 @@ import (
 
 // checkObjects checks each object on its own, and removes what must not be applied.
 func (f *finisher) checkObjects() {
-	scopes := f.ownScopes()
+	scopes := scopesOf(f.objects)
 	seen := map[manifest.ID]bool{}
 	for _, object := range f.objects {
 		id := object.ID
@@ -217,10 +217,10 @@ func serverFields(object manifest.Object) [][]string {
 	return found
 }
 
-// ownScopes returns whether each kind that the user's own CRDs define is namespaced.
-func (f *finisher) ownScopes() map[schema.GroupKind]bool {
+// scopesOf returns whether each kind that the CRDs among the objects define is namespaced.
+func scopesOf(objects manifest.Set) map[schema.GroupKind]bool {
 	scopes := map[schema.GroupKind]bool{}
-	for _, object := range f.objects.OfKind(manifest.CRD) {
+	for _, object := range objects.OfKind(manifest.CRD) {
 		var crd struct {
 			Spec struct {
 				Group string `json:"group"`

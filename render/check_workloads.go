@@ -51,7 +51,7 @@ func (f *finisher) checkWorkloads() {
 			continue
 		}
 		w := workloadOf(object)
-		refs := manifest.ConfigRefs(w.pod())
+		refs := append(manifest.ConfigRefs(w.pod()), f.configReadThroughAPI(object.ID)...)
 		f.checkReferences(object.ID, w, refs)
 		if f.touched(object) {
 			f.checkSelector(object.ID, w)

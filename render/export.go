@@ -28,7 +28,10 @@ func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, erro
 	}
 	files := kustomize.Files{}
 	var root types.Kustomization
-	if b.config.Spec.Base == "" {
+	switch {
+	case b.base == nil:
+		// Another CNI's objects are all among the generated ones.
+	case b.config.Spec.Base == "":
 		root.Resources = []string{"base"}
 		for _, component := range (settings{&b.config.Spec}).baseLayers(b.baseVersion) {
 			root.Components = append(root.Components, path.Join("base", component))
@@ -36,7 +39,7 @@ func AsKustomize(tree repo.Tree, dir string) (map[string][]byte, diag.List, erro
 		if err := copyEmbeddedBase(files, "base"); err != nil {
 			return nil, nil, diag.From(err)
 		}
-	} else {
+	default:
 		root.Components = b.base.Write(files, "base")
 	}
 	b.generated.write(files, "generated")

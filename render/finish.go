@@ -23,6 +23,10 @@ type finisher struct {
 	// items holds the history of each object, deleted ones included.
 	items map[manifest.ID]kustomize.Item
 
+	// origins and customAgent are those of another CNI.
+	origins     map[manifest.ID]diag.Position
+	customAgent manifest.ID
+
 	locator     *Locator
 	conversions []conversion
 	needs       []need
@@ -32,14 +36,17 @@ type finisher struct {
 	defects map[manifest.ID]diag.List
 }
 
-func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result, locator *Locator) *finisher {
+func finish(b *build, ours manifest.Set, locator *Locator) *finisher {
+	config, user := b.config, b.user
 	f := &finisher{
-		settings: settings{&config.Spec}, config: config, ours: ours, locator: locator,
+		settings: settings{&config.Spec}, config: config, ours: ours, origins: b.origins, locator: locator,
 		items: make(map[manifest.ID]kustomize.Item, len(user.Items)), defects: map[manifest.ID]diag.List{},
 	}
 	objects := make([]manifest.Object, len(user.Items))
 	for i, item := range user.Items {
-		item = f.store(item)
+		if !f.custom() {
+			item = f.store(item)
+		}
 		if first, ok := f.items[item.ID]; ok {
 			f.reportTwins(first, item)
 		}
@@ -54,8 +61,12 @@ func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result,
 	f.editor = newEditor(manifest.NewSet(objects...))
 
 	f.checkObjects()
-	// The other checks read fields whose types are only now known to be right.
-	if len(f.problems) == 0 && f.checkAgent() {
+	switch {
+	case len(f.problems) > 0:
+		// The other checks read fields whose types must be right.
+	case f.custom():
+		f.finishCustom()
+	case f.checkAgent():
 		f.checkPools()
 		f.checkPoolRanges()
 		f.checkFelix()
@@ -67,12 +78,12 @@ func finish(config *netconfig.Config, ours manifest.Set, user *kustomize.Result,
 // touched reports whether an object is anything but what we generated and tested.
 func (f *finisher) touched(object manifest.Object) bool {
 	before, ok := f.ours.Get(object.ID)
-	return !ok || before.Hash != object.Hash || f.Base != ""
+	return !ok || before.Hash != object.Hash || f.Base != "" || f.custom()
 }
 
 // position returns the place that is likeliest to blame for an object's state.
 func (f *finisher) position(id manifest.ID) diag.Position {
-	for _, position := range []diag.Position{f.items[id].Patched, f.items[id].Source, f.items[id].Labeled} {
+	for _, position := range []diag.Position{f.items[id].Patched, f.items[id].Source, f.origins[id], f.items[id].Labeled} {
 		if position.File != "" {
 			return position
 		}

@@ -3,13 +3,13 @@
 // The objects are built in four layers: the base with the components that the
 // settings call for; patches and objects generated from the settings; the
 // repository's shared components and the cluster's own kustomization; and last
-// the patches that depend on all of those, such as config hashes.
+// the patches that depend on all of those, such as config hashes. For another
+// CNI, its chart or its manifests take the place of the first two.
 package render
 
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -71,6 +71,8 @@ type build struct {
 	// conversions lead from what users write to the stored form, and toNative from there to the native CRDs.
 	conversions, toNative []conversion
 
+	// origins says where each object of another CNI comes from.
+	origins map[manifest.ID]diag.Position
 	sources map[manifest.ID]diag.Position
 	defects map[manifest.ID]diag.List
 }
@@ -84,24 +86,19 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 		problems = slices.DeleteFunc(problems, func(p diag.Problem) bool { return p.Line == 0 })
 		return nil, append(problems, diag.From(err)...).Err()
 	}
-	b := &build{config: config, baseVersion: netconfig.BaseVersion(tree, &config.Spec)}
-	var crdErr, baseErr, workloadsErr, approvalsErr error
+	b := &build{config: config}
+	var workloadsErr, approvalsErr error
 	b.approvals, approvalsErr = config.ApprovalFiles(tree)
 	b.workloads, b.warnings, workloadsErr = workloads.Load(tree, config)
-	b.crds, crdErr = loadCRDs(tree, config)
-	b.base, baseErr = buildBase(tree, config, b.baseVersion)
 	layers, problems := loadUserLayers(tree, dir, config)
-	if err := slices.Concat(problems, diag.From(crdErr), diag.From(baseErr), diag.From(workloadsErr), diag.From(approvalsErr)).Err(); err != nil {
-		return nil, err
-	}
-	if b.generated, err = generate(config, b.base.Objects(), b.baseVersion); err != nil {
+	if err := slices.Concat(problems, b.buildProvider(tree), diag.From(workloadsErr), diag.From(approvalsErr)).Err(); err != nil {
 		return nil, err
 	}
 	ours := b.generated.result()
 	if b.user, err = kustomize.Apply(ours, layers...); err != nil {
 		return nil, err
 	}
-	f := finish(config, ours, b.user, NewLocator(tree))
+	f := finish(b, ours, NewLocator(tree))
 	if len(f.problems) > 0 {
 		return nil, append(f.problems, allDefects(f.defects)...).Err()
 	}
@@ -114,6 +111,24 @@ func buildCluster(tree repo.Tree, dir string) (*build, error) {
 	b.conversions, b.sources, b.defects = f.conversions, f.sources(), f.defects
 	b.warnings = slices.Concat(b.warnings, config.Warnings, b.user.Warnings, f.warnings, checkASNumberRange(config, b.crds)).Sorted()
 	return b, nil
+}
+
+// buildProvider makes the objects that come before the user's layers.
+func (b *build) buildProvider(tree repo.Tree) diag.List {
+	config := b.config
+	if (settings{&config.Spec}).custom() {
+		objects, origins, err := loadCustom(tree, config)
+		b.generated, b.origins = newEditor(nil), origins
+		b.generated.added = objects
+		return diag.From(err)
+	}
+	var crdErr, baseErr error
+	b.baseVersion = netconfig.BaseVersion(tree, &config.Spec)
+	b.crds, crdErr = loadCRDs(tree, config)
+	if b.base, baseErr = buildBase(tree, config, b.baseVersion); baseErr == nil {
+		b.generated, baseErr = generate(config, b.base.Objects(), b.baseVersion)
+	}
+	return slices.Concat(diag.From(crdErr), diag.From(baseErr))
 }
 
 func loadUserLayers(tree repo.Tree, dir string, config *netconfig.Config) ([]*kustomize.Layer, diag.List) {
@@ -174,11 +189,7 @@ func loadCRDs(tree repo.Tree, config *netconfig.Config) (manifest.Set, error) {
 	default:
 		file := variant.File(spec.CRDs)
 		data, err := tree.ReadFile(file)
-		if errors.Is(err, fs.ErrNotExist) {
-			err = errors.New("does not exist")
-		} else if err != nil {
-			err = errors.Unwrap(err)
-		} else {
+		if err = repo.Cause(err); err == nil {
 			set, err = variant.Vendored(file, data)
 		}
 		if err != nil {

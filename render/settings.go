@@ -17,6 +17,8 @@ func (s settings) etcd() bool  { return s.Datastore.Type == v1alpha1.DatastoreEt
 func (s settings) canal() bool { return s.Provider == v1alpha1.ProviderCanal }
 func (s settings) ebpf() bool  { return s.Dataplane == v1alpha1.DataplaneEBPF }
 
+func (s settings) custom() bool { return s.Provider == v1alpha1.ProviderCustom }
+
 func (s settings) native() bool { return s.Datastore.API == v1alpha1.DatastoreAPINative }
 
 func (s settings) minor() int {

@@ -21,8 +21,10 @@ type NetworkConfigSpec struct {
 	Version string `json:"version,omitempty" format:"version" required:"true"`
 	// Facts about the cluster, used by the checks.
 	Cluster Cluster `json:"cluster,omitzero"`
-	// Who carries pod traffic: calico (default), or canal for flannel with Calico's policy.
-	Provider Provider `json:"provider,omitempty" enum:"calico,canal" default:"calico"`
+	// Who carries pod traffic: calico (default), canal for flannel with Calico's policy, or custom for another CNI.
+	Provider Provider `json:"provider,omitempty" enum:"calico,canal,custom" default:"calico"`
+	// The chart or the manifests of another CNI, which needs neither version nor ipPools.
+	Custom *Custom `json:"custom,omitempty"`
 	// Where Calico keeps its state.
 	Datastore Datastore `json:"datastore,omitzero"`
 	// Who hands out pod addresses: calico-ipam (default) or host-local (default under canal).

@@ -7,6 +7,7 @@ type Provider string
 const (
 	ProviderCalico Provider = "calico"
 	ProviderCanal  Provider = "canal"
+	ProviderCustom Provider = "custom"
 )
 
 // DatastoreType says where Calico keeps its state.

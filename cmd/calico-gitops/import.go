@@ -151,7 +151,7 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 		}
 		writer := files.writer(cmd)
 		if err := writer.WriteCluster(cmd.Context(), top, out, scaffold.Cluster{
-			Content: result.File, CRDs: crds.For(&result.Spec), NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd,
+			Content: result.File, CRDs: crds.For(&result.Spec), NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd && result.Spec.Custom == nil,
 		}); err != nil {
 			return err
 		}

@@ -66,6 +66,7 @@ func registerInstallOptions(cmd *cobra.Command, o *install.Options) {
 	flags.StringVar(&o.Secret, "secret", "", "the Secret, in namespace "+install.Namespace+", that holds Git's credentials")
 	flags.BoolVar(&o.Probes, "probes", true, "verify rollouts with packets; a NetworkSync that exists keeps its setting unless this is given")
 	flags.BoolVar(&o.Handover, "handover", false, "also grant the rights for taking Calico over from the Tigera operator, until that is done")
+	flags.BoolVar(&o.CustomCNI, "custom-cni", false, "also make the controller cluster-admin, which it needs for a CNI other than Calico")
 	flags.StringVar(&o.Image, "image", "", "the controller's image")
 	flags.StringVar(&o.APIServer, "api-server", "", "HOST:PORT of the API server, for a cluster without kube-proxy")
 	flags.Int32Var(&o.Replicas, "replicas", 0, "the number of controller pods (default: 2, or 1 where only one node can run them)")

@@ -64,7 +64,7 @@ func newRootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Start a repository:", newInitCommand(), newImportCommand(), newVendorCRDsCommand())
+	group("Start a repository:", newInitCommand(), newImportCommand(), newVendorCRDsCommand(), newVendorChartCommand())
 	group("Check and review it:",
 		newValidateCommand(), newPlanCommand(), newPruneApprovalsCommand(), newReachCommand(),
 		newRenderCommand(), newExplainCommand(), newFleetCommand())

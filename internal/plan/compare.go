@@ -45,7 +45,7 @@ func compare(in Input) *comparison {
 	if in.Adopting {
 		c.old.followKubeProxy(in.Cluster.KubeProxy)
 	}
-	if c.old.Version == "" && in.Facts != nil {
+	if c.old.Version == "" && in.Facts != nil && !c.involvesCustom() {
 		c.old.Version = versionPattern.FindString(in.Facts.CalicoVersion)
 		c.old.settings["version"] = c.old.Version
 	}
@@ -64,6 +64,9 @@ func (c *comparison) setting(subject, from, to string) *difference {
 
 // changes judges every difference.
 func (c *comparison) changes() []Change {
+	if c.involvesCustom() {
+		return c.customChanges()
+	}
 	var changes []Change
 	topics := map[string]bool{}
 	add := func(d *difference) {

@@ -28,6 +28,7 @@ func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 		return in.Old, nil
 	}
 	live = map[manifest.ID]bool{}
+	_, isCustom := in.New.CustomAgent()
 	for _, o := range in.Old {
 		want, wanted := in.New.Get(o.ID)
 		switch {
@@ -39,7 +40,14 @@ func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 		case !wanted && !o.ID.Is(manifest.ConfigMap) && !o.ID.IsNodeAgent():
 			// It is someone else's, and stays as it is.
 		default:
-			o = declared(o, want)
+			if want.IsCustomAgent() {
+				o = asCustomAgent(o)
+			}
+			if isCustom && o.ID.Is(manifest.ConfigMap) && !hasOnlyKeysOf(o, want) {
+				o = withoutServerFields(o, want)
+			} else {
+				o = declared(o, want)
+			}
 			if live[o.ID] = o.Hash != want.Hash; live[o.ID] && o.ID.IsWorkload() {
 				o = withTemplateIfSame(o, want)
 			}
@@ -47,6 +55,18 @@ func (in Input) comparable() (old manifest.Set, live map[manifest.ID]bool) {
 		}
 	}
 	return old, live
+}
+
+// hasOnlyKeysOf is false for a live ConfigMap that would lose a key. Of another CNI, nothing else would show that setting go.
+func hasOnlyKeysOf(live, want manifest.Object) bool {
+	var has, wanted struct{ Data map[string]string }
+	decode(live, &has)
+	decode(want, &wanted)
+	maps.DeleteFunc(has.Data, func(key, _ string) bool {
+		_, stays := wanted.Data[key]
+		return stays
+	})
+	return len(has.Data) == 0
 }
 
 // trafficFields are the fields whose absence from New is a change, whoever set them.

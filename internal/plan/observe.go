@@ -28,9 +28,12 @@ type view struct {
 	Network
 	set    manifest.Set
 	config *configMaps
-	// agent is nil if the set has no calico-node.
+	// agent is nil if the set has no node agent.
 	agent *workload
-	felix felixSettings
+	// cni and customPaths are what is known of a CNI other than Calico.
+	cni         cniProfile
+	customPaths []Path
+	felix       felixSettings
 	// typhaService is the Service through which Felix finds typha. typhaTLS identifies its certificates, if it has any.
 	typhaService, typhaTLS string
 	// temporaryPools are those that stages have added. They are not among Pools.
@@ -58,7 +61,11 @@ func observe(set manifest.Set) *view {
 			v.temporaryPools = append(v.temporaryPools, pool)
 		}
 	}
-	if o, ok := set.NodeAgent(); ok {
+	switch o, ok := set.NodeAgent(); {
+	case ok && !o.ID.IsNodeAgent():
+		v.agent = workloadOf(o)
+		v.readCustom()
+	case ok:
 		v.agent = workloadOf(o)
 		env := v.agent.env(v.agent.container(nodeContainer), v.config)
 		v.readCNI()

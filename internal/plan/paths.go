@@ -104,8 +104,8 @@ func (p Path) isAsLargeAs(other Path) bool {
 
 // paths lists what the set's traffic between nodes needs.
 func (v *view) paths() []Path {
-	if v.agent == nil {
-		return nil
+	if v.agent == nil || v.isCustom() {
+		return v.customPaths
 	}
 	if v.Provider == v1alpha1.ProviderCanal {
 		return []Path{v.flannelPath()}

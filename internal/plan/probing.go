@@ -16,8 +16,8 @@ type Site struct {
 	Nodes []Node
 	// PodSettings changes with what a pod keeps from its start: its MTU, and its pools.
 	PodSettings string
-	// PoliciesInEtcd means that only Kubernetes' policies can be written.
-	PoliciesInEtcd bool
+	// KubernetesPoliciesOnly means that Calico's own cannot be written.
+	KubernetesPoliciesOnly bool
 	// API is where Calico's own are written.
 	API v1alpha1.DatastoreAPI
 	// FiltersVXLAN means that Felix may drop the VXLAN packets of nodes that have no tunnel address yet.
@@ -27,13 +27,17 @@ type Site struct {
 // SiteOf describes a set on those nodes.
 func SiteOf(set manifest.Set, nodes []Node) Site {
 	network := Observe(set)
-	site := Site{PoliciesInEtcd: network.Datastore == v1alpha1.DatastoreEtcd, API: set.CalicoAPI(), FiltersVXLAN: network.forcesVXLAN}
+	site := Site{KubernetesPoliciesOnly: network.Datastore == v1alpha1.DatastoreEtcd, API: set.CalicoAPI(), FiltersVXLAN: network.forcesVXLAN}
 	site.Nodes, _ = splitNodes(set, nodes)
 	settings := []string{fmt.Sprint(network.MTU, network.IPAM, network.Dataplane)}
 	for _, pool := range network.Pools {
 		if pool.ServesPods() {
 			settings = append(settings, pool.CIDR.String())
 		}
+	}
+	if agent, isCustom := set.CustomAgent(); isCustom {
+		// Any restart of the agent may break the setup of new pods.
+		site.KubernetesPoliciesOnly, settings = true, []string{string(templateOf(agent))}
 	}
 	site.PodSettings = digest(settings)
 	return site

@@ -21,12 +21,13 @@ type rule struct {
 }
 
 const (
-	movePool       = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
-	patchDowngrade = "Downgrades Calico from {from} to {to}, node by node, and so gives up the fixes between them."
-	singledOut     = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
+	movePool        = "add a pool with another name and range, disable this one, recreate its pods, and then remove it."
+	changesProvider = "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."
+	patchDowngrade  = "Downgrades Calico from {from} to {to}, node by node, and so gives up the fixes between them."
+	singledOut      = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
 )
 
-// rules is everything that the planner knows about risk.
+// rules is everything that the planner knows about the risk of a change to Calico.
 var rules = []rule{
 	{"install", nil, Rolling, "Installs Calico {to}."},
 	{"adoption", nil, Disruptive, "Takes over a Calico that was installed another way, and drops the settings that Git does not hold. {restarts}"},
@@ -34,7 +35,7 @@ var rules = []rule{
 	{"handoverNodes", nil, Forbidden, "Leaves {from} without calico-node, which the operator runs there. Select those nodes too."},
 	{"handoverBGP", nil, Forbidden, "Drops the operator's {from}, on which BGP sessions depend. Move that to spec.bgp under the operator first."},
 	{"prune", nil, Disruptive, "Deletes more than 20 of your own objects at once. If they are policies, what they allowed or denied changes."},
-	{"provider", nil, Forbidden, "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."},
+	{"provider", nil, Forbidden, changesProvider},
 	{"datastore", nil, Forbidden, "Switches the datastore from {from} to {to}, which loses every address allocation. Migrate the data with calicoctl, and then adopt the result."},
 	{"datastoreAPI", with("datastore"), implied, ""},
 	{"datastoreAPI", to(string(v1alpha1.DatastoreAPINative)), Forbidden, "Moves Calico's data from {from} to {to}, where it would start on an empty store and hand out addresses twice. Uninstall the controller, copy the data with Calico's DatastoreMigration, and then adopt the result."},
@@ -175,8 +176,10 @@ var rules = []rule{
 // unknown judges what no rule does.
 var unknown = rule{risk: Disruptive, says: "Changes {subject}, which is not known to be harmless."}
 
-func ruleFor(d *difference) rule {
-	for _, r := range rules {
+func ruleFor(d *difference) rule { return firstRule(rules, d) }
+
+func firstRule(table []rule, d *difference) rule {
+	for _, r := range table {
 		if r.topic == d.topic && (r.when == nil || r.when(d)) {
 			return r
 		}
@@ -184,11 +187,16 @@ func ruleFor(d *difference) rule {
 	return unknown
 }
 
-func (r rule) change(d *difference) Change {
-	change := Change{
+func (r rule) describe(d *difference) Change {
+	return Change{
 		ID: changeID(d.subject, d.from, d.to), Risk: r.risk, Subject: d.subject, From: token(d.from), To: token(d.to),
 		Summary: diag.OneLine(d.fillIn(r.says) + d.effectOfSettings()),
 	}
+}
+
+// change adds what Calico needs first.
+func (r rule) change(d *difference) Change {
+	change := r.describe(d)
 	if r.risk != Forbidden {
 		change.Prerequisites = d.prerequisites()
 	}
@@ -234,6 +242,10 @@ func (d *difference) textFor(placeholder string) string {
 		return diag.Enumerate(d.singlingOutPool(), 3)
 	case "doubt":
 		return d.impact().Unknown
+	case "agent":
+		return d.new.agent.ID.String()
+	case "keys":
+		return d.configKeysText()
 	case "detail":
 		return d.templateDetail()
 	}

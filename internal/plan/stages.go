@@ -18,6 +18,9 @@ func (c *comparison) stages() (stages []Stage, undo bool) {
 	if c.installs() || c.new.agent == nil {
 		return []Stage{single}, false
 	}
+	if c.involvesCustom() {
+		return []Stage{single}, c.Origin.Equal(c.New)
+	}
 	if c.Handover != nil {
 		return c.handoverStages(), false
 	}

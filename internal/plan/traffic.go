@@ -58,6 +58,9 @@ func isPolicyOrSelected(id manifest.ID) bool {
 
 // NeedsUnmanaged reports whether the risk of going from one set to the other can depend on Input.Unmanaged.
 func NeedsUnmanaged(old, next manifest.Set) bool {
+	if _, isCustom := next.CustomAgent(); isCustom {
+		return false
+	}
 	if slices.ContainsFunc(manifest.Changed(old, next), isPolicyOrSelected) {
 		return true
 	}
@@ -75,6 +78,9 @@ func (v *view) hasAutoHostEndpoints() bool { return v.setting("autoHostEndpoints
 func (c *comparison) traffic() *trafficChange {
 	if c.trafficChange != nil {
 		return c.trafficChange
+	}
+	if c.involvesCustom() {
+		return &trafficChange{}
 	}
 	before, after := c.trafficOf(c.old), c.trafficOf(c.new)
 	// Pods that do not run have no flows to lose or to gain.

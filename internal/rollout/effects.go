@@ -92,9 +92,9 @@ type RunProbes struct {
 	// RawSockets gives the probes on the hosts' network the right to check paths.
 	RawSockets bool
 	// PodSettings replaces the probes' pods when it changes.
-	PodSettings    string
-	PoliciesInEtcd bool
-	API            v1alpha1.DatastoreAPI
+	PodSettings            string
+	KubernetesPoliciesOnly bool
+	API                    v1alpha1.DatastoreAPI
 	// SessionNodes are to report their BGP sessions.
 	SessionNodes []string
 }

@@ -190,7 +190,7 @@ func (t step) askProbes(s State) State {
 	demand := t.demandOf(s)
 	demand.Relaxed = !isNeeded
 	s.probing.rawSockets = len(demand.Paths) > 0 || isNeeded && (s.probing.rawSockets || needsPathsLater(s.Rollout))
-	run := RunProbes{RawSockets: s.probing.rawSockets, PodSettings: podSettingsOf(s), PoliciesInEtcd: s.probing.site.PoliciesInEtcd, API: s.probing.site.API}
+	run := RunProbes{RawSockets: s.probing.rawSockets, PodSettings: podSettingsOf(s), KubernetesPoliciesOnly: s.probing.site.KubernetesPoliciesOnly, API: s.probing.site.API}
 	s.probing.monitor, run.Orders = s.probing.monitor.Ask(demand)
 	if s.Rollout != nil && s.Rollout.Stage().Has(state.GateSessions) && t.seesSessions(s) {
 		for _, node := range s.probing.site.Nodes {

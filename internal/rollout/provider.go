@@ -35,7 +35,7 @@ type Provider interface {
 	MissingSessions(objects manifest.Set, nodes []plan.Node, established map[string][]netip.Addr) string
 }
 
-// Calico is the Provider for Calico and Canal.
+// Calico is the Provider for Calico and Canal. It also serves other CNIs, whose objects the planner tells apart.
 type Calico struct{}
 
 // Plan implements Provider.

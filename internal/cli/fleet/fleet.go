@@ -27,6 +27,7 @@ type Cluster struct {
 	ImageVersion string                   `json:"imageVersion,omitempty"`
 	OutOfSupport bool                     `json:"outOfSupport,omitempty"`
 	Provider     v1alpha1.Provider        `json:"provider,omitempty"`
+	Chart        string                   `json:"chart,omitempty"`
 	Datastore    v1alpha1.DatastoreType   `json:"datastore,omitempty"`
 	Backend      v1alpha1.Backend         `json:"backend,omitempty"`
 	IPAM         v1alpha1.IPAM            `json:"ipam,omitempty"`
@@ -53,6 +54,9 @@ func Describe(place Place) Cluster {
 		return Cluster{Name: path.Base(dir), Path: dir, Errors: place.Followable(diag.From(err))}
 	}
 	spec := config.Spec
+	if spec.Provider == v1alpha1.ProviderCustom {
+		return Cluster{Name: path.Base(dir), Path: dir, Provider: spec.Provider, Chart: spec.Custom.Chart}
+	}
 	cluster := Cluster{
 		Name: path.Base(dir), Path: dir, Version: spec.Version,
 		Provider: spec.Provider, Datastore: spec.Datastore.Type, Backend: spec.Backend,
@@ -90,6 +94,9 @@ func WriteTable(w io.Writer, clusters []Cluster) error {
 func (c Cluster) cells() []string {
 	if len(c.Errors) > 0 {
 		return []string{"invalid", "-", "-", "-", "-", "-", "-"}
+	}
+	if c.Provider == v1alpha1.ProviderCustom {
+		return []string{"-", "-", "-", "-", "-", "-", "another CNI, from " + diag.OneLine(cmp.Or(c.Chart, "manifests"))}
 	}
 	var encapsulations, ranges []string
 	for _, pool := range c.Pools {

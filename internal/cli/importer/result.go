@@ -92,6 +92,10 @@ func finish(spec v1alpha1.NetworkConfigSpec, notes, warnings diag.List) (*Result
 	}
 	result := &Result{Spec: spec, Notes: notes.Sorted(), Warnings: warnings.Sorted()}
 	result.File = slices.Concat(comments(result.Notes), settings)
+	if spec.Provider == v1alpha1.ProviderCustom {
+		// Its chart or manifests are not there yet.
+		return result, nil
+	}
 	if _, err := render.Cluster(netconfig.SingleFileTree(result.File), "."); err != nil {
 		return nil, err
 	}

@@ -35,6 +35,9 @@ func loadManifests(o Options) (manifests, error) {
 	if o.Handover {
 		dirs = append(dirs, "/handover")
 	}
+	if o.CustomCNI {
+		dirs = append(dirs, "/custom-cni")
+	}
 	var resources []*resource.Resource
 	for _, dir := range dirs {
 		built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, dir)

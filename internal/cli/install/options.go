@@ -28,8 +28,8 @@ type Options struct {
 	Ref       v1alpha1.Ref
 	Secret    string
 	Probes    bool
-	// Handover adds config/handover.
-	Handover bool
+	// Handover adds config/handover, and CustomCNI config/custom-cni.
+	Handover, CustomCNI bool
 
 	Image     string
 	APIServer string

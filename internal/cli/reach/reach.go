@@ -71,6 +71,9 @@ type Result struct {
 
 // Ask answers the query. The error says why the answer is not known.
 func (c Cluster) Ask(q Query) (Result, error) {
+	if _, isCustom := c.Objects.CustomAgent(); isCustom {
+		return Result{}, fmt.Errorf("the verdict on %s is not known: the cluster does not run Calico, and no other CNI's policies are analysed", q)
+	}
 	known := endpoints.Read(c.Workloads).TellingApart(plan.LabelsIn(q.question), c.Objects)
 	answer, err := traffic.New(plan.TrafficOf(c.Objects, known)).Reach(q.question)
 	if err != nil {

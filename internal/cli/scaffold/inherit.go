@@ -51,7 +51,7 @@ func (f fleet) version() string {
 	dirs, _ := netconfig.Discover(f.tree, f.top) // there may be no such directory yet
 	clusters := map[string]int{}
 	for _, dir := range dirs {
-		if config, err := netconfig.Load(f.tree, dir); err == nil {
+		if config, err := netconfig.Load(f.tree, dir); err == nil && config.Spec.Custom == nil {
 			clusters[config.Spec.Version]++
 		}
 	}

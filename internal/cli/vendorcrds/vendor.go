@@ -78,6 +78,8 @@ func (v Vendor) Run(ctx context.Context, paths []string) error {
 	return nil
 }
 
+var errNotCalico = errors.New("the cluster runs another CNI")
+
 func (v Vendor) targets(paths []string) ([]target, error) {
 	var targets []target
 	var problems, skipped diag.List
@@ -93,6 +95,9 @@ func (v Vendor) targets(paths []string) ([]target, error) {
 			t, err := v.target(root, tree, cluster)
 			if problem, ok := errors.AsType[diag.Problem](err); ok && problem.Message == inGardenerFile {
 				skipped = append(skipped, problem)
+				continue
+			}
+			if errors.Is(err, errNotCalico) {
 				continue
 			}
 			targets, problems = append(targets, t), append(problems, diag.From(err)...)
@@ -112,6 +117,9 @@ func (v Vendor) target(root string, tree repo.Tree, cluster string) (target, err
 	config, err := netconfig.Load(tree, cluster)
 	if err != nil {
 		return target{}, err
+	}
+	if config.Spec.Custom != nil {
+		return target{}, errNotCalico
 	}
 	t := target{root: root, variant: crds.For(&config.Spec)}
 	if t.dir, err = v.dirFor(root, cluster, config.Spec.CRDs); err != nil || t.dir == config.Spec.CRDs {

@@ -28,6 +28,17 @@ var (
 	ErrLinkLoop  = errors.New("has too many levels of symbolic links")
 )
 
+// Cause returns what is wrong with a path, as the rest of a sentence about it.
+func Cause(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errors.New("does not exist")
+	}
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
 // Kind is the type of an entry.
 type Kind int
 

@@ -47,7 +47,7 @@ var ErrNoKustomization = errors.New("has no " + FileName)
 func Load(tree repo.Tree, dir string, role Role) (*Layer, error) {
 	real, kind, err := tree.Resolve(dir)
 	if err != nil {
-		return nil, cause(err)
+		return nil, repo.Cause(err)
 	}
 	if kind != repo.Directory {
 		return nil, errors.New("is not a directory")
@@ -114,7 +114,7 @@ func (l *loader) find(dir string) (file string, data []byte, err error) {
 		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
-			return "", nil, errors.New("has a " + name + " that " + cause(err).Error())
+			return "", nil, errors.New("has a " + name + " that " + repo.Cause(err).Error())
 		case file != "":
 			return "", nil, errors.New("has both " + path.Base(file) + " and " + name)
 		default:
@@ -138,17 +138,6 @@ func (l *loader) unmatched(dir string) severity {
 	return severityWarning
 }
 
-// cause returns what is wrong with a path, as the rest of a sentence about it.
-func cause(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return errors.New("does not exist")
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
-
 var remote = regexp.MustCompile(`(?i)://|^git::|^[\w.-]+@[\w.-]+[:/]|^(github\.com|gitlab\.com|bitbucket\.org)[/:]|\?(ref|version)=`)
 
 // resolve finds what an entry names, or says why it cannot.
@@ -167,9 +156,9 @@ func (r *reader) resolve(at entry, ref string) (string, repo.Kind, bool) {
 	case err == nil:
 		return name, kind, true
 	case path.Base(ref) == "base":
-		r.fail(at, fixListedBase, "%s %v", diag.Quote(ref), cause(err))
+		r.fail(at, fixListedBase, "%s %v", diag.Quote(ref), repo.Cause(err))
 	default:
-		r.fail(at, "paths are relative to this file, and stay inside the repository", "%s %v", diag.Quote(ref), cause(err))
+		r.fail(at, "paths are relative to this file, and stay inside the repository", "%s %v", diag.Quote(ref), repo.Cause(err))
 	}
 	return "", 0, false
 }
@@ -182,7 +171,7 @@ func (r *reader) readFile(at entry, ref string) (string, []byte, bool) {
 	}
 	data, err := r.tree.ReadFile(name)
 	if err != nil {
-		r.fail(at, "name a file inside the repository, of at most 8 MiB", "%s %v", diag.Quote(ref), cause(err))
+		r.fail(at, "name a file inside the repository, of at most 8 MiB", "%s %v", diag.Quote(ref), repo.Cause(err))
 	}
 	return name, data, err == nil
 }

@@ -29,32 +29,43 @@ var parsed = memo.New(6<<20, func(items []Item) int {
 // parseResources reads a file of objects.
 func parseResources(file string, data []byte, skipSecrets bool) ([]Item, error) {
 	return parsed.Do(file+"\x00"+digest(data)+strconv.FormatBool(skipSecrets), func() ([]Item, error) {
-		nodes, err := ParseObjects(file, data)
-		if err != nil {
-			return nil, err
-		}
+		all, err := ParseItems(file, data)
+		problems := diag.From(err)
 		var items []Item
-		var problems diag.List
-		for _, node := range nodes {
-			at := entry{Position: diag.Position{File: file, Line: node.Line}}
-			normalizeAnnotations(child(node, "metadata"))
-			object, err := manifest.FromNode(node)
+		for _, item := range all {
 			switch {
-			case err != nil:
-				problems = append(problems, at.problem("", "%v", err))
-			case object.ID.Is(manifest.Secret) && skipSecrets:
-			case object.ID.Is(manifest.Secret):
+			case !item.ID.Is(manifest.Secret):
+				items = append(items, item)
+			case !skipSecrets:
 				// Before Kustomize sees it, since its errors quote objects.
-				problems = append(problems, at.problem(FixSecret, "%s is a Secret", object.ID))
-			case len(object.JSON) > maxObjectSize:
-				problems = append(problems,
-					at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
-			default:
-				items = append(items, Item{Object: object, Source: at.Position})
+				problems = append(problems, entry{Position: item.Source}.problem(FixSecret, "%s is a Secret", item.ID))
 			}
 		}
 		return items, problems.Err()
 	})
+}
+
+// ParseItems returns the objects in a file, Secrets among them.
+func ParseItems(file string, data []byte) ([]Item, error) {
+	nodes, err := ParseObjects(file, data)
+	if err != nil {
+		return nil, err
+	}
+	var items []Item
+	var problems diag.List
+	for _, node := range nodes {
+		at := entry{Position: diag.Position{File: file, Line: node.Line}}
+		normalizeAnnotations(child(node, "metadata"))
+		switch object, err := manifest.FromNode(node); {
+		case err != nil:
+			problems = append(problems, at.problem("", "%v", err))
+		case len(object.JSON) > maxObjectSize && !object.ID.Is(manifest.Secret):
+			problems = append(problems, at.problem("split it", "%s is larger than the %d KiB that Kubernetes stores", object.ID, maxObjectSize>>10))
+		default:
+			items = append(items, Item{Object: object, Source: at.Position})
+		}
+	}
+	return items, problems.Err()
 }
 
 // ParseObjects returns the node of each object in a file. Like calicoctl, it takes a document that is a bare list of them.

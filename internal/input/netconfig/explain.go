@@ -110,6 +110,7 @@ type explainer struct {
 func (e *explainer) walk(s *shape, in reflect.Value, field, byName string) {
 	switch {
 	case field == "spec.extends", field == "spec.addComponents", field == "spec.removeComponents", field == "spec.traffic" && !e.listsTraffic:
+	case e.isOfAnotherProvider(field):
 	case in.IsZero() && s.zeroMeansUnset():
 		e.add(field, byName, nil)
 	case s.kind == kindStruct:
@@ -138,6 +139,14 @@ func (e *explainer) walk(s *shape, in reflect.Value, field, byName string) {
 	default:
 		e.add(field, byName, in.Interface())
 	}
+}
+
+func (e *explainer) isOfAnotherProvider(field string) bool {
+	name, _, _ := strings.Cut(strings.TrimPrefix(field, "spec."), ".")
+	if e.config.Spec.Custom == nil {
+		return name == "custom"
+	}
+	return field != "spec" && !slices.Contains(ofAnyProvider, name)
 }
 
 func (e *explainer) add(field, byName string, content any) {

@@ -50,6 +50,7 @@ var formats = map[string]func(text string) (string, error){
 	"budget":            matching(`[1-9]\d{0,5}|([1-9]\d?|100)%`, "is not a number of nodes", "write 1 or more, or 1% to 100%"),
 	"image": matching(`([a-zA-Z0-9][\w.-]*|\[[\da-f:]+\])(:\d+)?(/[\w.-]+)*(/|(:\w[\w.-]*)?(@sha256:[\da-f]{64})?)`,
 		"is not an image's name", "write it as registry.example.com/path, without a scheme"),
+	"object": matching(`\w+/[^/\s]+`, "is not an object", "write Kind/name, without a namespace"),
 	"digest": matching(`sha256:[0-9a-f]{64}`, "is not a digest", "write sha256: and 64 hex digits"),
 	"overrides": matching(`(\w+=(true|false|),)*\w+=(true|false|)`,
 		"is not a list of overrides", "write Name=true,Other=false without spaces"),

@@ -48,6 +48,8 @@ func (r *reader) newValue(key, field string, at *yaml.Node) *value {
 // read fills in v from node, and returns it.
 func (r *reader) read(s *shape, node *yaml.Node, v *value) *value {
 	switch {
+	case s.deep:
+		r.readChartValue(node, v)
 	case yamlfile.IsNull(node):
 		v.drop = true
 	case s.kind == kindJSON:

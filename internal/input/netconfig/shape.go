@@ -18,7 +18,7 @@ const (
 	kindText kind = iota
 	kindNumber
 	kindBool
-	// kindJSON is any value; it is replaced whole.
+	// kindJSON is any value; it is replaced whole, unless it is deep.
 	kindJSON
 	kindStruct
 	kindMap
@@ -42,6 +42,8 @@ type shape struct {
 	min, max int64
 	fallback string
 	derived  bool
+	// deep marks a chart's value, which merges at every depth.
+	deep     bool
 	typeName string
 	fields   []*shape
 	element  *shape
@@ -57,6 +59,7 @@ func shapeOf(t reflect.Type, tag reflect.StructTag) *shape {
 	switch t.Kind() {
 	case reflect.Struct:
 		s.describeStruct(t)
+		s.deep = tag.Get("merge") == "deep"
 	case reflect.Map:
 		s.kind, s.element = kindMap, shapeOf(t.Elem(), tag)
 	case reflect.Slice:

@@ -21,6 +21,11 @@ type checker struct {
 
 func validate(tree repo.Tree, config *Config, rep *report) {
 	c := &checker{NetworkConfigSpec: &config.Spec, config: config, report: rep}
+	if c.isCustom() {
+		c.checkCustom()
+		return
+	}
+	c.conflict(c.Custom != nil, "spec.custom", "spec.provider", "", "set spec.provider to custom")
 	c.checkRequired(specShape, config.given, "spec")
 	c.checkVersion(tree)
 	c.checkPools()

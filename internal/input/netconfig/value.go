@@ -71,6 +71,9 @@ func (v *value) find(path string) (*value, bool) {
 // merge lays over on top of base, which may be nil, and changes neither.
 func (r *report) merge(s *shape, base, over *value) *value {
 	mergesByKey := s.kind == kindStruct || s.kind == kindMap || s.kind == kindNamedList
+	if s.deep && base != nil && !over.invalid {
+		return &value{key: over.key, at: over.at, field: over.field, text: string(mergeChartValues([]byte(base.text), []byte(over.text)))}
+	}
 	if over.invalid || !mergesByKey {
 		return over
 	}

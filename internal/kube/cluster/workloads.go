@@ -45,6 +45,11 @@ func (v *View) Deployments(ctx context.Context, namespace string) ([]health.Work
 	return rows(ctx, v, "Deployments", v.deployments(namespace))
 }
 
+// DaemonSets returns those of all namespaces, without pods.
+func (v *View) DaemonSets(ctx context.Context) ([]health.Workload, error) {
+	return rows(ctx, v, "DaemonSets", v.daemonSets(metav1.NamespaceAll))
+}
+
 func (v *View) deployments(namespace string) *watch.Table[health.Workload] {
 	return watch.Open(v.group, v.apps.Deployments(namespace), watch.Query[*appsv1.Deployment, health.Workload]{
 		Name: "deployments in " + namespace, Project: health.OfDeployment, Changed: v.after(healthDelay)})

@@ -57,7 +57,7 @@ func (i *Inspector) Baseline(ctx context.Context, s state.State, render manifest
 		err = i.checkAPI(ctx, s.InForce(), render)
 	}
 	if err == nil {
-		err = i.checkTwins(ctx, s, render)
+		err = cmp.Or(i.checkTwins(ctx, s, render), i.checkOtherAgents(ctx, s, render))
 	}
 	if err == nil {
 		baseline.Unmanaged, err = i.unmanaged(ctx, s, render, baseline)
@@ -126,6 +126,7 @@ func possibleTwins(s state.State, render manifest.Set) manifest.Set {
 
 func baselineOf(s state.State, render manifest.Set, found []liveObject) (rollout.Baseline, error) {
 	var baseline rollout.Baseline
+	agent, _ := render.NodeAgent()
 	for _, live := range found {
 		id := live.object.ID
 		inForce, isInForce := s.InForce().Get(id)
@@ -150,7 +151,7 @@ func baselineOf(s state.State, render manifest.Set, found []liveObject) (rollout
 			baseline.Edited = append(baseline.Edited, object)
 		default:
 			baseline.Live = append(baseline.Live, live.object)
-			if len(s.InForce()) == 0 && id.IsNodeAgent() && !live.ours {
+			if isAgent := id.IsNodeAgent() || id == agent.ID; len(s.InForce()) == 0 && isAgent && !live.ours {
 				baseline.Adopting = true
 			}
 		}

@@ -77,7 +77,7 @@ type (
 func single(address netip.Addr) netip.Prefix { return netip.PrefixFrom(address, address.BitLen()) }
 
 func (b builder) policies() []client.Object {
-	if b.PoliciesInEtcd {
+	if b.KubernetesPoliciesOnly {
 		return []client.Object{b.kubernetesPolicy()}
 	}
 	return []client.Object{b.calicoObject("Tier", metav1.ObjectMeta{Name: stored.ProbeTier}, tierSpec{tierOrder, "Deny"}), b.calicoPolicy()}

@@ -47,12 +47,6 @@ func (id ID) IsPolicy() bool {
 	return strings.HasSuffix(id.Kind, "NetworkPolicy") || id.Kind == "Tier" || isSelectable
 }
 
-// IsNodeAgent reports whether the object is the DaemonSet that runs calico-node.
-func (id ID) IsNodeAgent() bool {
-	hasAgentName := id.Name == "calico-node" || id.Name == "canal"
-	return id.Is(DaemonSet) && id.Namespace == "kube-system" && hasAgentName
-}
-
 // rank orders objects so that each is applied after what it needs.
 func rank(id ID) int {
 	switch {

@@ -80,15 +80,6 @@ func (s Set) OfKind(kind schema.GroupKind) Set {
 	return s.Filter(func(o Object) bool { return o.ID.Is(kind) })
 }
 
-// NodeAgent finds the DaemonSet that runs calico-node.
-func (s Set) NodeAgent() (Object, bool) {
-	i := slices.IndexFunc(s, func(o Object) bool { return o.ID.IsNodeAgent() })
-	if i < 0 {
-		return Object{}, false
-	}
-	return s[i], true
-}
-
 // Equal reports whether both sets hold the same objects.
 func (s Set) Equal(other Set) bool {
 	return slices.EqualFunc(s, other, func(a, b Object) bool { return a.Hash == b.Hash })

@@ -22,6 +22,8 @@ const (
 	DNSImage        = "docker.io/library/coredns:lab"
 	// OperatorImage is the release of the Tigera operator that installs Calico v3.32.1.
 	OperatorImage = "quay.io/tigera/operator:v1.42.3"
+	// FlannelImage, with the tag lab, stands for both images of flannel's chart.
+	FlannelImage = "docker.io/library/flannel"
 	// VPAAdmissionImage and VPAUpdaterImage are the VerticalPodAutoscaler's.
 	VPAAdmissionImage = "docker.io/library/vpa-admission-controller:lab"
 	VPAUpdaterImage   = "docker.io/library/vpa-updater:lab"
@@ -68,6 +70,7 @@ var imageTable = []image{
 	{path: "vpa-admission-controller", reference: VPAAdmissionImage, config: oci.ImageConfig{Entrypoint: []string{"/admission-controller"}}},
 	{path: "vpa-updater", reference: VPAUpdaterImage, config: oci.ImageConfig{Entrypoint: []string{"/updater"}}},
 	{path: "flannel", reference: "docker.io/flannel/flannel:v0.24.4"},
+	{path: "flannel-chart/image", reference: FlannelImage + ":lab"},
 	{path: "multus", reference: "ghcr.io/k8snetworkplumbingwg/multus-cni:v4.3.0"},
 	{path: "bird-exporter", reference: "ghcr.io/czerwonk/bird_exporter:v1.5.0", config: oci.ImageConfig{Entrypoint: []string{"/app/bird_exporter"}}},
 }

@@ -146,3 +146,8 @@ func (n *Node) stop() {
 	n.init.Kill()
 	_ = fabric.ip("link delete " + n.Name) // at once, whereas a namespace goes in its own time
 }
+
+// InstallPlugins gives the node the CNI plugins in a directory, as its operating system would.
+func (n *Node) InstallPlugins(dir string) error {
+	return os.CopyFS(n.path("/opt/cni/bin"), os.DirFS(dir))
+}

@@ -47,8 +47,12 @@ func Import(path string, extraVars []string) (*importer.Result, error) {
 		c.Warn(importer.Origin{Position: diag.Position{File: path}},
 			"lists no host in kube_control_plane or kube_node, so only the groups' variables were read", "")
 	}
-	if plugin := c.get("kube_network_plugin"); !strings.EqualFold(plugin.text(), "calico") {
-		return nil, diag.Problem{Position: plugin.Position, Field: plugin.Name, Message: fmt.Sprintf("is %q, not calico", plugin.text()),
+	switch plugin := c.get("kube_network_plugin"); {
+	case strings.EqualFold(plugin.text(), "custom_cni"):
+		c.customCNI(plugin)
+		return c.Finish()
+	case !strings.EqualFold(plugin.text(), "calico"):
+		return nil, diag.Problem{Position: plugin.Position, Field: plugin.Name, Message: fmt.Sprintf("is %q, not calico or custom_cni", plugin.text()),
 			Fix: "if the cluster runs Canal, or Calico from a manifest, use import cluster"}
 	}
 	c.noteOldKubespray()

@@ -1,0 +1,5 @@
+# The rights for running a CNI other than Calico.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - rbac.yaml
