@@ -22,7 +22,7 @@ GUEST_KERNEL ?= $(CACHE)/guest-kernel
 RELEASE = go run ./hack/release -version "$(VERSION)" -image "$(IMAGE)" -out "$(DIST)" -platforms "$(PLATFORMS)" -trimpath=$(TRIMPATH)
 
 .DEFAULT_GOAL := help
-.PHONY: help build test test-unit test-race test-calico test-calico-guest demo bench soak lint generate verify dist image
+.PHONY: help build test test-unit test-race test-calico test-calico-guest test-gardener demo bench soak lint generate verify dist image
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-18s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -55,6 +55,10 @@ test-calico-guest: ## Run the specs for IPIP and WireGuard on Debian's kernel, u
 	hack/fetch-guest-kernel.sh "$(GUEST_KERNEL)"
 	CALICO_GUEST_KERNEL="$(GUEST_KERNEL)" $(MAKE) --no-print-directory test-calico LABELS='guest && $(or $(LABELS),!probed)'
 
+test-gardener: build ## Run the extension against Gardener's own code, which is a module apart
+	hack/install-tools.sh "$(TOOLS)" helm
+	$(WITH_BIN) go -C test/gardener test -vet=off -count 1 -v . -ginkgo.v
+
 demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
 	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)
 
@@ -70,14 +74,17 @@ lint: ## Run the linters
 	REQUIRE_TOOLS=1 hack/install-tools.sh "$(TOOLS)" golangci-lint
 	go vet ./...
 	golangci-lint run ./...
+	cd test/gardener && go vet ./... && golangci-lint run ./...
 
 generate: ## Regenerate deep copies, the CRD and other generated files
 	go -C hack/tools build -o "$(TOOLS)/bin/" sigs.k8s.io/controller-tools/cmd/controller-gen
 	controller-gen object crd paths=./api/... output:crd:dir=config/crd
+	controller-gen object paths=./internal/gardener/api
 	go generate ./...
 
 verify: ## Check that generated files and go.mod are current
 	go mod tidy -diff
+	go -C test/gardener mod tidy -diff
 	@before=$$(git status --porcelain; git diff) && $(MAKE) --no-print-directory generate && \
 		test "$$before" = "$$(git status --porcelain; git diff)" || \
 		{ git status --short; echo "Generated files are not current; run make generate and commit the result." >&2; exit 1; }

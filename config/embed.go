@@ -7,3 +7,8 @@ import "embed"
 //
 //go:embed crd custom-cni default handover manager rbac
 var FS embed.FS
+
+// GardenerChart holds the chart with which gardenlet runs the extension in a seed.
+//
+//go:embed gardener
+var GardenerChart embed.FS

@@ -63,7 +63,7 @@ func (in inputs) secret(ctx context.Context, field string, ref *v1alpha1.SecretR
 
 func (in inputs) job(ctx context.Context, sync *v1alpha1.NetworkSync) (*poll.Job, error) {
 	spec := sync.Spec.Source
-	request := source.Request{URL: spec.URL, Ref: spec.Ref}
+	request := source.Request{URL: spec.URL, Ref: spec.Ref, Files: spec.Files}
 	var authErr, proxyErr, keysErr error
 	request.Auth, authErr = in.secret(ctx, "spec.source.secretRef", spec.SecretRef)
 	request.Proxy, proxyErr = in.secret(ctx, "spec.source.proxySecretRef", spec.ProxySecretRef)

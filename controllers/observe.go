@@ -75,6 +75,7 @@ func (r *reconciler) observe(ctx context.Context, sync *v1alpha1.NetworkSync, sp
 		return o
 	}
 	if next != nil {
+		r.inspector.ReleasedByGardener = sync.Annotations[v1alpha1.ReleasedByGardenerAnnotation] == "true"
 		r.readBaseline(ctx, spec, next, &o)
 	}
 	o.usage, err = r.collectUsage(ctx, o.Cluster.Facts)

@@ -67,11 +67,18 @@ type NetworkSyncSpec struct {
 	Suspend bool `json:"suspend,omitempty"`
 }
 
-// Source is a directory in a Git repository.
+// Source is a directory in a Git repository, or some files in its place.
+//
+// +kubebuilder:validation:XValidation:rule="has(self.url) != has(self.files)",message="set url, or else files"
+// +kubebuilder:validation:XValidation:rule="!has(self.files) || !has(self.verify)",message="files have no signature to verify"
 type Source struct {
 	// An http://, https:// or ssh:// URL.
 	// +kubebuilder:validation:Pattern=`^(https?|ssh)://.+$`
-	URL string `json:"url"`
+	URL string `json:"url,omitempty"`
+	// The content of each file, by its name, in place of a repository. Each edit counts as a commit.
+	// +kubebuilder:validation:MinProperties=1
+	// +kubebuilder:validation:MaxProperties=100
+	Files map[string]string `json:"files,omitempty"`
 	// What to follow. Default: the remote's default branch.
 	// +optional
 	Ref Ref `json:"ref,omitzero"`

@@ -48,8 +48,8 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		PersistentPreRun: func(cmd *cobra.Command, _ []string) {
-			// Commands return their errors, so what client-go logs beside them is noise. The controller has its own log.
-			if cmd.Name() != "controller" {
+			// Commands return their errors, so what client-go logs beside them is noise. The two servers have their own log.
+			if cmd.Flags().Lookup("log-level") == nil {
 				klog.SetLogger(logr.Discard())
 				log.SetLogger(logr.Discard())
 			}
@@ -70,7 +70,7 @@ func newRootCommand() *cobra.Command {
 		newRenderCommand(), newExplainCommand(), newFleetCommand())
 	group("Run it in a cluster:",
 		newInstallCommand(), newStatusCommand(), newSyncCommand(), newRollbackCommand(),
-		newSuspendCommand(), newResumeCommand(), newControllerCommand())
+		newSuspendCommand(), newResumeCommand(), newControllerCommand(), newGardenerCommand())
 	root.AddCommand(newVersionCommand())
 	rejectUnknownArguments(root)
 	return root

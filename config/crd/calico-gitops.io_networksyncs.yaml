@@ -415,6 +415,14 @@ spec:
                       sees it.
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
                     type: string
+                  files:
+                    additionalProperties:
+                      type: string
+                    description: The content of each file, by its name, in place of
+                      a repository. Each edit counts as a commit.
+                    maxProperties: 100
+                    minProperties: 1
+                    type: object
                   interval:
                     default: 30s
                     description: The time between polls.
@@ -506,8 +514,12 @@ spec:
                     type: object
                 required:
                 - path
-                - url
                 type: object
+                x-kubernetes-validations:
+                - message: set url, or else files
+                  rule: has(self.url) != has(self.files)
+                - message: files have no signature to verify
+                  rule: '!has(self.files) || !has(self.verify)'
               suspend:
                 description: Stops all writes. Drift is still reported.
                 type: boolean

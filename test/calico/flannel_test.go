@@ -34,7 +34,8 @@ var _ = It("flannel from its chart carries packets, is repaired, and is rolled b
 	g := s.startGit()
 	Expect(os.CopyFS(filepath.Join(g.repo.Dir, "chart"), os.DirFS(filepath.Join(files, "chart")))).To(Succeed())
 	g.installController("--probes", "--custom-cni")
-	g.deploy(flannelWith(""))
+	const port = "backendPort: 8472, "
+	g.deploy(flannelWith(port))
 	g.awaitRollouts()
 	pods := g.startWorkloads("old")
 	g.expectTraffic(pods, pods)
@@ -51,7 +52,7 @@ var _ = It("flannel from its chart carries packets, is repaired, and is rolled b
 	g.setSpec(`{"rollout":{"canary":{"soak":"5s"}}}`)
 	const resources = "resources: {requests: {cpu: 110m}}"
 	all := streams(pods, pods)
-	Expect(g.deploy(flannelWith(resources))).To(BeEmpty())
+	Expect(g.deploy(flannelWith(port + resources))).To(BeEmpty())
 	Expect(g.stopStreams(all).Lost).To(BeZero())
 
 	By("moving it to a port that the other nodes do not listen on")

@@ -163,6 +163,8 @@ var _ = Describe("another CNI", func() {
 		Entry("flannel: a minor version", flannel, flannel+", image: 'example.com/net:v1.19.0'", "disruptive", "image example.com/net:v1.19.0"),
 		Entry("flannel: a restart under udp", flannelWith("10.0.0.0/8", `"Type": "udp"`), flannelWith("10.0.0.0/8", `"Type": "udp"`)+", cpu: 1", "disruptive", "Restarts"),
 		Entry("flannel: the VNI", flannel, flannelWith("10.244.0.0/16", `"Type": "vxlan", "VNI": 2`), "disruptive", "Changes net-conf.json"),
+		Entry("flannel: a port that no rollback would undo", flannel, flannelWith("10.244.0.0/16", `"Type": "vxlan", "Port": 4789`), "forbidden", "Set flannel.backendPort to 8472"),
+		Entry("flannel: its usual port", flannel, flannelWith("10.244.0.0/16", `"Type": "vxlan", "Port": 8472`), "disruptive", "Changes net-conf.json"),
 		Entry("flannel: the range", flannel, flannelWith("10.1.0.0/16", `"Type": "vxlan"`), "forbidden", "Edits flannel's range"),
 		Entry("flannel: the backend", flannel, flannelWith("10.244.0.0/16", `"Type": "host-gw"`), "forbidden", "from vxlan to host-gw"),
 		Entry("Cilium: logging, which restarts an agent that mounts no ConfigMap", ciliumWith(""), ciliumWith("debug: 'true'"), "rolling", "Restarts DaemonSet/kube-system/net-agent"),

@@ -92,21 +92,26 @@ func (m manifests) with(typed ...runtime.Object) ([]*unstructured.Unstructured, 
 	return objects, nil
 }
 
-// Export writes the objects as YAML, in the order in which they are applied.
-func Export(w io.Writer, o Options) error {
+// Objects returns those of a new install, in the order in which they are applied.
+func Objects(o Options) ([]*unstructured.Unstructured, error) {
 	if err := o.Validate(); err != nil {
-		return err
+		return nil, err
 	}
 	m, err := loadManifests(o)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	o.customize(m.deployment)
 	typed := []runtime.Object{m.deployment}
 	if o.URL != "" {
 		typed = append(typed, o.newNetworkSync())
 	}
-	objects, err := m.with(typed...)
+	return m.with(typed...)
+}
+
+// Export writes them as YAML.
+func Export(w io.Writer, o Options) error {
+	objects, err := Objects(o)
 	if err != nil {
 		return err
 	}
@@ -143,7 +148,7 @@ func (o Options) setProbes(spec *v1alpha1.NetworkSyncSpec) {
 // are kept only for the same URL, so that a password never goes to a new host.
 func (o Options) setSource(source *v1alpha1.Source) {
 	moved := source.URL != o.URL
-	source.URL, source.Path = o.URL, path.Clean(o.Path)
+	source.URL, source.Path, source.Files = o.URL, path.Clean(o.Path), nil
 	if moved || slices.ContainsFunc([]string{"branch", "tag", "semver", "commit"}, o.Given) {
 		source.Ref = o.Ref
 	}

@@ -95,6 +95,9 @@ func (p *page) headline(sync *v1alpha1.NetworkSync) {
 func (p *page) summary(sync *v1alpha1.NetworkSync) {
 	source, status := sync.Spec.Source, sync.Status
 	rows := [][]string{{"Source:", source.URL + ", " + describeRef(source.Ref) + ", " + source.Path}}
+	if source.Files != nil {
+		rows[0][1] = "spec.source.files"
+	}
 	add := func(label, value string) { rows = append(rows, []string{label, value}) }
 	if git := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionSourceReady); git != nil && git.Status != metav1.ConditionTrue {
 		add("Git:", describe(git))

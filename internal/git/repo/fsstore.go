@@ -3,12 +3,22 @@ package repo
 import (
 	"errors"
 	"io/fs"
+	"testing/fstest"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // FS returns the tree of a file system, such as os.DirFS or fstest.MapFS.
 func FS(fsys fs.FS) Tree { return NewTree(FSStore(fsys)) }
+
+// OfFiles returns a tree that holds those files, by their names.
+func OfFiles(files map[string]string) Tree {
+	fsys := fstest.MapFS{}
+	for name, content := range files {
+		fsys[name] = &fstest.MapFile{Data: []byte(content)}
+	}
+	return FS(fsys)
+}
 
 // FSStore returns the store behind FS, for callers that wrap it.
 func FSStore(fsys fs.FS) Store { return fsStore{fsys} }

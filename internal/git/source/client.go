@@ -95,6 +95,9 @@ func (c *Client) Fetch(ctx context.Context, request Request) (*Snapshot, error) 
 // FetchIfChanged is Fetch, but returns nil, nil if the ref is still at known. Even
 // then it fails if the request's keys do not verify that revision.
 func (c *Client) FetchIfChanged(ctx context.Context, request Request, known Revision) (snapshot *Snapshot, err error) {
+	if request.Files != nil {
+		return snapshotOfFiles(request.Files, known), nil
+	}
 	err = c.call(ctx, request, func(ctx context.Context, r *remote) error {
 		snapshot, err = c.poll(ctx, r, request, known)
 		if refused(err) && request.Ref.Commit == "" {

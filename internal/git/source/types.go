@@ -17,6 +17,8 @@ import (
 type Request struct {
 	URL string
 	Ref v1alpha1.Ref
+	// Files, if set, stand in place of a repository.
+	Files map[string]string
 	// Auth, Proxy and Keys hold the data of the Secrets that secretRef,
 	// proxySecretRef and verify.secretRef name.
 	Auth, Proxy, Keys map[string][]byte

@@ -11,7 +11,6 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"testing/fstest"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
@@ -222,4 +221,6 @@ func describePathError(err error) (message, fix string) {
 }
 
 // SingleFileTree returns a repository that holds only a cluster's file, in its root.
-func SingleFileTree(file []byte) repo.Tree { return repo.FS(fstest.MapFS{FileName: {Data: file}}) }
+func SingleFileTree(file []byte) repo.Tree {
+	return repo.OfFiles(map[string]string{FileName: string(file)})
+}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -25,6 +26,9 @@ func refuse(format string, args ...any) error { return rollout.Refusal(fmt.Sprin
 
 // Inspector reads a cluster, and again only what has changed. It is for one goroutine.
 type Inspector struct {
+	// ReleasedByGardener is the NetworkSync's annotation of that name.
+	ReleasedByGardener bool
+
 	applier *apply.Applier
 	view    *cluster.View
 
@@ -42,6 +46,8 @@ type liveObject struct {
 	hasShortName bool
 	// manager names a controller that would undo our writes.
 	manager string
+	// fromGardenersCalico means that this is Gardener's resource manager, for Gardener's own Calico extension.
+	fromGardenersCalico bool
 }
 
 // NewInspector returns an inspector that has read nothing yet.
@@ -210,7 +216,10 @@ func (i *Inspector) live(ctx context.Context, objects manifest.Set) ([]liveObjec
 			}
 			live.object.Yields, live.object.Own = o.Yields, o.Own
 		}
-		read[o.ID], found = live, append(found, live)
+		if read[o.ID] = live; live.fromGardenersCalico && i.ReleasedByGardener {
+			live.manager = ""
+		}
+		found = append(found, live)
 	}
 	i.read = read
 	return found, nil
@@ -218,8 +227,8 @@ func (i *Inspector) live(ctx context.Context, objects manifest.Set) ([]liveObjec
 
 func freeze(u *unstructured.Unstructured) (live liveObject, err error) {
 	live = liveObject{stamp: cluster.StampOf(u), ours: apply.Ours(u), hasShortName: stored.HasShortName(u)}
-	if _, ok := u.GetAnnotations()["resources.gardener.cloud/origin"]; ok {
-		live.manager = "Gardener"
+	if origin, ok := u.GetAnnotations()["resources.gardener.cloud/origin"]; ok {
+		live.manager, live.fromGardenersCalico = "Gardener", strings.HasSuffix(origin, "/"+v1alpha1.GardenerCalicoResource)
 	} else if ref := metav1.GetControllerOf(u); ref != nil {
 		live.manager = ref.Kind + " " + ref.Name
 	} else if refs := u.GetOwnerReferences(); len(refs) > 0 && manifest.IDOf(u).IsNodeAgent() {

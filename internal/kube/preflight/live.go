@@ -95,12 +95,16 @@ func Live(ctx context.Context, config *rest.Config, namespace string, render *ma
 	if err != nil {
 		return nil, err
 	}
-	drift, policy, err := openDrift(ctx, c, namespace)
+	sync, err := runningSync(ctx, c, namespace)
 	if err != nil {
 		return nil, err
 	}
+	policy := sync.Spec.Drift
+	drift := slices.DeleteFunc(sync.Status.Drift, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil })
 	applier := &apply.Applier{Client: c}
-	baseline := NewInspector(applier, view).Baseline(ctx, stored, render.Objects, facts, func(id manifest.ID) bool {
+	inspector := NewInspector(applier, view)
+	inspector.ReleasedByGardener = sync.Annotations[v1alpha1.ReleasedByGardenerAnnotation] == "true"
+	baseline := inspector.Baseline(ctx, stored, render.Objects, facts, func(id manifest.ID) bool {
 		stays := policy.Mode == v1alpha1.DriftReport || rollout.Spec{Exempt: policy.Exempt}.Exempts(id, time.Now())
 		return stays && slices.ContainsFunc(drift, func(r v1alpha1.DriftRecord) bool { return r.Object == id.String() })
 	})
@@ -117,15 +121,14 @@ func Scheme() (*runtime.Scheme, error) {
 	return scheme, builder.AddToScheme(scheme)
 }
 
-// openDrift asks the NetworkSync that runs the cluster, if there is one.
-func openDrift(ctx context.Context, c client.Reader, namespace string) ([]v1alpha1.DriftRecord, v1alpha1.DriftPolicy, error) {
+// runningSync returns the NetworkSync that runs the cluster, or an empty one.
+func runningSync(ctx context.Context, c client.Reader, namespace string) (v1alpha1.NetworkSync, error) {
 	var syncs v1alpha1.NetworkSyncList
 	if err := c.List(ctx, &syncs, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
-		return nil, v1alpha1.DriftPolicy{}, err
+		return v1alpha1.NetworkSync{}, err
 	}
 	if len(syncs.Items) == 0 {
-		return nil, v1alpha1.DriftPolicy{}, nil
+		return v1alpha1.NetworkSync{}, nil
 	}
-	sync := slices.MinFunc(syncs.Items, operate.Precedence)
-	return slices.DeleteFunc(sync.Status.Drift, func(r v1alpha1.DriftRecord) bool { return r.CorrectedAt != nil }), sync.Spec.Drift, nil
+	return slices.MinFunc(syncs.Items, operate.Precedence), nil
 }
