@@ -135,6 +135,21 @@ linters:
             - github.com/calico-gitops/calico-gitops/internal/kube
             - github.com/calico-gitops/calico-gitops/internal/cli
             - github.com/calico-gitops/calico-gitops/config
+        gardener:
+          files: ["**/internal/gardener/**", "!$test"]
+          list-mode: lax
+          deny: *project
+          allow:
+            - github.com/calico-gitops/calico-gitops/api
+            - github.com/calico-gitops/calico-gitops/internal/lib
+            - github.com/calico-gitops/calico-gitops/internal/git
+            - github.com/calico-gitops/calico-gitops/internal/calico
+            - github.com/calico-gitops/calico-gitops/internal/input
+            - github.com/calico-gitops/calico-gitops/render
+            - github.com/calico-gitops/calico-gitops/internal/plan
+            - github.com/calico-gitops/calico-gitops/internal/cli/install
+            - github.com/calico-gitops/calico-gitops/internal/gardener
+            - github.com/calico-gitops/calico-gitops/config
         probe:
           files: ["**/internal/probe/**", "**/cmd/calico-gitops-probe/**", "**/api/probe/**", "!$test"]
           # Any other import would cost memory on every node.

@@ -31,7 +31,7 @@ build: ## Build bin/calico-gitops
 	@echo "Building $(BIN); the first build takes a few minutes."
 	go build -ldflags "-X github.com/calico-gitops/calico-gitops/internal/lib/version.release=$(VERSION)" -o "$(BIN)" ./cmd/calico-gitops
 
-test: build ## Run every test, and fetch what they need
+test: build ## Run the tests, and fetch what they need
 	hack/install-tools.sh "$(TOOLS)" actionlint ansible-inventory gitea helm kubectl kustomize promtool shellcheck
 	go run ./hack/prepare-testbed
 	$(WITH_BIN) go test -vet=off -timeout 30m $$(go list ./... | grep -v /test/e2e)

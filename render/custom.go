@@ -1,7 +1,9 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -58,8 +60,12 @@ func problemWith(item kustomize.Item, message, fix string) diag.Problem {
 func readFiles(tree repo.Tree, config *netconfig.Config, field string, names []string) (files []helm.File, problems diag.List) {
 	for i, name := range names {
 		data, err := tree.ReadFile(name)
+		if err == nil && len(bytes.TrimSpace(data)) == 0 {
+			// A failed export leaves such a file, and the chart's defaults would take its place.
+			err = errors.New("is empty")
+		}
 		files = append(files, helm.File{Name: name, Data: data})
-		problems = append(problems, problemsAtSetting(config, fmt.Sprintf("%s[%d]", field, i), name, repo.Cause(err), "name a file, relative to this one")...)
+		problems = append(problems, problemsAtSetting(config, fmt.Sprintf("%s[%d]", field, i), name, repo.Cause(err), "name a file with content, relative to this one")...)
 	}
 	return files, problems
 }

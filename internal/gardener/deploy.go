@@ -38,8 +38,9 @@ func (s shoot) deploy(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Without Git, the approval that lets the controller write is the one that releases. Until then it can say what else needs one.
-	if released || wanted.sync.Spec.Source.URL == "" {
+	// Without that approval the controller writes nothing, and can say what else needs one.
+	isHeld := wanted.sync.Spec.Source.URL == "" && !s.approvesAdoption()
+	if released || isHeld {
 		wanted.sync.Annotations[v1alpha1.ReleasedByGardenerAnnotation] = "true"
 	}
 	objects, checksum, err := wanted.encode(s.Options.Image)
@@ -78,11 +79,14 @@ func requestToken(secret *corev1.Secret) {
 	})
 }
 
+func (s shoot) approvesAdoption() bool { return slices.Contains(s.approvals(), plan.AdoptionID) }
+
 // releasePredecessor has Gardener's own extension let go of Calico, once the Shoot approves the adoption. It reports whether none holds it.
 func (s shoot) releasePredecessor(ctx context.Context) (bool, error) {
 	theirs := &api.ManagedResource{ObjectMeta: s.named(v1alpha1.GardenerCalicoResource)}
 	err := s.seed.Get(ctx, client.ObjectKeyFromObject(theirs), theirs)
-	if err != nil || !slices.Contains(s.approvals(), plan.AdoptionID) {
+	// A hibernated shoot has no resource manager to let go.
+	if err != nil || !s.approvesAdoption() || s.Spec.Hibernation.Enabled {
 		return apierrors.IsNotFound(err), client.IgnoreNotFound(err)
 	}
 	if err := s.deleteResource(ctx, theirs.Name, keepObjects); err != nil {

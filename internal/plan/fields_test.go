@@ -219,7 +219,9 @@ func setting(field, value string) string {
 
 var _ = Describe("every setting", func() {
 	It("has a ruling", func() {
-		Expect(unruled("", reflect.TypeFor[v1alpha1.NetworkConfigSpec]())).To(BeEmpty(), "decide on its risk in rules.go, and record it in rulings")
+		// Another CNI's settings only say which objects it has. Its own rules judge those, and test/cli has their cases.
+		isCalicos := func(field string) bool { return !strings.HasPrefix(field, "custom.") }
+		Expect(unruled("", reflect.TypeFor[v1alpha1.NetworkConfigSpec]())).NotTo(ContainElement(Satisfy(isCalicos)), "decide on its risk in rules.go, and record it in rulings")
 	})
 
 	for _, field := range slices.Sorted(maps.Keys(rulings)) {

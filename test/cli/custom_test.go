@@ -121,6 +121,10 @@ var _ = Describe("another CNI", func() {
 		Entry("expectations", customFile, testchart.Config("", "traffic: {expect: [{name: a, from: a/*, to: b/*, verdict: Deny}]}"), "cannot be checked"),
 	)
 
+	It("refuses a values file that a failed export has left empty", func() {
+		expectRefusal(chartRepository("valuesFiles: [v.yaml]", map[string]string{customDir + "/v.yaml": "\n"}), "v.yaml is empty")
+	})
+
 	It("lets a chart read nothing outside itself", func() {
 		var requests atomic.Int32
 		server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { requests.Add(1) }))

@@ -182,6 +182,8 @@ var _ = Describe("gardenlet's own client", func() {
 
 	It("needs no shoot to hibernate or to delete by force, and leaves a failed Shoot and other types alone", func() {
 		s.Spec.Hibernation, s.Status.IsHibernated = &gardencorev1beta1.Hibernation{Enabled: new(true)}, true
+		s.Annotations[approvals] = "adoption:unmanaged->managed"
+		Expect(managedresources.CreateForShoot(ctx, seed, s.namespace, v1alpha1.GardenerCalicoResource, "calico", false, nil)).To(Succeed())
 		other, failed := newShoot(), newShoot()
 		other.values.Type = "cilium"
 		failed.Status.LastOperation = &gardencorev1beta1.LastOperation{State: gardencorev1beta1.LastOperationStateFailed}
@@ -190,6 +192,7 @@ var _ = Describe("gardenlet's own client", func() {
 		Expect(failed.Deploy(ctx)).To(Succeed())
 		s.reconcile()
 		s.await("Hibernated")
+		Expect(s.managedResources()).To(ConsistOf(extensionName, v1alpha1.GardenerCalicoResource))
 		Expect([]*extensionsv1alpha1.Network{other.network(), failed.network()}).To(HaveEach(HaveField("Status.LastOperation", BeNil())))
 
 		// Its resource manager has gone, and left its finalizer.
