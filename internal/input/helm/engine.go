@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -69,7 +70,7 @@ func (r renderer) objects(now func() time.Time) ([]File, error) {
 		return nil, err
 	}
 	var refused diag.Problem
-	texts, err := engine.Engine{CustomTemplateFuncs: functionsFor(c.Name(), now, &refused)}.Render(c, values)
+	texts, err := engine.Engine{CustomTemplateFuncs: functionsFor(c.Name(), now, &refused)}.RenderWithContext(context.Background(), c, values)
 	if err != nil {
 		return nil, r.templateProblem(err, refused)
 	}

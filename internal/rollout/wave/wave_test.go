@@ -21,8 +21,8 @@ type report = v1alpha1.FoundReport
 
 var now = time.Date(2026, time.May, 4, 12, 0, 0, 0, time.UTC)
 
-func ago(minutes time.Duration) *metav1.Time {
-	return new(metav1.NewTime(now.Add(-minutes * time.Minute)))
+func ago(minutes int) *metav1.Time {
+	return new(metav1.NewTime(now.Add(-time.Duration(minutes) * time.Minute)))
 }
 
 func after(cluster string) *v1alpha1.After {
