@@ -1,6 +1,10 @@
 package v1alpha1
 
-import apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+import (
+	"slices"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+)
 
 // Custom describes a CNI other than Calico, by a Helm chart or by manifests.
 type Custom struct {
@@ -22,4 +26,15 @@ type Custom struct {
 	Agent string `json:"agent,omitempty" format:"name"`
 	// Objects to leave out, as Kind/name, such as a Secret that you create yourself.
 	Omit []string `json:"omit,omitempty" format:"object"`
+}
+
+// Paths returns the files and directories that the CNI is rendered from. c may be nil.
+func (c *Custom) Paths() []string {
+	switch {
+	case c == nil:
+		return nil
+	case c.Chart == "":
+		return c.Manifests
+	}
+	return slices.Concat([]string{c.Chart}, c.ValuesFiles)
 }

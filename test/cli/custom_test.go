@@ -180,6 +180,34 @@ var _ = Describe("another CNI", func() {
 		Entry("Cilium: two minor versions", ciliumWith(""), ciliumWith("")+", image: 'example.com/net:v1.20.0'", "forbidden", "one minor version at a time"),
 	)
 
+	service := func(metadata string) string {
+		return "{apiVersion: v1, kind: Service, metadata: {name: dns, " + metadata + "}}"
+	}
+
+	DescribeTable("plans an edit of one file", func(name, content, risk, says string) {
+		dir := chartRepository("valuesFiles: [../../values.yaml]", map[string]string{"values.yaml": "{cpu: 100m}", extraTemplate: service("")})
+		writeFiles(dir, map[string]string{name: content})
+		clusters, _ := planned(dir, "--base", "HEAD")
+		Expect(clusters).To(ConsistOf("a changed " + risk))
+		Expect(unwrapped(run(dir, "plan", "--base", "HEAD").Stdout)).To(ContainSubstring(says))
+		runOK(dir, "plan", "--base", "HEAD", "--approve")
+		runOK(dir, "plan", "--base", "HEAD")
+	},
+		Entry("values", "values.yaml", "{cpu: 200m}", "disruptive", "resources of agent"),
+		Entry("the chart's version", "charts/net/Chart.yaml", "{apiVersion: v2, name: net, version: 1.0.1}", "safe", "labels or annotations"),
+		Entry("a bare Namespace", "charts/net/templates/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}", "safe", "Namespace/shop"),
+	)
+
+	It("plans an edit of a plain manifest", func() {
+		plain := runOK(chartRepository("", nil), "render", customDir).Stdout
+		dir := committedRepository(map[string]string{
+			"cni.yaml": plain,
+			customFile: "{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {provider: custom, custom: {manifests: [../../cni.yaml]}}}",
+		})
+		writeFiles(dir, map[string]string{"cni.yaml": strings.ReplaceAll(plain, "tunnel", "native")})
+		expectPlan(dir, 2, []string{"a changed disruptive"}, "--base", "HEAD")
+	})
+
 	It("holds every policy, since none is analysed, and forbids a move to Calico", func() {
 		dir := chartRepository("", nil)
 		writeFiles(dir, map[string]string{

@@ -61,7 +61,7 @@ func (r *changeDetector) changesObjects(dir string, spec v1alpha1.NetworkConfigS
 	for _, component := range spec.Components {
 		uses = append(uses, pathUse{asContent, component})
 	}
-	for _, name := range spec.Traffic.WorkloadPaths() {
+	for _, name := range slices.Concat(spec.Traffic.WorkloadPaths(), spec.Custom.Paths()) {
 		uses = append(uses, pathUse{asContent, name})
 	}
 	if spec.Base != "" {
@@ -142,6 +142,7 @@ func (r *changeDetector) follow(u pathUse) pathResult {
 // settingsPaths are the fields of a spec that name files which it reads.
 var settingsPaths = map[string]pathRole{
 	"extends": asSettings, "base": asContent, "crds": asContent, "components": asContent, "addComponents": asContent, "approvalsFrom": asContent,
+	"traffic.workloads": asContent, "custom.chart": asContent, "custom.manifests": asContent, "custom.valuesFiles": asContent,
 }
 
 func namedBySettings(file string, data []byte) []pathUse {
@@ -150,12 +151,12 @@ func namedBySettings(file string, data []byte) []pathUse {
 	for _, document := range documents {
 		_, spec := yamlfile.Lookup(document, "spec")
 		for field, as := range settingsPaths {
-			_, value := yamlfile.Lookup(spec, field)
+			value := spec
+			for key := range strings.SplitSeq(field, ".") {
+				_, value = yamlfile.Lookup(value, key)
+			}
 			uses = append(uses, paths(path.Dir(file), value, as)...)
 		}
-		_, traffic := yamlfile.Lookup(spec, "traffic")
-		_, workloads := yamlfile.Lookup(traffic, "workloads")
-		uses = append(uses, paths(path.Dir(file), workloads, asContent)...)
 	}
 	return uses
 }
