@@ -195,7 +195,11 @@ func (c *comparison) objectDifferences() []*difference {
 			comparison: c, topic: "object", subject: objectSubject(id), name: id.String(),
 			from: objectValue(before), to: objectValue(after), id: id, before: before, after: after,
 		}
-		found = append(found, d.withLabels()...)
+		if c.involvesCustom() {
+			found = append(found, d.withMetadata()...)
+		} else {
+			found = append(found, d.withLabels()...)
+		}
 	}
 	for _, after := range c.new.set {
 		if before, _ := c.old.set.Get(after.ID); before.Hash != after.Hash && !after.ID.Is(manifest.CRD) {

@@ -44,6 +44,8 @@ func (v *view) readCustom() {
 	v.settings["agent"] = v.agent.ID.Namespace + "/" + v.agent.ID.Name
 }
 
+var carriesNoTraffic = kind("PodDisruptionBudget", "ServiceMonitor", "PodMonitor", "PrometheusRule")
+
 // customRules take the place of rules. The first that applies wins.
 var customRules = slices.Concat(ciliumRules, flannelRules, []rule{
 	{"install", nil, Rolling, "Installs {agent}."},
@@ -53,8 +55,11 @@ var customRules = slices.Concat(ciliumRules, flannelRules, []rule{
 	{"crds", onlyAddsCRDs, Safe, "Adds CRDs."},
 	{"crds", nil, Disruptive, "Changes the CRDs, and so what the CNI can store. None is ever deleted."},
 
-	{"object", all(kind("Namespace"), not(modified)), Safe, "{verb} {name}."},
-	{"object", kind("PodDisruptionBudget", "ServiceMonitor", "PodMonitor", "PrometheusRule"), Safe, "{verb} {name}."},
+	{"metadata", carriesNoTraffic, Safe, "Changes {name}."},
+	{"metadata", nil, Disruptive, "Changes {name}, which is not known to be harmless."},
+
+	{"object", all(kind("Namespace"), not(modified), not(hasMetadata)), Safe, "{verb} {name}."},
+	{"object", carriesNoTraffic, Safe, "{verb} {name}."},
 	{"object", all(sameContent, not(restartsPods)), Safe, "Changes the labels or annotations of {name}."},
 	{"object", onlyRereadsConfig, implied, ""},
 	{"object", restartsHarmlessly, Rolling, "Restarts {name}: {detail}."},
@@ -104,12 +109,6 @@ func changedKeys(before, after map[string]string) []string {
 		now, has := after[key]
 		return was == now && had == has
 	})
-}
-
-// hasLabelsThatSelect holds where a policy or a setting of any CNI may select the object by a label that changes.
-func (d *difference) hasLabelsThatSelect() bool {
-	ofTheCNI := slices.Contains([]string{"", "apps", "batch", "rbac.authorization.k8s.io"}, d.id.Group) && !d.after.Own
-	return d.id.Is(manifest.Namespace) || !ofTheCNI
 }
 
 func onlyAddsCRDs(d *difference) bool {

@@ -120,15 +120,12 @@ func renamedByUpgrade(d *difference) bool {
 // leaves labels out, and so would approve any later change of them too.
 func (d *difference) withLabels() []*difference {
 	selectedByLabel := d.id.Kind == "NetworkSet" || d.id.Is(manifest.Namespace) || d.id.Kind == "ServiceAccount"
-	if d.involvesCustom() {
-		selectedByLabel = d.hasLabelsThatSelect()
-	}
 	if !selectedByLabel || !modified(d) || labelsValue(d.before) == labelsValue(d.after) {
 		return []*difference{d}
 	}
 	labels := *d
 	labels.subject, labels.name = labelsTopic+d.subject, "the labels of "+d.name
-	if mayCut := d.involvesCustom() || cutsOrOpensEverything(d) || beyondAnalysis(d) || meetsUnreadPolicies(&labels); !mayCut {
+	if mayCut := cutsOrOpensEverything(d) || beyondAnalysis(d) || meetsUnreadPolicies(&labels); !mayCut {
 		return []*difference{d}
 	}
 	labels.from, labels.to = labelsValue(d.before), labelsValue(d.after)

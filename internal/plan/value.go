@@ -15,6 +15,9 @@ func (v *view) value(subject string) string {
 	if object, ok := strings.CutPrefix(subject, labelsTopic); ok {
 		return labelsValue(v.objectOf(object))
 	}
+	if object, ok := strings.CutPrefix(subject, metadataTopic); ok {
+		return metadataValue(v.objectOf(object))
+	}
 	if value, ok := v.settings[subject]; ok {
 		return token(cmp.Or(value, none))
 	}

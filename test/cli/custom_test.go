@@ -195,7 +195,10 @@ var _ = Describe("another CNI", func() {
 	},
 		Entry("values", "values.yaml", "{cpu: 200m}", "disruptive", "resources of agent"),
 		Entry("the chart's version", "charts/net/Chart.yaml", "{apiVersion: v2, name: net, version: 1.0.1}", "safe", "labels or annotations"),
+		Entry("a label", extraTemplate, service("labels: {service.kubernetes.io/service-proxy-name: other}"), "disruptive", "label service.kubernetes.io/service-proxy-name of Service"),
+		Entry("an annotation", extraTemplate, service("annotations: {service.cilium.io/global: 'true'}"), "disruptive", "annotation service.cilium.io/global of Service"),
 		Entry("a bare Namespace", "charts/net/templates/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}", "safe", "Namespace/shop"),
+		Entry("a Namespace with labels", "charts/net/templates/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {a: b}}}", "disruptive", "Namespace/shop"),
 	)
 
 	It("plans an edit of a plain manifest", func() {
