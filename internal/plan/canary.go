@@ -1,9 +1,7 @@
 package plan
 
 import (
-	"bytes"
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -92,10 +90,7 @@ func felixSpecOf(set manifest.Set) map[string]json.RawMessage {
 }
 
 func changedFelixFields(before, after manifest.Set) []string {
-	was, now := felixSpecOf(before), felixSpecOf(after)
-	fields := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
-	slices.Sort(fields)
-	return slices.DeleteFunc(slices.Compact(fields), func(field string) bool { return bytes.Equal(was[field], now[field]) })
+	return changedKeys(felixSpecOf(before), felixSpecOf(after))
 }
 
 // nodeFelixSpec returns the settings that make one node of before behave as in after, if there are such.

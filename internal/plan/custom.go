@@ -101,13 +101,13 @@ func (c *comparison) customDifferences() (found []*difference) {
 	return append(found, c.objectDifferences()...)
 }
 
-func changedKeys(before, after map[string]string) []string {
+func changedKeys[Text ~string | ~[]byte](before, after map[string]Text) []string {
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(before)), maps.Keys(after))
 	slices.Sort(keys)
 	return slices.DeleteFunc(slices.Compact(keys), func(key string) bool {
 		was, had := before[key]
 		now, has := after[key]
-		return was == now && had == has
+		return string(was) == string(now) && had == has
 	})
 }
 

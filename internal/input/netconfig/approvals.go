@@ -53,7 +53,7 @@ func loadApprovals(tree repo.Tree, dir string) (*ApprovalDir, error) {
 	d := &ApprovalDir{Dir: dir, steps: map[string][]manifest.ApprovedStep{}, standing: map[string][]manifest.StandingApproval{}}
 	entries, err := tree.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, diag.List{{Position: diag.Position{File: dir}, Message: errors.Unwrap(err).Error(), Fix: "name a directory in spec.approvalsFrom"}}
+		return nil, diag.List{{Position: diag.Position{File: dir}, Message: repo.Cause(err).Error(), Fix: "name a directory in spec.approvalsFrom"}}
 	}
 	entries = slices.DeleteFunc(slices.Clone(entries), func(entry repo.Entry) bool {
 		extension := strings.ToLower(path.Ext(entry.Name))
@@ -75,7 +75,7 @@ func (d *ApprovalDir) read(found *report, tree repo.Tree, file string) {
 	before, whole := len(found.problems), &value{at: diag.Position{File: file}}
 	data, err := tree.ReadFile(file)
 	if err != nil {
-		r.fail(whole, errors.Unwrap(err).Error(), "keep only approvals in "+d.Dir)
+		r.fail(whole, repo.Cause(err).Error(), "keep only approvals in "+d.Dir)
 		return
 	}
 	roots, err := yamlfile.Parse(file, data)
