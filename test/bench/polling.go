@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -80,15 +78,10 @@ func (r *rig) pollFleet(ctx context.Context) error {
 // spread calls f for each client, evenly over one interval.
 func (r *rig) spread(ctx context.Context, label string, clients []*source.Client, f func(*source.Client) error) (load, error) {
 	var l load
-	var sent atomic.Int64
-	r.git.Intercept(func(w http.ResponseWriter, request *http.Request, next http.Handler) {
-		next.ServeHTTP(countingWriter{w, &sent}, request)
-	})
-	defer r.git.Intercept(nil)
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxInFlight)
-	start, cpu, requests := time.Now(), childrenCPU(), r.git.Requests()
+	start, cpu, requests, sent := time.Now(), childrenCPU(), r.git.Requests(), r.git.BytesSent()
 	for i, client := range clients {
 		r.progress("%s: %d of %d", label, i+1, len(clients))
 		if err := sleep(ctx, time.Until(start.Add(pollInterval*time.Duration(i)/time.Duration(len(clients))))); err != nil {
@@ -104,7 +97,7 @@ func (r *rig) spread(ctx context.Context, label string, clients []*source.Client
 		})
 	}
 	err := group.Wait()
-	l.took, l.cpu, l.requests, l.bytes = time.Since(start), childrenCPU()-cpu, r.git.Requests()-requests, sent.Load()
+	l.took, l.cpu, l.requests, l.bytes = time.Since(start), childrenCPU()-cpu, r.git.Requests()-requests, r.git.BytesSent()-sent
 	return l, err
 }
 
@@ -114,14 +107,4 @@ func (l load) row(name string) []string {
 		name, number(count), number(l.took.Seconds()), l.latency.String(), number(l.latency.p99()),
 		number(float64(l.requests) / count), number(float64(l.bytes) / count), number(milliseconds(l.cpu) / count),
 	}
-}
-
-type countingWriter struct {
-	http.ResponseWriter
-	sent *atomic.Int64
-}
-
-func (w countingWriter) Write(data []byte) (int, error) {
-	w.sent.Add(int64(len(data)))
-	return w.ResponseWriter.Write(data)
 }

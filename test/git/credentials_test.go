@@ -145,7 +145,7 @@ var _ = Describe("Credentials over HTTP", func() {
 
 	DescribeTable("stay out of an error when the server repeats them",
 		func(reply func(w http.ResponseWriter, r *http.Request, text string)) {
-			f := newFixture(gitserver.Options{})
+			f := newFixture(gitserver.Options{Offers: gitserver.ProtocolV0})
 			f.request.Auth = basic("me", planted)
 			forms := []string{
 				planted, url.QueryEscape(planted), base64.StdEncoding.EncodeToString([]byte(planted)),

@@ -59,13 +59,13 @@ func openBelow(dir string) (open []string) {
 	return open
 }
 
-var _ = Describe("A faulty server", func() {
+var _ = DescribeTableSubtree("A faulty server", func(offers gitserver.Features) {
 	var (
 		f   *fixture
 		dir string
 	)
 	BeforeEach(func() {
-		f, dir = newFixture(gitserver.Options{}), GinkgoT().TempDir()
+		f, dir = newFixture(gitserver.Options{Offers: offers}), GinkgoT().TempDir()
 		f.client = newClient(source.Options{Dir: dir})
 	})
 	expectRecovery := func() {
@@ -164,11 +164,14 @@ var _ = Describe("A faulty server", func() {
 		f.request.URL = f.server.URL + "/team/new.git"
 		Expect(f.failure()).To(MatchError(ContainSubstring("SHA-256")))
 	})
-})
+},
+	Entry("with partial clones", gitserver.PartialClones),
+	Entry("with version 0 of the protocol", gitserver.ProtocolV0),
+)
 
-var _ = Describe("A large repository", func() {
+var _ = Describe("A large repository, on a server without partial clones,", func() {
 	var f *fixture
-	BeforeEach(func() { f = newFixture(gitserver.Options{}) })
+	BeforeEach(func() { f = newFixture(gitserver.Options{Offers: gitserver.ProtocolV0}) })
 
 	It("is fetched in little memory, large files and large deltas included", func() {
 		block := noise(1, 1<<10)

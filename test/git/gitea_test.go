@@ -1,12 +1,15 @@
 package git_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"os/user"
@@ -55,11 +58,11 @@ ALLOWED_HOST_LIST = loopback
 LEVEL = Warn
 `
 
-type gitea struct{ url, token string }
+type gitea struct{ url, token, dir string }
 
 func startGitea() gitea {
 	binary, dir, listener := program("gitea"), GinkgoT().TempDir(), listen()
-	g := gitea{url: "http://" + listener.Addr().String()}
+	g := gitea{url: "http://" + listener.Addr().String(), dir: dir}
 	config, name := filepath.Join(dir, "app.ini"), must(user.Current()).Username
 	Expect(os.WriteFile(config, fmt.Appendf(nil, giteaConfig, name, dir, g.url[strings.LastIndex(g.url, ":")+1:]), 0o600)).To(Succeed())
 	command := func(args ...string) *exec.Cmd {
@@ -140,6 +143,23 @@ var _ = Describe("Gitea", Ordered, ContinueOnFailure, func() {
 		Eventually(right.Load, "2m").ShouldNot(BeZero())
 		Eventually(refusals.Load, "2m").ShouldNot(BeZero())
 		Expect(wrong.Load()).To(BeZero())
+	})
+
+	It("costs what the change costs", func() {
+		must(g.call(http.MethodPost, "/user/repos", `{"name": "large", "default_branch": "main"}`))
+		large, sent := newFixture(gitserver.Options{}), &atomic.Int64{}
+		proxy := httputil.NewSingleHostReverseProxy(must(url.Parse(g.url)))
+		proxy.ModifyResponse = func(response *http.Response) error {
+			body, err := io.ReadAll(response.Body)
+			sent.Add(int64(len(body)))
+			response.Body = io.NopCloser(bytes.NewReader(body))
+			return err
+		}
+		counting := httptest.NewServer(proxy)
+		DeferCleanup(counting.Close)
+		large.request.URL = counting.URL + "/team/large.git"
+		large.git("remote", "set-url", "origin", strings.Replace(g.url, "//", "//team:"+g.token+"@", 1)+"/team/large.git")
+		large.expectCostToFollowTheChange(filepath.Join(g.dir, "data/gitea-repositories/team/large.git"), sent.Load)
 	})
 
 	It("keeps reports under refs of their own", func() {

@@ -33,7 +33,7 @@ var _ = Describe("A GitHub App", func() {
 		return key
 	}
 	BeforeEach(func() {
-		f, issued, revoked, life = newFixture(gitserver.Options{TLS: true}), &atomic.Int64{}, &atomic.Int64{}, time.Hour
+		f, issued, revoked, life = newFixture(gitserver.Options{TLS: true, Offers: gitserver.ProtocolV0}), &atomic.Int64{}, &atomic.Int64{}, time.Hour
 		f.request.Auth = secret{"githubAppID": []byte("12\n"), "githubAppInstallationID": []byte("34"), "ca.crt": f.server.CA()}
 		key := newKey()
 		api := http.NewServeMux()

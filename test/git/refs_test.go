@@ -26,9 +26,9 @@ func peek(r *http.Request) string {
 	return string(body)
 }
 
-var _ = Describe("Following a ref", func() {
+var _ = DescribeTableSubtree("Following a ref", func(offers gitserver.Features) {
 	var f *fixture
-	BeforeEach(func() { f = newFixture(gitserver.Options{}) })
+	BeforeEach(func() { f = newFixture(gitserver.Options{Offers: offers}) })
 
 	It("follows the default branch, and describes its commit", func() {
 		f.git("push", "origin", "HEAD:refs/heads/trunk")
@@ -109,17 +109,19 @@ var _ = Describe("Following a ref", func() {
 			peers.Store(r.RemoteAddr, true)
 			next.ServeHTTP(w, r)
 		})
-		known := f.fetch().Revision
-		Expect(f.server.Requests()).To(Equal(2))
+		known := must(f.client.Resolve(ctx, f.request))
+		before := f.server.Requests()
+		f.fetch()
+		Expect(f.server.Requests()).To(Equal(before + 2))
 		f.commit("2")
 		f.commit("3")
 		last := f.commit("4")
 		snapshot := must(f.client.FetchIfChanged(ctx, f.request, known))
 		defer snapshot.Close()
 		Expect(snapshot.Hash).To(Equal(last))
-		Expect(f.server.Requests()).To(Equal(4))
+		Expect(f.server.Requests()).To(Equal(before + 4))
 		Expect(f.client.FetchIfChanged(ctx, f.request, snapshot.Revision)).To(BeNil())
-		Expect(f.server.Requests()).To(Equal(5))
+		Expect(f.server.Requests()).To(Equal(before + 5))
 		count := 0
 		peers.Range(func(_, _ any) bool { count++; return true })
 		Expect(count).To(Equal(1))
@@ -187,4 +189,8 @@ var _ = Describe("Following a ref", func() {
 		}
 		group.Wait()
 	})
-})
+},
+	Entry("with partial clones", gitserver.PartialClones),
+	Entry("with version 2 of the protocol", gitserver.ProtocolV2),
+	Entry("with version 0", gitserver.ProtocolV0),
+)

@@ -82,13 +82,14 @@ var _ = DescribeTableSubtree("Signatures", func(newSigner signer) {
 	It("are checked again when the keys change, and not at every poll", func(ctx SpecContext) {
 		f.signedCommit("2")
 		known := f.fetch().Revision
+		before := f.server.Requests()
 		Expect(f.client.FetchIfChanged(ctx, f.request, known)).To(BeNil())
-		Expect(f.server.Requests()).To(Equal(3))
+		Expect(f.server.Requests()).To(Equal(before + 1))
 		f.request.Keys = secret{"bob": newSigner(f)}
 		for range 3 {
 			Expect(f.client.FetchIfChanged(ctx, f.request, known)).Error().To(failWith(v1alpha1.ReasonVerificationFailed))
 		}
-		Expect(f.server.Requests()).To(Equal(7))
+		Expect(f.server.Requests()).To(Equal(before + 5))
 		f.request.Keys["alice"] = key
 		Expect(f.client.FetchIfChanged(ctx, f.request, known)).To(BeNil())
 	})

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -45,6 +46,13 @@ type sshd struct {
 
 	mu    sync.Mutex
 	conns []net.Conn
+	sent  atomic.Int64
+}
+
+// Write counts what the server sends.
+func (s *sshd) Write(p []byte) (int, error) {
+	s.sent.Add(int64(len(p)))
+	return len(p), nil
 }
 
 func startSSHD(config string) *sshd {
@@ -66,7 +74,7 @@ func startSSHD(config string) *sshd {
 			s.conns = append(s.conns, conn)
 			s.mu.Unlock()
 			cmd := exec.Command(binary, "-i", "-e", "-f", file)
-			cmd.Stdin, cmd.Stdout, cmd.Stderr = conn, conn, GinkgoWriter
+			cmd.Stdin, cmd.Stdout, cmd.Stderr = conn, io.MultiWriter(s, conn), GinkgoWriter
 			go func() { _ = cmd.Run() }()
 		}
 	}()
@@ -144,6 +152,12 @@ var _ = Describe("OpenSSH", Ordered, ContinueOnFailure, func() {
 		f = newFixture(gitserver.Options{})
 		serve("AcceptEnv GIT_PROTOCOL\n")
 		f.expectReportsToTravel()
+	})
+
+	It("costs what the change costs, where it takes the protocol's version", func() {
+		serve("AcceptEnv GIT_PROTOCOL\n")
+		f.expectCostToFollowTheChange(f.Bare, server.sent.Load)
+		Expect(server.connections()).To(Equal(1))
 	})
 
 	It("is polled and fetched from over one connection, and over another when that is lost", func(ctx SpecContext) {

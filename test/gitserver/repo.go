@@ -34,7 +34,8 @@ func (s *Server) NewRepo(name string) (*Repo, error) {
 	}
 	// Pushes stay packed, as on a hosting service, and nothing runs in the background.
 	const common = "[gc]\nauto = 0\n[maintenance]\nauto = false\n"
-	if err := r.create(r.Bare, common+"[http]\nreceivepack = true\n[receive]\nunpackLimit = 1\nautogc = false\n", "--bare"); err != nil {
+	served := fmt.Sprintf("[http]\nreceivepack = true\n[receive]\nunpackLimit = 1\nautogc = false\n[uploadpack]\nallowFilter = %t\n", s.options.Offers == PartialClones)
+	if err := r.create(r.Bare, common+served, "--bare"); err != nil {
 		return nil, err
 	}
 	if err := r.create(r.Dir, common+"[user]\nname = Test\nemail = test@example.com\n"); err != nil {

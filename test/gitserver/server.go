@@ -32,7 +32,19 @@ type Options struct {
 	Username, Password string
 	// Token demands a bearer token. With a Password too, either one will do.
 	Token string
+	// Offers is the newest of Git's features that the server has.
+	Offers Features
 }
+
+// Features says how much less than the whole repository a client can ask for.
+type Features int
+
+// The levels, from the most to the least.
+const (
+	PartialClones Features = iota
+	ProtocolV2
+	ProtocolV0
+)
 
 // Interceptor handles a request in the server's place; next is the server.
 // One that hangs should wait for the request's context, which Close ends.
@@ -50,6 +62,7 @@ type Server struct {
 	server      *http.Server
 	cancel      context.CancelFunc
 	requests    atomic.Int64
+	sent        atomic.Int64
 	interceptor atomic.Pointer[Interceptor]
 }
 
@@ -121,6 +134,9 @@ func (s *Server) ClientCert() (cert, key []byte) { return s.identity.certPEM, s.
 // Requests counts the HTTP requests so far, intercepted ones included.
 func (s *Server) Requests() int { return int(s.requests.Load()) }
 
+// BytesSent counts the bodies of Git's answers so far.
+func (s *Server) BytesSent() int64 { return s.sent.Load() }
+
 // Intercept passes every later request through f. Nil restores normal service.
 func (s *Server) Intercept(f Interceptor) { s.interceptor.Store(&f) }
 
@@ -146,7 +162,20 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "authentication required", http.StatusUnauthorized)
 		return
 	}
-	s.backend.ServeHTTP(w, r)
+	if s.options.Offers == ProtocolV0 {
+		r.Header.Del("Git-Protocol")
+	}
+	s.backend.ServeHTTP(countingWriter{w, &s.sent}, r)
+}
+
+type countingWriter struct {
+	http.ResponseWriter
+	sent *atomic.Int64
+}
+
+func (w countingWriter) Write(data []byte) (int, error) {
+	w.sent.Add(int64(len(data)))
+	return w.ResponseWriter.Write(data)
 }
 
 func (s *Server) admits(r *http.Request) bool {

@@ -30,25 +30,33 @@ var (
 // Read stores a pack's objects below dir. maxBytes limits their size after
 // inflating, which is what a small pack could otherwise blow up.
 func Read(ctx context.Context, from io.Reader, dir string, maxBytes int64) (*Store, error) {
+	store := NewStore(dir)
+	if err := store.Add(ctx, from, maxBytes); err != nil {
+		store.Close()
+		return nil, err
+	}
+	return store, nil
+}
+
+// Add reads one more pack, whose deltas may build on what the store holds. maxBytes limits the store's Size.
+// It must not run beside any other call.
+func (s *Store) Add(ctx context.Context, from io.Reader, maxBytes int64) error {
 	r := &reader{
 		ctx:      ctx,
 		source:   counter{Reader: from},
 		maxBytes: maxBytes,
-		store:    &Store{spool: &spool{dir: dir}},
+		store:    s,
 		hasher:   githash.New(crypto.SHA1),
 		buffer:   make([]byte, 32<<10),
 		delta:    bufio.NewReader(nil),
 		waiting:  map[baseRef][]deferred{},
 	}
 	r.in = bufio.NewReaderSize(&r.source, 32<<10)
-	if err := r.readAll(); err != nil {
-		r.store.Close()
-		if errors.Is(err, io.EOF) {
-			err = io.ErrUnexpectedEOF
-		}
-		return nil, err
+	err := r.readAll()
+	if errors.Is(err, io.EOF) {
+		return io.ErrUnexpectedEOF
 	}
-	return r.store, nil
+	return err
 }
 
 type reader struct {
@@ -93,7 +101,7 @@ func (r *reader) readAll() error {
 	if count > MaxObjects {
 		return ErrTooMany
 	}
-	r.store.objects, r.byPosition = make(map[plumbing.Hash]extent, count), make(map[int64]extent, count)
+	r.byPosition = make(map[int64]extent, count)
 	for range count {
 		if err := r.readObject(); err != nil {
 			return err

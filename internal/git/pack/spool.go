@@ -33,7 +33,7 @@ type spool struct {
 
 func (s *spool) size() int64 { return s.flushed + int64(len(s.tail)) }
 
-// Write is called only before the spool is shared.
+// Write is called only while the spool is not shared.
 func (s *spool) Write(p []byte) (int, error) {
 	if len(s.tail)+len(p) > tailSize {
 		if err := s.flush(); err != nil {

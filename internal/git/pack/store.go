@@ -12,7 +12,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 )
 
-// Store holds the objects of one pack. It is read-only, and safe for concurrent use.
+// Store holds the objects of packs. It is safe for concurrent reads.
 type Store struct {
 	spool   *spool
 	objects map[plumbing.Hash]extent
@@ -23,6 +23,14 @@ type extent struct {
 	offset, size int64
 	kind         plumbing.ObjectType
 }
+
+// NewStore returns an empty store, whose file will be below dir.
+func NewStore(dir string) *Store {
+	return &Store{spool: &spool{dir: dir}, objects: map[plumbing.Hash]extent{}}
+}
+
+// Size is that of all objects, uncompressed.
+func (s *Store) Size() int64 { return s.spool.size() }
 
 // Len counts the objects.
 func (s *Store) Len() int { return len(s.objects) }

@@ -217,13 +217,17 @@ func (p *Poller) poll(ctx context.Context, job Job, known *Commit) (result Resul
 		revision = known.Revision
 	}
 	snapshot, err := p.client.FetchIfChanged(ctx, job.Request, revision)
-	if err != nil && !errors.As(err, &result.Err) {
-		result.Err = &source.Error{Reason: v1alpha1.ReasonGitUnavailable, Message: err.Error()}
-	}
 	if snapshot != nil {
 		defer snapshot.Close()
-		result.Commit = p.read(snapshot, job.Path, known)
-		result.Commit.PolledAt, result.Commit.SameRender = result.At, sameRender(result.Commit, known)
+		commit := p.read(snapshot, job.Path, known)
+		// A file that did not arrive says nothing about the commit.
+		if err = snapshot.Err(); err == nil {
+			commit.PolledAt, commit.SameRender = result.At, sameRender(commit, known)
+			result.Commit = commit
+		}
+	}
+	if err != nil && !errors.As(err, &result.Err) {
+		result.Err = &source.Error{Reason: v1alpha1.ReasonGitUnavailable, Message: err.Error()}
 	}
 	return result
 }

@@ -17,7 +17,15 @@ import (
 // Git returns the tree of a commit, given the hash of its root tree. It reads
 // objects only when they are asked for.
 func Git(objects storer.EncodedObjectStorer, root plumbing.Hash) Tree {
-	return NewFixedTree(&gitStore{objects: objects, root: root, dirs: map[string]map[string]object.TreeEntry{}})
+	return PartialGit(objects, root, nil)
+}
+
+// PartialGit is Git for a partial clone, and calls fetch to add the objects that it lacks.
+func PartialGit(objects storer.EncodedObjectStorer, root plumbing.Hash, fetch func([]plumbing.Hash) error) Tree {
+	return NewFixedTree(&gitStore{
+		objects: objects, root: root, dirs: map[string]map[string]object.TreeEntry{},
+		fetch: fetch, unread: map[plumbing.Hash]bool{},
+	})
 }
 
 type gitStore struct {
@@ -26,6 +34,11 @@ type gitStore struct {
 	objects storer.EncodedObjectStorer
 	root    plumbing.Hash
 	dirs    map[string]map[string]object.TreeEntry
+
+	fetch func([]plumbing.Hash) error
+	// unread holds the fetched files that no one has asked for yet, and needed counts the others.
+	unread map[plumbing.Hash]bool
+	needed int
 }
 
 func (s *gitStore) Kind(name string) (Kind, error) {
@@ -52,6 +65,9 @@ func (s *gitStore) Read(name string) ([]byte, error) {
 	defer s.mu.Unlock()
 	entry, err := s.entry(name)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.ensure(name, entry.Hash); err != nil {
 		return nil, err
 	}
 	size, err := s.objects.EncodedObjectSize(entry.Hash)
@@ -108,6 +124,11 @@ func (s *gitStore) dir(name string) (map[string]object.TreeEntry, error) {
 	}
 	if entry.Mode != filemode.Dir {
 		return nil, fs.ErrNotExist
+	}
+	if s.lacks(entry.Hash) {
+		if err := s.fetch([]plumbing.Hash{entry.Hash}); err != nil {
+			return nil, err
+		}
 	}
 	tree, err := object.GetTree(s.objects, entry.Hash)
 	if err != nil {

@@ -29,7 +29,7 @@ type Options struct {
 	MaxBytes int64
 }
 
-// Client is safe for concurrent use. It keeps connections and tokens for as long
+// Client is safe for concurrent use. It keeps connections, tokens and a partial clone for as long
 // as requests name the same URL and Secrets.
 type Client struct {
 	options Options
@@ -65,24 +65,26 @@ func NewClient(options Options) *Client {
 	return &Client{options: options}
 }
 
-// Close drops idle connections, which otherwise time out. Snapshots stay open.
+// Close drops idle connections and the partial clone. Snapshots stay open.
 func (c *Client) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.remote != nil {
-		c.remote.closeIdle()
+		c.remote.close()
 	}
 }
 
 // Resolve lists the refs, and returns the commit that the request names.
 func (c *Client) Resolve(ctx context.Context, request Request) (revision Revision, err error) {
 	err = c.call(ctx, request, func(ctx context.Context, r *remote) error {
-		listing, err := list(ctx, r, request.Ref)
-		if err == nil {
-			revision = listing.target.Revision
-			listing.close()
-		}
-		return err
+		return r.preferV2(func(s service) error {
+			listing, err := r.list(ctx, s, request.Ref)
+			if err == nil {
+				revision = listing.target.Revision
+				listing.close()
+			}
+			return err
+		})
 	})
 	return revision, err
 }
@@ -98,19 +100,24 @@ func (c *Client) FetchIfChanged(ctx context.Context, request Request, known Revi
 	if request.Files != nil {
 		return snapshotOfFiles(request.Files, known), nil
 	}
-	err = c.call(ctx, request, func(ctx context.Context, r *remote) error {
-		snapshot, err = c.poll(ctx, r, request, known)
-		if refused(err) && request.Ref.Commit == "" {
-			// A force push between the listing and the fetch takes the commit away.
-			snapshot, err = c.poll(ctx, r, request, known)
-		}
-		return err
+	// A snapshot fetches files for as long as the caller's context lasts, so the limit ends with the snapshot.
+	ctx, cancel := withDeadline(ctx)
+	err = c.call(ctx, request, func(_ context.Context, r *remote) error {
+		return r.preferV2(func(s service) error {
+			snapshot, err = c.poll(ctx, r, s, request, known)
+			return err
+		})
 	})
-	return snapshot, err
+	if snapshot == nil {
+		cancel()
+		return nil, err
+	}
+	snapshot.cancel = cancel
+	return snapshot, nil
 }
 
-func (c *Client) poll(ctx context.Context, r *remote, request Request, known Revision) (*Snapshot, error) {
-	listing, err := list(ctx, r, request.Ref)
+func (c *Client) poll(ctx context.Context, r *remote, s service, request Request, known Revision) (*Snapshot, error) {
+	listing, err := r.list(ctx, s, request.Ref)
 	if err != nil {
 		return nil, err
 	}
@@ -127,9 +134,18 @@ func (c *Client) poll(ctx context.Context, r *remote, request Request, known Rev
 	if last := c.lastOutcome(); last.key == key && (unchanged || last.err != nil) {
 		return nil, last.err
 	}
-	snapshot, err := c.snapshot(ctx, r, listing, request)
-	err = c.withRefusedRevision(listing.target.Revision, err)
-	c.cacheOutcome(key, err)
+	conclude := func(err error) error {
+		err = c.withRefusedRevision(listing.target.Revision, err)
+		c.cacheOutcome(key, err)
+		return err
+	}
+	var snapshot *Snapshot
+	if listing.fetchOffers("filter") && listing.fetchOffers("shallow") {
+		snapshot, err = c.partialSnapshot(ctx, r, listing, request, conclude)
+	} else {
+		snapshot, err = c.wholeSnapshot(ctx, r, listing, request)
+	}
+	err = conclude(err)
 	if unchanged {
 		snapshot.Close()
 		return nil, err
@@ -170,15 +186,19 @@ func (c *Client) call(ctx context.Context, request Request, f func(context.Conte
 	if err != nil {
 		return err
 	}
-	if _, ok := ctx.Deadline(); !ok {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, defaultTimeout)
-		defer cancel()
-	}
+	ctx, cancel := withDeadline(ctx)
+	defer cancel()
 	if err := f(ctx, r); err != nil {
 		return c.explain(ctx, r, err)
 	}
 	return nil
+}
+
+func withDeadline(ctx context.Context) (context.Context, context.CancelFunc) {
+	if _, ok := ctx.Deadline(); ok {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, defaultTimeout)
 }
 
 func (c *Client) connect(request Request) (*remote, error) {
@@ -189,7 +209,7 @@ func (c *Client) connect(request Request) (*remote, error) {
 		if c.remote.key == key {
 			return c.remote, nil
 		}
-		c.remote.closeIdle()
+		c.remote.close()
 	}
 	var err error
 	c.remote, err = newRemote(key, request)

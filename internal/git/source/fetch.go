@@ -20,31 +20,40 @@ const maxLine = 200
 // searchDepths are the steps in which history is searched for a commit; 0 is all of it.
 var searchDepths = []int{1, 16, 256, 4096, 0}
 
-func (c *Client) snapshot(ctx context.Context, r *remote, l *listing, request Request) (*Snapshot, error) {
+// wholeSnapshot fetches every file of the commit.
+func (c *Client) wholeSnapshot(ctx context.Context, r *remote, l *listing, request Request) (*Snapshot, error) {
 	store, err := c.download(ctx, l, []plumbing.Hash{l.target.want}, 1)
-	if request.Ref.Commit != "" && refused(err) {
+	if request.Ref.Commit != "" && refused(err) && !l.in.isV2 {
 		store, err = c.search(ctx, r, request.Ref)
 	}
 	if err != nil {
 		return nil, err
 	}
-	commit, err := commitOf(store, l.target)
-	if err == nil && request.verifies() {
-		err = verify(store, l.target, commit, request)
-	}
+	snapshot, root, err := describe(store, l.target, request)
 	if err != nil {
 		store.Close()
 		return nil, err
 	}
+	snapshot.Tree, snapshot.release = repo.Git(store, root), store.Close
+	return snapshot, nil
+}
+
+// describe verifies the commit, and returns its snapshot without the files, and the hash of their tree.
+func describe(store *pack.Store, t target, request Request) (*Snapshot, plumbing.Hash, error) {
+	commit, err := commitOf(store, t)
+	if err == nil && request.verifies() {
+		err = verify(store, t, commit, request)
+	}
+	if err != nil {
+		return nil, plumbing.ZeroHash, err
+	}
 	subject, _, _ := strings.Cut(strings.TrimSpace(commit.Message), "\n")
 	return &Snapshot{
-		Revision: l.target.Revision,
+		Revision: t.Revision,
 		Author:   redact.Shorten(redact.Text(commit.Author.Name), maxLine),
 		Subject:  redact.Shorten(redact.Text(subject), maxLine),
 		Time:     commit.Committer.When,
-		Tree:     repo.Git(store, commit.TreeHash),
-		store:    store,
-	}, nil
+	}, commit.TreeHash, nil
 }
 
 func commitOf(store *pack.Store, t target) (*object.Commit, error) {
@@ -59,6 +68,17 @@ func commitOf(store *pack.Store, t target) (*object.Commit, error) {
 }
 
 func (c *Client) download(ctx context.Context, l *listing, wants []plumbing.Hash, depth int) (*pack.Store, error) {
+	data, err := l.requestPack(wants, depth)
+	if err != nil {
+		return nil, err
+	}
+	return pack.Read(ctx, data, c.options.Dir, c.options.MaxBytes)
+}
+
+func (l *listing) requestPack(wants []plumbing.Hash, depth int) (io.Reader, error) {
+	if l.in.isV2 {
+		return l.fetch(fetchCommand{wants: wants, depth: depth})
+	}
 	if err := l.send(l.wantRequest(wants, depth)); err != nil {
 		return nil, err
 	}
@@ -66,11 +86,10 @@ func (c *Client) download(ctx context.Context, l *listing, wants []plumbing.Hash
 	if err := skipToPack(l.in); err != nil {
 		return nil, err
 	}
-	var data io.Reader = l.in.from
 	if l.offers("side-band-64k") {
-		data = &sideband{in: l.in}
+		return &sideband{in: l.in}, nil
 	}
-	return pack.Read(ctx, data, c.options.Dir, c.options.MaxBytes)
+	return l.in.from, nil
 }
 
 // search finds a commit on a server that hands out only what its refs point at,
@@ -101,7 +120,7 @@ func (c *Client) search(ctx context.Context, r *remote, ref v1alpha1.Ref) (*pack
 
 // downloadTips returns nil for a repository without refs.
 func (c *Client) downloadTips(ctx context.Context, r *remote, ref v1alpha1.Ref, depth int) (*pack.Store, error) {
-	l, err := list(ctx, r, ref)
+	l, err := r.list(ctx, uploadPack, ref)
 	if err != nil {
 		return nil, err
 	}

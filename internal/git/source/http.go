@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unicode"
 
@@ -31,6 +32,8 @@ type httpTransport struct {
 	authorization string
 	app           *githubApp
 	given         []string
+	// found is where the repository last answered. Like Git, we follow one that has moved.
+	found atomic.Pointer[string]
 }
 
 func newHTTP(address *url.URL, secret map[string][]byte, proxy *url.URL) (*httpTransport, error) {
@@ -86,17 +89,30 @@ func (t *httpTransport) tokens() []string {
 
 func (t *httpTransport) closeIdle() { t.client.CloseIdleConnections() }
 
-func (t *httpTransport) open(ctx context.Context, s service) (_ exchange, err error) {
-	e := &httpExchange{transport: t, service: s, ctx: ctx, authorization: t.authorization}
-	if t.app != nil {
-		if e.authorization, err = t.app.authorization(ctx); err != nil {
-			return nil, err
-		}
+func (t *httpTransport) open(ctx context.Context, s service) (exchange, error) {
+	e, err := t.newExchange(ctx, s)
+	if err == nil {
+		err = e.do(http.MethodGet, t.base+refsPath+"?service="+s.name, nil, "advertisement")
 	}
-	if err := e.do(http.MethodGet, t.base+refsPath+"?service="+s.name, nil, "advertisement"); err != nil {
+	if err != nil {
 		return nil, err
 	}
+	moved := *e.response.Request.URL
+	moved.RawQuery = ""
+	t.found.Store(new(strings.TrimSuffix(moved.String(), refsPath)))
 	return e, nil
+}
+
+func (t *httpTransport) resume(ctx context.Context) (exchange, error) {
+	return t.newExchange(ctx, uploadPackV2)
+}
+
+func (t *httpTransport) newExchange(ctx context.Context, s service) (e *httpExchange, err error) {
+	e = &httpExchange{transport: t, service: s, ctx: ctx, authorization: t.authorization}
+	if t.app != nil {
+		e.authorization, err = t.app.authorization(ctx)
+	}
+	return e, err
 }
 
 type httpExchange struct {
@@ -112,12 +128,8 @@ type httpExchange struct {
 func (e *httpExchange) Read(p []byte) (int, error) { return e.response.Body.Read(p) }
 
 func (e *httpExchange) send(request []byte) error {
-	// Like Git, follow a repository that the first request found to have moved.
-	moved := *e.response.Request.URL
-	moved.RawQuery = ""
 	e.close()
-	endpoint := "/" + e.service.name
-	return e.do(http.MethodPost, strings.TrimSuffix(strings.TrimSuffix(moved.String(), refsPath), endpoint)+endpoint, request, "result")
+	return e.do(http.MethodPost, *e.transport.found.Load()+"/"+e.service.name, request, "result")
 }
 
 func (e *httpExchange) do(method, address string, body []byte, kind string) error {

@@ -17,6 +17,8 @@ import (
 // maxRefs bounds the refs that are kept from an advertisement. Others are only read.
 const maxRefs = 200_000
 
+const maxCapabilities = 1000
+
 var errProtocol = errors.New("the answer is not Git's protocol")
 
 // refusal is the server's own reason for not sending a pack.
@@ -77,6 +79,8 @@ type advertisement struct {
 	capabilities []string
 	// refs holds full names. That of an annotated tag has a twin, ending in ^{}, for its commit.
 	refs map[string]plumbing.Hash
+	// defaultBranch is empty if the server does not say.
+	defaultBranch string
 }
 
 func (a *advertisement) offers(capability string) bool {
@@ -100,7 +104,9 @@ func readAdvertisement(in *packets, prefixes []string) (*advertisement, error) {
 			// It lists only capabilities, one a line.
 			preamble, in.isV2 = false, true
 		case in.isV2:
-			a.capabilities = append(a.capabilities, string(bytes.TrimSpace(line)))
+			if err := a.addCapability(string(bytes.TrimSpace(line))); err != nil {
+				return nil, err
+			}
 		case bytes.HasPrefix(line, []byte("shallow ")), bytes.HasPrefix(line, []byte("version 1")):
 		default:
 			preamble = false
@@ -111,12 +117,25 @@ func readAdvertisement(in *packets, prefixes []string) (*advertisement, error) {
 	}
 }
 
+func (a *advertisement) addCapability(capability string) error {
+	if len(a.capabilities) == maxCapabilities {
+		return errProtocol
+	}
+	if capability == "object-format=sha256" {
+		return unavailable("the repository uses SHA-256 object names, which are not supported; use a SHA-1 repository")
+	}
+	if branch, ok := strings.CutPrefix(capability, "symref=HEAD:"+heads); ok {
+		a.defaultBranch = branch
+	}
+	a.capabilities = append(a.capabilities, capability)
+	return nil
+}
+
 func (a *advertisement) add(line []byte, prefixes []string) error {
-	line, capabilities, first := bytes.Cut(line, []byte{0})
-	if first {
-		a.capabilities = strings.Fields(string(capabilities))
-		if a.offers("object-format=sha256") {
-			return unavailable("the repository uses SHA-256 object names, which are not supported; use a SHA-1 repository")
+	line, capabilities, _ := bytes.Cut(line, []byte{0})
+	for capability := range bytes.FieldsSeq(capabilities) {
+		if err := a.addCapability(string(capability)); err != nil {
+			return err
 		}
 	}
 	hash, name, _ := bytes.Cut(line, []byte(" "))

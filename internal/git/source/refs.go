@@ -1,8 +1,10 @@
 package source
 
 import (
+	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -33,22 +35,81 @@ type listing struct {
 	*advertisement
 	in     *packets
 	target target
+	// isResumed means that the capabilities are those of an earlier exchange.
+	isResumed bool
 }
 
-func list(ctx context.Context, r *remote, ref v1alpha1.Ref) (*listing, error) {
-	e, err := r.open(ctx, uploadPack)
+// begin starts an exchange in version 2 of the protocol, or else in version 0, whose server has then listed its refs.
+func (r *remote) begin(ctx context.Context, s service, prefixes []string) (*listing, error) {
+	if capabilities := r.capabilities.get(); capabilities != nil && s == uploadPackV2 {
+		if e, err := r.resume(ctx); e != nil || err != nil {
+			known := &advertisement{capabilities: capabilities, refs: map[string]plumbing.Hash{}}
+			return &listing{exchange: e, advertisement: known, in: &packets{from: bufio.NewReader(e), isV2: true}, isResumed: true}, err
+		}
+	}
+	e, err := r.open(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	l := &listing{exchange: e, in: newPackets(e)}
-	if l.advertisement, err = readAdvertisement(l.in, prefixesFor(ref)); err == nil {
-		l.target, err = l.choose(ref)
-	}
-	if err != nil {
+	if l.advertisement, err = readAdvertisement(l.in, prefixes); err != nil {
 		e.close()
 		return nil, err
 	}
+	if l.in.isV2 {
+		r.capabilities.set(l.capabilities)
+	}
 	return l, nil
+}
+
+func (r *remote) listRefs(ctx context.Context, s service, prefixes []string) (*listing, error) {
+	l, err := r.begin(ctx, s, prefixes)
+	if err != nil || !l.in.isV2 {
+		return l, err
+	}
+	if err = l.lsRefs(prefixes); err == nil {
+		return l, nil
+	}
+	l.close()
+	known, _ := errors.AsType[*Error](err)
+	if isThrottled := known != nil && known.RetryAfter > 0; l.isResumed && !isThrottled {
+		// The repository may have moved, which only the request for the capabilities finds out.
+		r.capabilities.set(nil)
+		return r.listRefs(ctx, s, prefixes)
+	}
+	return nil, err
+}
+
+// list finds the commit that a ref leads to.
+func (r *remote) list(ctx context.Context, s service, ref v1alpha1.Ref) (*listing, error) {
+	l, err := r.listRefs(ctx, s, prefixesFor(ref))
+	if err != nil {
+		return nil, err
+	}
+	if l.target, err = l.choose(ref); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// preferV2 calls f for version 2 of the protocol, and again for version 0 if that is refused.
+// A server or proxy that fails at what it offers is then spoken to in version 0 for a while.
+func (r *remote) preferV2(f func(service) error) error {
+	preferred := uploadPackV2
+	if r.onlyV0.get() {
+		preferred = uploadPack
+	}
+	err := f(preferred)
+	if !refused(err) && !errors.Is(err, errProtocol) {
+		return err
+	}
+	// In version 0, a force push between the listing and the fetch takes the commit away.
+	spokeV2 := preferred == uploadPackV2 && r.capabilities.get() != nil
+	if err = f(uploadPack); err == nil && spokeV2 {
+		r.onlyV0.set(true)
+	}
+	return err
 }
 
 func prefixesFor(ref v1alpha1.Ref) []string {
@@ -84,24 +145,15 @@ func (a *advertisement) choose(ref v1alpha1.Ref) (target, error) {
 	if !ok {
 		return target{}, notFound("the repository is empty or has no default branch; push a commit, or set spec.source.ref")
 	}
-	return target{Revision: Revision{Name: cmp.Or(a.defaultBranch(), "HEAD"), Hash: hash.String()}, want: hash}, nil
-}
-
-func (a *advertisement) defaultBranch() string {
-	for _, capability := range a.capabilities {
-		if name, ok := strings.CutPrefix(capability, "symref=HEAD:"+heads); ok {
-			return name
-		}
-	}
-	return ""
+	return target{Revision: Revision{Name: cmp.Or(a.defaultBranch, "HEAD"), Hash: hash.String()}, want: hash}, nil
 }
 
 func (a *advertisement) named(kind, prefix, name string) (target, error) {
 	want, ok := a.refs[prefix+name]
 	if !ok {
 		hint := ""
-		if branch := a.defaultBranch(); prefix == heads && branch != "" {
-			hint = " (the default branch is " + branch + ")"
+		if prefix == heads && a.defaultBranch != "" {
+			hint = " (the default branch is " + a.defaultBranch + ")"
 		}
 		return target{}, notFound("there is no %s %q%s; push it, or correct spec.source.ref.%[1]s", kind, name, hint)
 	}

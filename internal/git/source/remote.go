@@ -6,6 +6,9 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
 	"github.com/calico-gitops/calico-gitops/internal/lib/redact"
@@ -24,6 +27,8 @@ var (
 type transport interface {
 	// open starts an exchange, which ends with ctx at the latest.
 	open(ctx context.Context, s service) (exchange, error)
+	// resume is open for a command of version 2, without the capabilities. It returns nil where the server always lists them.
+	resume(ctx context.Context) (exchange, error)
 	// tokens returns the secrets that the transport has obtained by itself.
 	tokens() []string
 	closeIdle()
@@ -43,6 +48,40 @@ type remote struct {
 	// name is the URL without a user, for messages.
 	name  string
 	given []string
+
+	// capabilities are those of version 2, which save a poll over HTTP one of two requests.
+	capabilities expiring[[]string]
+	// onlyV0 is set when the server has refused what it offered.
+	onlyV0 expiring[bool]
+	// idleClone is the partial clone, while no snapshot uses it.
+	idleClone atomic.Pointer[partialClone]
+}
+
+// expiring holds what is known of a server for an hour, so that a change to the server is noticed.
+type expiring[T any] struct {
+	mu    sync.Mutex
+	value T
+	until time.Time
+}
+
+func (e *expiring[T]) set(value T) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.value, e.until = value, time.Now().Add(time.Hour)
+}
+
+func (e *expiring[T]) get() (value T) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if time.Now().Before(e.until) {
+		return e.value
+	}
+	return value
+}
+
+func (r *remote) close() {
+	r.closeIdle()
+	r.keepClone(nil)
 }
 
 func newRemote(key digest, request Request) (*remote, error) {

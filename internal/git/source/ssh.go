@@ -76,6 +76,8 @@ func parseIdentity(secret map[string][]byte) (ssh.Signer, error) {
 
 func (*sshTransport) tokens() []string { return nil }
 
+func (*sshTransport) resume(context.Context) (exchange, error) { return nil, nil }
+
 func (t *sshTransport) open(ctx context.Context, s service) (exchange, error) {
 	if client := t.swapIdle(nil); client != nil {
 		timer := time.AfterFunc(staleAfter, func() { _ = client.Close() })

@@ -2,14 +2,14 @@
 //
 // It speaks Git's protocol itself, over HTTP(S) and SSH, because
 // go-git's client keeps its settings in globals, ignores contexts over SSH, and
-// cannot poll and fetch with one ref advertisement.
+// has neither version 2 of the protocol nor partial clones.
 package source
 
 import (
+	"context"
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/git/pack"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 )
 
@@ -50,15 +50,26 @@ type Snapshot struct {
 	Author, Subject string
 	// Time is the committer's date.
 	Time time.Time
-	// Tree can be read until Close.
+	// Tree can be read until Close. It may fetch files as they are read, until the context of the fetch ends.
 	Tree repo.Tree
 
-	store *pack.Store
+	release func()
+	cancel  context.CancelFunc
+	err     error
 }
+
+// Err returns why a file could not be fetched when Tree was asked for it. Whatever was made from Tree is then void.
+func (s *Snapshot) Err() error { return s.err }
 
 // Close frees the snapshot's disk space. It does nothing on nil, or a second time.
 func (s *Snapshot) Close() {
-	if s != nil && s.store != nil {
-		s.store.Close()
+	if s == nil {
+		return
 	}
+	for _, end := range []func(){s.cancel, s.release} {
+		if end != nil {
+			end()
+		}
+	}
+	s.release = nil
 }
