@@ -2,8 +2,6 @@ package kustomize
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"path"
 	"slices"
@@ -32,17 +30,24 @@ func (r *Result) Objects() manifest.Set { return manifest.NewSet(objectsOf(r.Ite
 
 // Write adds each layer below dir as a self-contained component, and returns their paths.
 func (r *Result) Write(files Files, dir string) []string {
+	return r.write(files, dir, func(Item) bool { return false })
+}
+
+func (r *Result) write(files Files, dir string, leaveOut func(Item) bool) []string {
 	dirs := make([]string, len(r.layers))
 	for i, layer := range r.layers {
 		dirs[i] = path.Join(dir, SafeName(i+1, path.Dir(layer.File)))
-		layer.write(files, dirs[i], types.ComponentKind, r.unmatched)
+		layer.write(files, dirs[i], types.ComponentKind, omissions{r.unmatched, leaveOut})
 	}
 	return dirs
 }
 
 // Apply runs layers over input, each as a component. Errors are a diag.List.
 func Apply(input manifest.Set, layers ...*Layer) (*Result, error) {
-	b := &build{Result: Result{Deleted: map[manifest.ID]diag.Position{}, layers: layers, unmatched: map[*step]bool{}}, input: input}
+	b := &build{
+		Result: Result{Deleted: map[manifest.ID]diag.Position{}, layers: layers, unmatched: map[*step]bool{}},
+		input:  input, tied: map[diag.Position]bool{},
+	}
 	items := make([]Item, len(input))
 	for i, object := range input {
 		items[i].Object = object
@@ -70,12 +75,8 @@ type build struct {
 	// fullBuildCause is the first entry whose effect reaches beyond its own step: Kustomize
 	// follows a new name into other objects only at the end of a whole build.
 	fullBuildCause *entry
-}
-
-func (b *build) requireFullBuild(at entry) {
-	if b.fullBuildCause == nil {
-		b.fullBuildCause = &at
-	}
+	// tied holds the sources of the policies that a full build cannot leave out.
+	tied map[diag.Position]bool
 }
 
 // layer follows the order in which Kustomize works.
@@ -157,6 +158,8 @@ func (b *build) step(s *step, items []Item) []Item {
 	for i, item := range items {
 		if s.selects(item.Object) {
 			selected, places = append(selected, item), append(places, i)
+		} else if len(s.fragment.Patches) > 0 {
+			b.tieByFormerID(s, item)
 		}
 	}
 	if s.crossObject {
@@ -165,6 +168,9 @@ func (b *build) step(s *step, items []Item) []Item {
 	if len(selected) == 0 {
 		b.reportUnmatched(s, items)
 		return items
+	}
+	if s.needsItsObject() {
+		b.tie(selected...)
 	}
 	outcomes, err := s.each(objectsOf(selected))
 	if err != nil {
@@ -177,7 +183,7 @@ func (b *build) step(s *step, items []Item) []Item {
 			continue
 		}
 		if after := outcomes[n][0]; after.Hash != items[i].Hash {
-			b.checkRename(s, items[i].ID, after.ID)
+			b.checkRename(s, items[i], after.ID)
 			items[i].Object = after
 			items[i].recordChange(s)
 		}
@@ -196,67 +202,16 @@ func (item *Item) recordChange(s *step) {
 	}
 }
 
-func (b *build) checkRename(s *step, from, to manifest.ID) {
-	switch {
+func (b *build) checkRename(s *step, item Item, to manifest.ID) {
+	switch from := item.ID; {
 	case from == to:
 	case b.input.Has(from):
 		b.problems = append(b.problems, s.at.problem("Calico's objects keep their names; pools and typha have a name setting",
 			"turns %s into %s", from, to))
 	default:
+		b.tie(item)
 		b.requireFullBuild(s.at)
 	}
-}
-
-func (b *build) stepAcrossObjects(s *step, items, selected []Item) []Item {
-	b.requireFullBuild(s.at)
-	input := objectsOf(selected)
-	built, err := results.Do(s.key+input.Digest(), func() ([]manifest.Object, error) { return s.run(input) })
-	if err != nil {
-		b.problems = append(b.problems, s.at.problem("", "%v", err))
-		return items
-	}
-	items = slices.DeleteFunc(items, func(item Item) bool { return s.selects(item.Object) })
-	return append(items, inherit(built, selected, s.at.Position)...)
-}
-
-// inherit gives objects the history of the items that they were built from.
-func inherit(built []manifest.Object, from []Item, changedBy diag.Position) []Item {
-	before := make(map[manifest.ID]Item, len(from))
-	for _, item := range from {
-		before[item.ID] = item
-	}
-	// A namespace transformer moves objects, and keeps their order.
-	inOrder := slices.EqualFunc(built, from, func(o manifest.Object, item Item) bool {
-		return o.ID.Kind == item.ID.Kind && o.ID.Name == item.ID.Name
-	})
-	items := make([]Item, len(built))
-	for i, object := range built {
-		item, ok := before[object.ID]
-		if !ok && inOrder {
-			item, ok = from[i], true
-		}
-		if !ok {
-			item.Source = changedBy
-		} else if item.Hash != object.Hash {
-			item.Patched = changedBy
-		}
-		item.Object = object
-		items[i] = item
-	}
-	return items
-}
-
-// fullBuild replaces the result with that of one whole build.
-func (b *build) fullBuild() error {
-	files := Files{"objects.yaml": b.input.YAML()}
-	files.Put(".", types.Kustomization{Resources: []string{"objects.yaml"}, Components: b.Write(files, "layers")})
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode(files)
-	built, err := results.Do(string(hash.Sum(nil)), files.Build)
-	if err == nil {
-		b.Items = inherit(built, b.Items, b.fullBuildCause.Position)
-	}
-	return err
 }
 
 func (b *build) reportUnmatched(s *step, items []Item) {

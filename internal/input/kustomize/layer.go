@@ -58,6 +58,8 @@ type Item struct {
 	Source, Patched diag.Position
 	// Labeled is the first entry that added labels or annotations, which cannot break any other field.
 	Labeled diag.Position
+
+	formerNamespaces []string
 }
 
 // entry is a place in a kustomization.
@@ -96,8 +98,14 @@ func SafeName(number int, name string) string {
 	return strings.TrimRight(fmt.Sprintf("%02d-%.60s", number, strings.Trim(name, "-")), "-")
 }
 
+// omissions is what a written layer leaves out.
+type omissions struct {
+	steps map[*step]bool
+	item  func(Item) bool
+}
+
 // write adds the layer in dir, as files that need nothing outside it.
-func (l *Layer) write(files Files, dir, kind string, skip map[*step]bool) {
+func (l *Layer) write(files Files, dir, kind string, skip omissions) {
 	k := types.Kustomization{TypeMeta: types.TypeMeta{Kind: kind}}
 	count := 0
 	next := func(name string) string {
@@ -110,7 +118,7 @@ func (l *Layer) write(files Files, dir, kind string, skip map[*step]bool) {
 			r.nested.write(files, path.Join(dir, name), types.KustomizationKind, skip)
 		} else {
 			name += ".yaml"
-			files[path.Join(dir, name)] = objectsOf(r.items).YAML()
+			files[path.Join(dir, name)] = objectsOf(slices.DeleteFunc(slices.Clone(r.items), skip.item)).YAML()
 		}
 		k.Resources = append(k.Resources, name)
 	}
@@ -121,7 +129,7 @@ func (l *Layer) write(files Files, dir, kind string, skip map[*step]bool) {
 	}
 	for _, steps := range [][]*step{l.generators, l.steps} {
 		for _, s := range steps {
-			if !skip[s] {
+			if !skip.steps[s] {
 				merge(&k, s.fragment)
 				s.addFiles(files, dir)
 			}

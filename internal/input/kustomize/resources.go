@@ -144,6 +144,7 @@ func (b *build) keepLocalConfig(item Item, at entry) Item {
 	if !bytes.Contains(item.JSON, []byte(konfig.IgnoredByKustomizeAnnotation)) {
 		return item
 	}
+	b.tie(item)
 	b.requireFullBuild(at)
 	shown, err := item.Edit(func(u *unstructured.Unstructured) error {
 		unstructured.RemoveNestedField(u.Object, "metadata", "annotations", konfig.IgnoredByKustomizeAnnotation)

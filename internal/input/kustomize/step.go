@@ -62,6 +62,13 @@ func (s *step) withKey() *step {
 	return s
 }
 
+func (s *step) isNamespace() bool { return s.fragment.Namespace != "" }
+
+// needsItsObject is true of a patch without a target, which fails a build that lacks what it names.
+func (s *step) needsItsObject() bool {
+	return len(s.fragment.Patches) > 0 && s.fragment.Patches[0].Target == nil
+}
+
 func (s *step) addFiles(files Files, dir string) {
 	for name, data := range s.files {
 		files[path.Join(dir, name)] = data
@@ -104,10 +111,14 @@ func (s *step) fill(objects manifest.Set, batch []int, out [][]manifest.Object) 
 		input[n] = objects[i]
 	}
 	built, err := s.run(input)
+	isSame := sameID
+	if s.isNamespace() {
+		isSame = sameButForNamespace
+	}
 	switch {
 	case len(batch) == 1 && err != nil:
 		return fmt.Errorf("cannot be applied to %s: %w", input[0].ID, err)
-	case len(batch) > 1 && (err != nil || !slices.EqualFunc(built, input, sameID)):
+	case len(batch) > 1 && (err != nil || !slices.EqualFunc(built, input, isSame)):
 		// Only one object at a time shows which one failed, went or was renamed.
 		for n := range batch {
 			if err := s.fill(objects, batch[n:n+1], out); err != nil {
@@ -126,3 +137,7 @@ func (s *step) fill(objects manifest.Set, batch []int, out [][]manifest.Object) 
 }
 
 func sameID(a, b manifest.Object) bool { return a.ID == b.ID }
+
+func sameButForNamespace(a, b manifest.Object) bool {
+	return a.ID.Kind == b.ID.Kind && a.ID.Name == b.ID.Name
+}

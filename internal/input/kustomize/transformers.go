@@ -119,9 +119,25 @@ func (r *reader) readReplacement(at entry, node *yaml.Node) {
 		var replacement types.ReplacementField
 		if r.decode(at, node, &replacement.Replacement) {
 			fragment := types.Kustomization{Replacements: []types.ReplacementField{replacement}}
-			r.addStep(step{at: at, fragment: fragment, selects: everything, crossObject: true})
+			r.addStep(step{at: at, fragment: fragment, selects: mayTakePartIn(replacement.Replacement), crossObject: true})
 		}
 	}
+}
+
+// mayTakePartIn accepts everything but the policies whose kind a replacement does not name.
+func mayTakePartIn(replacement types.Replacement) func(manifest.Object) bool {
+	var kinds []string
+	if replacement.Source != nil {
+		kinds = append(kinds, replacement.Source.Kind)
+	}
+	for _, target := range replacement.Targets {
+		if target != nil && target.Select != nil {
+			kinds = append(kinds, target.Select.Kind)
+		}
+	}
+	// A kind may be a regular expression, and an empty one matches all.
+	named, err := regexp.Compile(strings.Join(kinds, "|"))
+	return func(o manifest.Object) bool { return !o.ID.IsPolicy() || err != nil || named.MatchString(o.ID.Kind) }
 }
 
 func (r *reader) readGenerator(at entry, node *yaml.Node) {
