@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"net/http"
+	"slices"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -62,6 +63,20 @@ var _ = Describe("Syncing", Ordered, ContinueOnFailure, func() {
 		Expect(e.WritesSince(start)).To(ConsistOf("patch ippools/pods"))
 		Expect(len(e.RequestsSince(start))).To(BeNumerically("<=", 13))
 		Expect(e.PodNames("calico-node")).To(Equal(pods))
+	})
+
+	It("adds a policy with a dry run and a write", func() {
+		start := e.AwaitIdle()
+		e.Push(map[string]string{
+			harness.Path + "/kustomization.yaml": "resources: [set.yaml]",
+			harness.Path + "/set.yaml":           "{apiVersion: projectcalico.org/v3, kind: GlobalNetworkSet, metadata: {name: new}, spec: {nets: [192.0.2.0/24]}}",
+		})
+		e.AwaitReady()
+		e.AwaitIdle()
+		its := slices.DeleteFunc(e.RequestsSince(start), func(r testbed.Request) bool { return r.Name != "new" })
+		Expect(its).To(HaveExactElements(Satisfy(dryRun), And(HaveField("Verb", "patch"), Not(Satisfy(dryRun)))))
+		e.Push(nil, harness.Path+"/kustomization.yaml", harness.Path+"/set.yaml")
+		e.AwaitReady()
 	})
 
 	It("writes only status for commits that concern another cluster", func() {

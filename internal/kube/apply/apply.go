@@ -60,6 +60,8 @@ type Checked struct {
 type Options struct {
 	// Adopt has the write take over the fields of the previous installer.
 	Adopt bool
+	// SeemsNew saves the read of an object that the dry run shows not to exist.
+	SeemsNew bool
 	// Mutated names the fields that admission is known to have changed.
 	Mutated []string
 	// Tolerated says which additions to a policy stay.
@@ -97,6 +99,16 @@ func (a *Applier) Check(ctx context.Context, object manifest.Object, options Opt
 }
 
 func (a *Applier) check(ctx context.Context, object manifest.Object, options Options) (*Checked, error) {
+	dryRun := func() (*unstructured.Unstructured, error) { return a.dryRun(ctx, object) }
+	if options.SeemsNew {
+		switch merged, err := dryRun(); {
+		case err != nil:
+			// Asking again could double the wait for a webhook that hangs.
+			dryRun = func() (*unstructured.Unstructured, error) { return merged, err }
+		case merged.GetResourceVersion() == "":
+			return &Checked{Object: object}, nil
+		}
+	}
 	live, err := a.Get(ctx, object.ID, object.Version)
 	if err != nil {
 		return nil, err
@@ -106,7 +118,7 @@ func (a *Applier) check(ctx context.Context, object manifest.Object, options Opt
 			return newChecked(object, live), err
 		}
 	}
-	merged, err := a.dryRun(ctx, object)
+	merged, err := dryRun()
 	switch {
 	case live == nil:
 		return &Checked{Object: object}, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/kube/preflight"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
 )
 
@@ -47,7 +48,11 @@ func (e *Enforcer) startDryRun(dryRun *rollout.DryRun) {
 	}
 	ctx, stop := context.WithCancel(e.runner.ctx)
 	e.dryRun = &dryRunJob{key: dryRun.Key, startedAt: time.Now(), stop: stop}
-	go e.runDryRun(ctx, e.dryRun, *dryRun)
+	seemNew := map[manifest.ID]bool{}
+	for _, w := range dryRun.Writes {
+		seemNew[w.ID] = e.seemsNew(w)
+	}
+	go e.runDryRun(ctx, e.dryRun, *dryRun, seemNew)
 }
 
 func (e *Enforcer) dropDryRun() {
@@ -57,9 +62,9 @@ func (e *Enforcer) dropDryRun() {
 	}
 }
 
-func (e *Enforcer) runDryRun(ctx context.Context, j *dryRunJob, dryRun rollout.DryRun) {
+func (e *Enforcer) runDryRun(ctx context.Context, j *dryRunJob, dryRun rollout.DryRun, seemNew map[manifest.ID]bool) {
 	for retry := (backoff{}); ; {
-		answer := preflight.DryRun(ctx, e.applier, dryRun)
+		answer := preflight.DryRun(ctx, e.applier, dryRun, seemNew)
 		if ctx.Err() != nil {
 			return
 		}

@@ -88,13 +88,23 @@ func (e *Enforcer) isUntouched(o manifest.Object) bool {
 
 func (e *Enforcer) startWrite(w rollout.Write, before backoff) {
 	x := exchange{object: w.Object, servedBy: e.servedBy[w.GVK().GroupKind()], checked: e.takePrechecked(w.Object)}
+	options := apply.Options{Adopt: w.Adopt, SeemsNew: x.checked == nil && before.failures == 0 && e.seemsNew(w)}
 	e.runner.add(&job{id: w.ID, action: write, hash: w.Hash, urgency: before.or(bulk), run: func(ctx context.Context, mayWrite func() bool) func() {
-		x := e.send(ctx, x, apply.Options{Adopt: w.Adopt}, func(c *apply.Checked) bool { return c.Changes() && mayWrite() })
+		x := e.send(ctx, x, options, func(c *apply.Checked) bool { return c.Changes() && mayWrite() })
 		return func() {
 			err := e.noteWrite(w, x)
 			e.writes[w.ID] = &attempt{Result: rollout.Result{Hash: w.Hash, Outcome: outcomeOf(err), Err: err}, backoff: before.after(err)}
 		}
 	}})
+}
+
+// seemsNew is true of an object that is not ours yet, and that no watch has seen.
+func (e *Enforcer) seemsNew(w rollout.Write) bool {
+	if !w.Adopt {
+		return false
+	}
+	exists, _, _ := e.view.Changed(w.ID, w.Version, cluster.ObservedVersion{}) // a kind that cannot be watched has no objects yet
+	return !exists
 }
 
 // takePrechecked returns the object's dry run from before the rollout, if nothing has changed the object since.

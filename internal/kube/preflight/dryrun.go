@@ -40,8 +40,9 @@ type Answer struct {
 }
 
 // DryRun asks the API server about every object that a rollout would write. It is safe for concurrent use.
-func DryRun(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun) Answer {
-	checked, errs := checkAll(ctx, applier, dryRun)
+// The objects in seemNew are read only if their dry run shows that they exist.
+func DryRun(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun, seemNew map[manifest.ID]bool) Answer {
+	checked, errs := checkAll(ctx, applier, dryRun, seemNew)
 	return answerOf(dryRun, checked, errs)
 }
 
@@ -77,12 +78,12 @@ func answerOf(dryRun rollout.DryRun, checked []*apply.Checked, errs []error) Ans
 
 // StillRefused asks again about the one object, which shows whether asking about them all is worth it.
 func StillRefused(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun, refused rollout.Write) bool {
-	_, err := check(ctx, applier, refused, dryRun.Target)
+	_, err := check(ctx, applier, refused, false, dryRun.Target)
 	return err != nil && !waitsForNamespace(refused.Object, err)
 }
 
 // checkAll stops at an error that the remaining objects would only repeat, perhaps after half a minute each.
-func checkAll(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun) ([]*apply.Checked, []error) {
+func checkAll(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun, seemNew map[manifest.ID]bool) ([]*apply.Checked, []error) {
 	checked, errs := make([]*apply.Checked, len(dryRun.Writes)), make([]error, len(dryRun.Writes))
 	var stopped atomic.Bool
 	var group errgroup.Group
@@ -92,7 +93,7 @@ func checkAll(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun
 			if stopped.Load() {
 				return nil
 			}
-			checked[n], errs[n] = check(ctx, applier, write, dryRun.Target)
+			checked[n], errs[n] = check(ctx, applier, write, seemNew[write.ID], dryRun.Target)
 			_, refused := errors.AsType[rollout.Refusal](explain(errs[n]))
 			if errs[n] != nil && (!refused || apply.WebhookDown(errs[n])) {
 				stopped.Store(true)
@@ -104,8 +105,8 @@ func checkAll(ctx context.Context, applier *apply.Applier, dryRun rollout.DryRun
 	return checked, errs
 }
 
-func check(ctx context.Context, applier *apply.Applier, write rollout.Write, target manifest.Set) (*apply.Checked, error) {
-	checked, err := applier.Check(ctx, write.Object, apply.Options{Adopt: write.Adopt})
+func check(ctx context.Context, applier *apply.Applier, write rollout.Write, seemsNew bool, target manifest.Set) (*apply.Checked, error) {
+	checked, err := applier.Check(ctx, write.Object, apply.Options{Adopt: write.Adopt, SeemsNew: seemsNew})
 	if err != nil {
 		return nil, err
 	}

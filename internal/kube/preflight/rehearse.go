@@ -29,7 +29,7 @@ func (l *LiveCluster) Rehearse(ctx context.Context, p plan.Plan) (refusals []str
 		stages = []plan.Stage{{Objects: l.Input.New}}
 	}
 	dryRun := rollout.Machine{Provider: rollout.Calico{}}.DryRunFor(l.stored, stages)
-	checked, errs := checkAll(ctx, l.applier, dryRun)
+	checked, errs := checkAll(ctx, l.applier, dryRun, nil)
 	var untried []string
 	for n, err := range errs {
 		if lacksRight(err) || escalates(err) {
