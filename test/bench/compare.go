@@ -9,9 +9,9 @@ import (
 
 const (
 	comparedNodes = 3
-	// A p99 needs many samples, and a repair that needs no trigger is quick enough to take them.
-	editsPerSample          = 15
-	triggeredEditsPerSample = 2
+	// A p99 needs many samples, and only our repairs are quick enough to take them.
+	editsPerSample     = 15
+	peerEditsPerSample = 2
 )
 
 // goal is a line of the comparison. Its zero limits are no limits.
@@ -25,22 +25,29 @@ type goal struct {
 	atMost *float64
 }
 
-var goals = []goal{
-	{figure: figure{poolField, elapsed}, faster: 10},
-	{figure: figure{poolField, requests}, atMost: new(12.0)},
-	{figure: figure{poolField, cpuTime}},
-	{figure: figure{noChange, elapsed}, faster: 20},
-	{figure: figure{noChange, requests}, atMost: new(2.0)},
-	{figure: figure{otherCluster, elapsed}, faster: 20},
-	{figure: figure{otherCluster, requests}, atMost: new(2.0)},
-	{figure: figure{idling, requests}, atMost: new(0.0)},
-	{figure: figure{handEdit, elapsed}},
-	{figure: figure{handEdit, elapsed}, p99: true, faster: 10},
-	{figure: figure{handEdit, requests}},
-	{figure: figure{firstInstall, elapsed}, faster: 1},
-	{figure: figure{firstInstall, requests}},
-	{figure: figure{idling, resident}, atMost: new(80.0)},
-	{figure: figure{wholeTurn, resident}},
+// goalsAgainst holds the ratios to one of the other sides.
+func goalsAgainst(peer side) []goal {
+	pool, unchanged, edit, editP99, install := 30.0, 20.0, 0.0, 10.0, 2.0
+	if _, isArgo := peer.(argoCD); isArgo {
+		pool, unchanged, edit, editP99, install = 15, 0, 20, 0, 0
+	}
+	return []goal{
+		{figure: figure{poolField, elapsed}, faster: pool},
+		{figure: figure{poolField, requests}, atMost: new(5.0)},
+		{figure: figure{poolField, cpuTime}},
+		{figure: figure{noChange, elapsed}, faster: unchanged},
+		{figure: figure{noChange, requests}, atMost: new(2.0)},
+		{figure: figure{otherCluster, elapsed}, faster: unchanged},
+		{figure: figure{otherCluster, requests}, atMost: new(2.0)},
+		{figure: figure{idling, requests}, atMost: new(0.0)},
+		{figure: figure{handEdit, elapsed}, faster: edit},
+		{figure: figure{handEdit, elapsed}, p99: true, faster: editP99},
+		{figure: figure{handEdit, requests}, atMost: new(3.0)},
+		{figure: figure{firstInstall, elapsed}, faster: install},
+		{figure: figure{firstInstall, requests}},
+		{figure: figure{idling, resident}, atMost: new(80.0)},
+		{figure: figure{wholeTurn, resident}},
+	}
 }
 
 // compare runs the chosen rows, and prints their tables.
@@ -53,6 +60,7 @@ func (r *rig) compare(ctx context.Context) error {
 	}
 	commands := map[string]func(context.Context) error{
 		"render": r.compareRender, "plan": r.comparePlan, "rule": r.compareRuleChange, "shared": r.compareSharedPolicy,
+		"large": r.measureLargeRepository, "policies": r.measureNewPolicies, "kustomize": r.measureFullBuilds, "relabel": r.measureRelabelling,
 	}
 	for _, row := range allRows {
 		if measure := commands[row]; measure != nil && r.wants(row) {
@@ -65,11 +73,18 @@ func (r *rig) compare(ctx context.Context) error {
 }
 
 func (r *rig) compareControllers(ctx context.Context) error {
-	sides := []side{ours{r}}
+	var peers []side
 	if r.fluxDir != "" {
-		sides = append(sides, flux{r})
+		peers = append(peers, flux{rig: r}, flux{rig: r, crdsApart: true})
 	}
-	found := map[side]results{ours{r}: {}, flux{r}: {}}
+	if r.argoDir != "" {
+		peers = append(peers, argoCD{r})
+	}
+	us := ours{rig: r}
+	sides, found := append([]side{us}, peers...), map[side]results{}
+	for _, s := range sides {
+		found[s] = results{}
+	}
 	for round := 1; round <= r.rounds; round++ {
 		for _, s := range sides {
 			label := fmt.Sprintf("Round %d of %d, %s", round, r.rounds, s)
@@ -77,16 +92,21 @@ func (r *rig) compareControllers(ctx context.Context) error {
 				return err
 			}
 		}
-		// Neither side always has the warmer control plane.
+		// No side always has the warmer control plane.
 		slices.Reverse(sides)
 	}
-	r.print(comparison(goals, found[ours{r}], "Flux", found[flux{r}]).String())
+	for _, peer := range peers {
+		r.print(comparison(goalsAgainst(peer), found[us], peer.String(), found[peer]).String())
+	}
+	if len(peers) == 0 {
+		r.print(ownFigures(goalsAgainst(nil), found[us]).String())
+	}
 	return nil
 }
 
 func (t *turn) playRows(ctx context.Context) error {
-	edits := t.samples * triggeredEditsPerSample
-	if t.side.watchesObjects() {
+	edits := t.samples * peerEditsPerSample
+	if _, isOurs := t.side.(ours); isOurs {
 		edits = t.samples * editsPerSample
 	}
 	for _, row := range []struct {
@@ -114,6 +134,15 @@ func comparison(goals []goal, ours results, other string, theirs results) table 
 		if len(ours[g.figure]) > 0 {
 			t = append(t, g.row(ours[g.figure], theirs[g.figure]))
 		}
+	}
+	return t
+}
+
+// ownFigures is a comparison without the columns of another side.
+func ownFigures(goals []goal, ours results) table {
+	t := comparison(goals, ours, "", nil)
+	for i, row := range t {
+		t[i] = []string{row[0], row[1], row[len(row)-1]}
 	}
 	return t
 }

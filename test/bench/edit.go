@@ -67,12 +67,16 @@ func (t *turn) editOne(ctx context.Context, object *unstructured.Unstructured) e
 	intact := func(u *unstructured.Unstructured) bool {
 		return reflect.DeepEqual(lookup(u, e.pointer), lookup(object, e.pointer))
 	}
+	head, err := t.repo.Git("rev-parse", "HEAD")
+	if err != nil {
+		return err
+	}
 	return t.watching(ctx, func(o ...*observer) error {
-		var token string
+		var isHandled condition
 		return t.measure(ctx, handEdit, func() error {
 			err := t.client.Patch(ctx, object.DeepCopy(), patch, client.FieldOwner("kubectl-edit"))
 			if err == nil && !t.side.watchesObjects() {
-				token, err = t.trigger(ctx, t.applier())
+				isHandled, err = t.trigger(ctx, t.applier())
 			}
 			if err == nil {
 				err = o[0].until(ctx, func(u *unstructured.Unstructured) bool { return !intact(u) })
@@ -82,10 +86,10 @@ func (t *turn) editOne(ctx context.Context, object *unstructured.Unstructured) e
 			}
 			return o[0].until(ctx, intact)
 		}, func() error {
-			if token == "" {
-				return nil
+			if isHandled == nil {
+				return t.settle(ctx, head)
 			}
-			return o[1].until(ctx, handled(token))
+			return o[1].until(ctx, isHandled)
 		})
 	}, object, t.applier())
 }

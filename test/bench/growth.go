@@ -21,6 +21,7 @@ var growthFigures = []figure{
 	{idling, requests}, {idling, resident}, {wholeTurn, resident},
 	{renderFleet, elapsed}, {planOne, elapsed}, {planOne, cpuTime},
 	{planRule, elapsed}, {planRule, cpuTime}, {planShared, elapsed}, {planShared, cpuTime},
+	{renderOne, cpuTime}, {planLabels, elapsed}, {planSelectors, elapsed},
 }
 
 // grow measures our side at two sizes, ten times apart.
@@ -44,7 +45,7 @@ func (r *rig) grow(ctx context.Context, name string) error {
 		case "history":
 			world.commits, labels[i] = size*commitsPerSize, fmt.Sprintf("%d commits", size*commitsPerSize)
 		}
-		err := r.takeTurn(ctx, labels[i], ours{r}, world, plain[i], func(t *turn) error {
+		err := r.takeTurn(ctx, labels[i], ours{rig: r}, world, plain[i], func(t *turn) error {
 			if name == "nodes" {
 				return t.playWithPods(ctx, size, draining[i])
 			}

@@ -1,4 +1,4 @@
-// Command bench measures calico-gitops, and Flux beside it, on a local control
+// Command bench measures calico-gitops, and Flux and Argo CD beside it, on a local control
 // plane. It prints Markdown tables; docs/performance.md describes the method.
 package main
 
@@ -18,7 +18,7 @@ import (
 
 var (
 	controllerRows = []string{"install", "pool", "unchanged", "edit", "memory"}
-	allRows        = slices.Concat(controllerRows, []string{"render", "plan", "rule", "shared"})
+	allRows        = slices.Concat(controllerRows, []string{"render", "plan", "rule", "shared", "large", "policies", "kustomize", "relabel"})
 	allGrowth      = []string{"nodes", "policies", "clusters", "history", "polling"}
 )
 

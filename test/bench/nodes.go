@@ -108,7 +108,7 @@ func (t *turn) drain(ctx context.Context, nodes int) error {
 			_ = runtime.DefaultUnstructuredConverter.FromUnstructured(u.Object, &sync) // what does not fit lists no users
 			for _, pool := range sync.Status.Pools {
 				if len(pool.Users) > 0 && pool.Addresses == int64(nodes*podsPerNode) {
-					return applied(hash)(u)
+					return t.side.hasApplied(hash)(u)
 				}
 			}
 			return false

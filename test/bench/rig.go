@@ -25,8 +25,8 @@ type rig struct {
 	binary  string
 	// crds holds Calico's own CRDs as a repository's files. It is empty without CALICO_UPSTREAM_DATA.
 	crds files
-	// fluxDir is empty if only our side runs.
-	fluxDir string
+	// fluxDir and argoDir are empty for a side that does not run.
+	fluxDir, argoDir string
 
 	dir     string
 	git     *gitserver.Server
@@ -47,10 +47,11 @@ func newRig(o options) (*rig, error) {
 			r.crds[crdsFile(version)] = string(text)
 		}
 	}
-	if dir := os.Getenv("FLUX_BIN_DIR"); dir != "" {
-		if r.fluxDir, err = checkFluxDir(dir); err != nil {
-			return nil, fmt.Errorf("FLUX_BIN_DIR: %w", err)
-		}
+	if r.fluxDir, err = peerDir("FLUX_BIN_DIR", fluxFiles); err != nil {
+		return nil, err
+	}
+	if r.argoDir, err = peerDir("ARGOCD_BIN_DIR", argoFiles); err != nil {
+		return nil, err
 	}
 	r.progress("Building calico-gitops")
 	if r.binary, err = testbed.Binary(); err != nil {
@@ -78,7 +79,10 @@ func (r *rig) describe() string {
 		text += "CALICO_UPSTREAM_DATA is unset, so the CRDs are the small open ones, and every figure is lower than with Calico's own.\n"
 	}
 	if r.fluxDir == "" {
-		text += "FLUX_BIN_DIR is unset, so only calico-gitops runs.\n"
+		text += "FLUX_BIN_DIR is unset, so Flux does not run.\n"
+	}
+	if r.argoDir == "" {
+		text += "ARGOCD_BIN_DIR is unset, so Argo CD does not run.\n"
 	}
 	return text
 }

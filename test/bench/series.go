@@ -61,17 +61,21 @@ func (f figure) String() string { return string(f.work) + ", " + string(f.unit) 
 type work string
 
 const (
-	firstInstall work = "First install"
-	poolField    work = "One pool field"
-	noChange     work = "Sync with no change"
-	otherCluster work = "Commit for another cluster"
-	handEdit     work = "Hand edit"
-	idling       work = "Idle"
-	wholeTurn    work = "Peak"
-	renderFleet  work = "Render the fleet"
-	planOne      work = "Plan for one cluster"
-	planRule     work = "Plan a one-rule change"
-	planShared   work = "Plan a shared policy"
+	firstInstall  work = "First install"
+	poolField     work = "One pool field"
+	noChange      work = "Sync with no change"
+	otherCluster  work = "Commit for another cluster"
+	handEdit      work = "Hand edit"
+	idling        work = "Idle"
+	wholeTurn     work = "Peak"
+	renderFleet   work = "Render the fleet"
+	planOne       work = "Plan for one cluster"
+	planRule      work = "Plan a one-rule change"
+	planShared    work = "Plan a shared policy"
+	addPolicies   work = "500 new policies"
+	renderOne     work = "Render one cluster"
+	planLabels    work = "Plan a new label on every policy"
+	planSelectors work = "Plan a new selector in every policy"
 )
 
 type unit string
@@ -80,6 +84,7 @@ const (
 	elapsed  unit = "ms"
 	cpuTime  unit = "CPU ms"
 	requests unit = "requests"
+	gitBytes unit = "bytes from Git"
 	resident unit = "MiB"
 )
 

@@ -23,8 +23,8 @@ type side interface {
 	fmt.Stringer
 	// user is its name in the audit log.
 	user() string
-	// commands installs it, and returns the programs to run. They may write below dir.
-	commands(ctx context.Context, dir string) ([]*exec.Cmd, error)
+	// programs installs it, and returns those to run. They may write below dir.
+	programs(ctx context.Context, dir string) ([]program, error)
 	// files returns what its users would commit for a cluster.
 	files(dir string, s settings) (files, error)
 	// resources returns what makes it follow ownDir of a repository. The first reads Git, and the last applies.
@@ -33,19 +33,37 @@ type side interface {
 	pollEvery(interval time.Duration) string
 	// watchesObjects reports whether it finds a hand edit without being asked to look.
 	watchesObjects() bool
+	// hasApplied is for a resource that applies.
+	hasApplied(hash string) condition
+	// request returns a merge patch that asks a resource for a sync, and what shows that it is done.
+	request(token string) (patch string, isHandled condition)
 }
 
+// program is running once its log holds the text ready.
+type program struct {
+	name  string
+	cmd   *exec.Cmd
+	ready string
+}
+
+// controllerReady is what controller-runtime logs.
+const controllerReady = "Starting workers"
+
 // ours is calico-gitops, with the rights of config/default.
-type ours struct{ *rig }
+type ours struct {
+	*rig
+	fluxConventions
+}
 
 func (ours) String() string       { return "calico-gitops" }
 func (ours) user() string         { return testbed.ControllerUser }
 func (ours) watchesObjects() bool { return true }
 
-func (o ours) commands(ctx context.Context, dir string) ([]*exec.Cmd, error) {
+func (o ours) programs(ctx context.Context, dir string) ([]program, error) {
 	kubeconfig, err := o.cluster.InstallController(ctx)
-	return []*exec.Cmd{exec.Command(o.binary, "controller", "--kubeconfig="+kubeconfig, "--leader-elect", "--work-dir="+dir,
-		"--metrics-bind-address="+anyPort, "--health-probe-bind-address="+anyPort)}, err
+	cmd := exec.Command(o.binary, "controller", "--kubeconfig="+kubeconfig, "--leader-elect", "--work-dir="+dir,
+		"--metrics-bind-address="+anyPort, "--health-probe-bind-address="+anyPort)
+	return []program{{o.String(), cmd, controllerReady}}, err
 }
 
 func (o ours) files(dir string, s settings) (files, error) {
@@ -69,14 +87,14 @@ func resource(apiVersion, kind, namespace string, spec map[string]any) *unstruct
 }
 
 // launch starts a controller, with its log in dir, and waits until it works.
-func launch(ctx context.Context, cmd *exec.Cmd, dir string) (*testbed.Process, error) {
-	name := filepath.Base(cmd.Path)
+func launch(ctx context.Context, p program, dir string) (*testbed.Process, error) {
+	name, cmd := p.name, p.cmd
 	log, err := os.Create(filepath.Join(dir, name+".log"))
 	if err != nil {
 		return nil, err
 	}
 	defer log.Close()
-	// Both sides' Deployments set this memory limit. Nothing of the caller's environment gets in.
+	// Our Deployment and Flux's set this memory limit. Nothing of the caller's environment gets in.
 	cmd.Env = append(cmd.Env, "HOME="+dir, "TMPDIR="+dir, "GOMEMLIMIT=1GiB")
 	cmd.Stdout, cmd.Stderr = log, log
 	process, err := testbed.StartProcess(cmd)
@@ -87,7 +105,7 @@ func launch(ctx context.Context, cmd *exec.Cmd, dir string) (*testbed.Process, e
 	defer cancel()
 	for {
 		text, err := os.ReadFile(log.Name())
-		if bytes.Contains(text, []byte("Starting workers")) {
+		if bytes.Contains(text, []byte(p.ready)) {
 			return process, nil
 		}
 		select {

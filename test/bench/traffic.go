@@ -113,13 +113,21 @@ func (r *rig) changedRepo(before, after files) (*gitserver.Repo, error) {
 	return repo, err
 }
 
-// timePlan returns work that plans a repository's last commit, which must be held and show want.
-func (r *rig) timePlan(binary string, repo *gitserver.Repo, want string, w work, into results) func(context.Context) error {
+// planResult is what a plan must end with, and show.
+type planResult struct {
+	exitCode int
+	text     string
+}
+
+func held(text string) planResult { return planResult{heldExitCode, text} }
+
+// timePlan returns work that plans a repository's last commit.
+func (r *rig) timePlan(binary string, repo *gitserver.Repo, want planResult, w work, into results) func(context.Context) error {
 	return func(ctx context.Context) error {
 		r.progress("Planning")
-		took, err := command{dir: repo.Dir, args: []string{binary, "plan", "--base", "HEAD~1"}, exitCode: heldExitCode}.run(ctx)
-		if err == nil && !strings.Contains(took.stdout, want) {
-			err = fmt.Errorf("the plan lacks %q:\n%.2000s", want, took.stdout)
+		took, err := command{dir: repo.Dir, args: []string{binary, "plan", "--base", "HEAD~1"}, exitCode: want.exitCode}.run(ctx)
+		if err == nil && !strings.Contains(took.stdout, want.text) {
+			err = fmt.Errorf("the plan lacks %q:\n%.2000s", want.text, took.stdout)
 		}
 		into.addUsage(w, took)
 		return err
@@ -134,7 +142,7 @@ func (r *rig) compareRuleChange(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		runs = append(runs, r.timePlan(r.binary, repo, "Deployment/team-0/app-0", planRule, measured[i]))
+		runs = append(runs, r.timePlan(r.binary, repo, held("Deployment/team-0/app-0"), planRule, measured[i]))
 	}
 	if err := repeat(ctx, flowRuns, runs...); err != nil {
 		return err
@@ -158,7 +166,7 @@ func (r *rig) compareSharedPolicy(ctx context.Context) error {
 	}
 	before, now := results{}, results{}
 	err = repeat(ctx, flowRuns,
-		r.timePlan(r.binary, repo, "9090/TCP", planShared, now), r.timePlan(r.released, repo, "default.scrape", planShared, before))
+		r.timePlan(r.binary, repo, held("9090/TCP"), planShared, now), r.timePlan(r.released, repo, held("default.scrape"), planShared, before))
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
@@ -26,6 +25,7 @@ type scenario struct {
 	policies int
 	// clusters and commits are added to the repository, beside what the turn needs.
 	clusters, commits int
+	unrelated         files
 }
 
 // turn is one side running one cluster, from its first install on.
@@ -79,7 +79,7 @@ func (t *turn) prepare(ctx context.Context, world scenario) error {
 	if err := errors.Join(err, os.Mkdir(t.dir, 0o700), t.emptyCluster(ctx)); err != nil {
 		return err
 	}
-	if t.repo, err = t.newRepo(merge(own, t.members(world.clusters)), world.commits); err != nil {
+	if t.repo, err = t.newRepo(merge(own, t.members(world.clusters), world.unrelated), world.commits); err != nil {
 		return err
 	}
 	t.resources = t.side.resources(t.repo.URL)
@@ -89,12 +89,12 @@ func (t *turn) prepare(ctx context.Context, world scenario) error {
 	if err := t.addNodes(ctx, world.nodes); err != nil {
 		return err
 	}
-	commands, err := t.side.commands(ctx, t.dir)
+	programs, err := t.side.programs(ctx, t.dir)
 	if err != nil {
 		return err
 	}
-	for _, cmd := range commands {
-		process, err := launch(ctx, cmd, t.dir)
+	for _, p := range programs {
+		process, err := launch(ctx, p, t.dir)
 		if err != nil {
 			return err
 		}
@@ -114,7 +114,7 @@ func (t *turn) logs() (text string) {
 // measure times timed. Requests and CPU time are counted on, through finish and the aftermath.
 func (t *turn) measure(ctx context.Context, w work, timed, finish func() error) error {
 	t.progress("%s: %s %d", t.label, w, len(t.results[figure{w, elapsed}])+1)
-	cpu, start := t.processes.cpu(), time.Now()
+	cpu, sent, start := t.processes.cpu(), t.git.BytesSent(), time.Now()
 	err := timed()
 	took := time.Since(start)
 	if err == nil && finish != nil {
@@ -128,6 +128,7 @@ func (t *turn) measure(ctx context.Context, w work, timed, finish func() error) 
 	}
 	t.windows = append(t.windows, window{work: w, from: start, to: time.Now(), results: t.results})
 	t.results.add(w, elapsed, milliseconds(took))
+	t.results.add(w, gitBytes, float64(t.git.BytesSent()-sent))
 	t.results.add(w, cpuTime, milliseconds(t.processes.cpu()-cpu))
 	return nil
 }
@@ -161,10 +162,10 @@ func (t *turn) commit(dir string, s settings) (hash string, err error) {
 	return t.repo.Commit("Change "+dir, content)
 }
 
-// trigger asks for a sync, in the way that both sides share.
-func (t *turn) trigger(ctx context.Context, resource *unstructured.Unstructured) (token string, err error) {
-	token = time.Now().Format(time.RFC3339Nano)
-	return token, t.patch(ctx, resource, fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.RequestedAtAnnotation, token))
+// trigger asks a resource for a sync, and returns what shows that it is done.
+func (t *turn) trigger(ctx context.Context, resource *unstructured.Unstructured) (condition, error) {
+	patch, isHandled := t.side.request(time.Now().Format(time.RFC3339Nano))
+	return isHandled, t.patch(ctx, resource, patch)
 }
 
 func (t *turn) patch(ctx context.Context, resource *unstructured.Unstructured, patch string) error {
@@ -174,6 +175,16 @@ func (t *turn) patch(ctx context.Context, resource *unstructured.Unstructured, p
 // source is the resource that reads Git, and applier the one that applies.
 func (t *turn) source() *unstructured.Unstructured  { return t.resources[0] }
 func (t *turn) applier() *unstructured.Unstructured { return t.resources[len(t.resources)-1] }
+
+// settle waits until every resource that applies is done with a commit.
+func (t *turn) settle(ctx context.Context, hash string) error {
+	return t.watching(ctx, func(observers ...*observer) (err error) {
+		for _, o := range observers {
+			err = errors.Join(err, o.until(ctx, t.side.hasApplied(hash)))
+		}
+		return err
+	}, t.resources[min(1, len(t.resources)-1):]...)
+}
 
 // watching runs f with an observer of each object.
 func (t *turn) watching(ctx context.Context, f func(...*observer) error, objects ...*unstructured.Unstructured) error {

@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 )
 
 // patience bounds every wait.
@@ -41,8 +43,10 @@ func (t *turn) observe(ctx context.Context, object *unstructured.Unstructured) (
 	return o, err
 }
 
+type condition func(*unstructured.Unstructured) bool
+
 // until returns once the object is as done wants it.
-func (o *observer) until(ctx context.Context, done func(*unstructured.Unstructured) bool) error {
+func (o *observer) until(ctx context.Context, done condition) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !done(o.last) {
@@ -83,14 +87,18 @@ func readyCondition(u *unstructured.Unstructured) metav1.Condition {
 	return metav1.Condition{}
 }
 
-func applied(hash string) func(*unstructured.Unstructured) bool {
+// fluxConventions are those of Flux's resources, which a NetworkSync shares.
+type fluxConventions struct{}
+
+func (fluxConventions) hasApplied(hash string) condition {
 	return func(u *unstructured.Unstructured) bool {
 		return readyCondition(u).Status == metav1.ConditionTrue && strings.HasSuffix(statusOf(u).LastAppliedRevision, ":"+hash)
 	}
 }
 
-func handled(token string) func(*unstructured.Unstructured) bool {
-	return func(u *unstructured.Unstructured) bool {
+func (fluxConventions) request(token string) (string, condition) {
+	patch := fmt.Sprintf(`{"metadata":{"annotations":{%q:%q}}}`, v1alpha1.RequestedAtAnnotation, token)
+	return patch, func(u *unstructured.Unstructured) bool {
 		return readyCondition(u).Status == metav1.ConditionTrue && statusOf(u).LastHandledReconcileAt == token
 	}
 }

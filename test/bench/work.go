@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -26,10 +27,10 @@ func (t *turn) install(ctx context.Context) error {
 					return err
 				}
 			}
-			return o[0].until(ctx, applied(hash))
-		}, nil)
+			return o[0].until(ctx, t.side.hasApplied(hash))
+		}, func() error { return t.settle(ctx, hash) })
 	}, t.applier())
-	// Flux is Ready before the pods are, and their start must not slow what comes next.
+	// The others are Ready before the pods are, and their start must not slow what comes next.
 	return errors.Join(err, sleep(ctx, time.Second))
 }
 
@@ -49,11 +50,11 @@ func (t *turn) changePool(ctx context.Context) error {
 	return t.watching(ctx, func(o ...*observer) error {
 		return t.measure(ctx, poolField,
 			func() error { return t.triggerSource(ctx, o[0], changed) },
-			func() error { return o[1].until(ctx, applied(hash)) })
-	}, pool, t.applier())
+			func() error { return t.settle(ctx, hash) })
+	}, pool)
 }
 
-func (t *turn) triggerSource(ctx context.Context, o *observer, done func(*unstructured.Unstructured) bool) error {
+func (t *turn) triggerSource(ctx context.Context, o *observer, done condition) error {
 	if _, err := t.trigger(ctx, t.source()); err != nil {
 		return err
 	}
@@ -62,12 +63,13 @@ func (t *turn) triggerSource(ctx context.Context, o *observer, done func(*unstru
 
 // syncUnchanged times a look at Git and then at the cluster, as `flux reconcile --with-source` asks for.
 func (t *turn) syncUnchanged(ctx context.Context) error {
+	resources := slices.Compact([]*unstructured.Unstructured{t.source(), t.applier()})
 	return t.watching(ctx, func(o ...*observer) error {
 		return t.measure(ctx, noChange, func() error {
-			for i, resource := range t.resources {
-				token, err := t.trigger(ctx, resource)
+			for i, resource := range resources {
+				isHandled, err := t.trigger(ctx, resource)
 				if err == nil {
-					err = o[i].until(ctx, handled(token))
+					err = o[i].until(ctx, isHandled)
 				}
 				if err != nil {
 					return err
@@ -75,7 +77,7 @@ func (t *turn) syncUnchanged(ctx context.Context) error {
 			}
 			return nil
 		}, nil)
-	}, t.resources...)
+	}, resources...)
 }
 
 // changeOther times from the trigger until the side reports a commit that does not concern it.
@@ -85,8 +87,15 @@ func (t *turn) changeOther(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	return t.awaitApplied(ctx, otherCluster, hash)
+}
+
+// awaitApplied times from the trigger until the side reports a commit.
+func (t *turn) awaitApplied(ctx context.Context, w work, hash string) error {
 	return t.watching(ctx, func(o ...*observer) error {
-		return t.measure(ctx, otherCluster, func() error { return t.triggerSource(ctx, o[0], applied(hash)) }, nil)
+		return t.measure(ctx, w,
+			func() error { return t.triggerSource(ctx, o[0], t.side.hasApplied(hash)) },
+			func() error { return t.settle(ctx, hash) })
 	}, t.applier())
 }
 
