@@ -55,9 +55,9 @@ test-calico-guest: ## Run the specs for IPIP and WireGuard on Debian's kernel, u
 	hack/fetch-guest-kernel.sh "$(GUEST_KERNEL)"
 	CALICO_GUEST_KERNEL="$(GUEST_KERNEL)" $(MAKE) --no-print-directory test-calico LABELS='guest && $(or $(LABELS),!probed)'
 
-test-gardener: build ## Run the extension against Gardener's own code, which is a module apart
+test-gardener: build ## Run the extension against Gardener's own code (with CALICO_BIN_DIR, also on real nodes)
 	hack/install-tools.sh "$(TOOLS)" helm
-	$(WITH_BIN) go -C test/gardener test -vet=off -count 1 -v . -ginkgo.v
+	$(WITH_BIN) go -C test/gardener test -vet=off -count 1 -timeout 1h -v . -ginkgo.v -ginkgo.focus "$(FOCUS)"
 
 demo: build ## Walk through a sync on a local control plane (KEEP=1 leaves it running)
 	$(WITH_BIN) go run ./test/demo $(if $(KEEP),--keep) $(ARGS)

@@ -92,6 +92,8 @@ func (h healthCheck) check(ctx context.Context, network *api.Network, checksum s
 		setCondition(network, progressing, ready.Reason, ready.Message)
 	case ready.Reason == v1alpha1.ReasonApprovalRequired && sync.Spec.Source.URL == "" && sync.Status.Plan != nil:
 		setCondition(network, metav1.ConditionFalse, ready.Reason, howToApprove(sync.Status.Plan.Held))
+	case ready.Reason == v1alpha1.ReasonForbiddenChange && sync.Spec.Source.URL == "":
+		setCondition(network, metav1.ConditionFalse, ready.Reason, ready.Message+" (Calico's version is set in the Shoot's annotation "+versionAnnotation+".)")
 	default:
 		setCondition(network, metav1.ConditionFalse, ready.Reason, ready.Message)
 	}

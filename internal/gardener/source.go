@@ -31,6 +31,7 @@ import (
 const (
 	approvalsAnnotation = "calico-gitops.io/approvals"
 	rolloutAnnotation   = "calico-gitops.io/rollout"
+	versionAnnotation   = "calico-gitops.io/version"
 	gitAnnotation       = "calico-gitops.io/git-"
 )
 
@@ -93,12 +94,14 @@ func (s shoot) followShoot(w *contents, endpoint *v1alpha1.Endpoint) error {
 		metav1.TypeMeta `json:",inline"`
 		Spec            struct {
 			Extends   []string `json:"extends"`
+			Version   string   `json:"version,omitempty"`
 			Cluster   cluster  `json:"cluster,omitzero"`
 			Approvals []string `json:"approvals,omitempty"`
 		} `json:"spec"`
 	}
 	config.APIVersion, config.Kind = v1alpha1.GroupVersion.String(), "NetworkConfig"
 	config.Spec.Extends, config.Spec.Cluster.APIEndpoint, config.Spec.Approvals = []string{shootFile}, endpoint, s.approvals()
+	config.Spec.Version = strings.TrimSpace(s.Annotations[versionAnnotation])
 	configYAML, configErr := yaml.Marshal(config)
 	shootYAML, shootErr := yaml.Marshal(s.networkSettings())
 	if err := cmp.Or(configErr, shootErr); err != nil {
@@ -108,7 +111,7 @@ func (s shoot) followShoot(w *contents, endpoint *v1alpha1.Endpoint) error {
 	w.sync.Spec.Source = v1alpha1.Source{Files: files, Path: "."}
 	rendered, err := render.Cluster(repo.OfFiles(files), ".")
 	if err != nil {
-		return err
+		return blameAnnotations(err)
 	}
 	w.families = slices.DeleteFunc(slices.Clone(s.network.Spec.IPFamilies), func(family string) bool {
 		isOfFamily := func(pool v1alpha1.IPPool) bool {
@@ -117,6 +120,19 @@ func (s shoot) followShoot(w *contents, endpoint *v1alpha1.Endpoint) error {
 		return !slices.ContainsFunc(rendered.Settings.IPPools, isOfFamily)
 	})
 	return nil
+}
+
+// blameAnnotations names the place that the Shoot's owner can edit, for a problem in the file that is made from annotations.
+func blameAnnotations(err error) error {
+	problems := diag.From(err)
+	for i, problem := range problems {
+		for field, annotation := range map[string]string{"spec.version": versionAnnotation, "spec.approvals": approvalsAnnotation} {
+			if problem.File == netconfig.FileName && strings.HasPrefix(problem.Field, field) {
+				problems[i].Position, problems[i].Field = diag.Position{}, "the Shoot's annotation "+annotation
+			}
+		}
+	}
+	return problems
 }
 
 // networkSettings is the Shoot with only what decides its network, so that no other edit counts as a change.

@@ -133,7 +133,7 @@ var _ = It("probes pass under a default deny, open nothing in it, and leave when
 	Expect(g.Client.List(ctx, &running, client.MatchingLabels{"app.kubernetes.io/component": "pod"})).To(Succeed())
 	probe := must(g.Endpoints(&running.Items[0]))[:1]
 	Eventually(ctx, slices.Concat(streams(pods, probe), streams(probe, pods))).Should(allCut)
-	for from, to := range pairs(pods, probe) {
+	for from, to := range lab.Pairs(pods, probe) {
 		for _, port := range []string{"9442", "9443"} {
 			Expect(g.inPod("old-"+from.Node, "get", "http://"+to.IP.String()+":"+port)).Error().To(MatchError(MatchRegexp("(?i)timeout|deadline")))
 		}

@@ -51,7 +51,7 @@ func (s *site) measure(name string, pods []lab.Endpoint, apply func() (remark st
 // connections opens a TCP connection for each of the pairs.
 func (s *site) connections(sources, targets []lab.Endpoint) (all []*lab.Connection) {
 	GinkgoHelper()
-	for from, to := range pairs(sources, targets) {
+	for from, to := range lab.Pairs(sources, targets) {
 		connection, err := lab.Connect(s.ctx, from, to)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(func() { connection.Close() })

@@ -98,7 +98,7 @@ func (s *site) expectPolicyEnforced(pods []lab.Endpoint) {
 	sourcePort := uint16(20000)
 	reaches := func(from, to int) ([]bool, error) {
 		var packets []lab.Packet
-		for source, target := range pairs(on(from), on(to)) {
+		for source, target := range lab.Pairs(on(from), on(to)) {
 			sourcePort++
 			packets = append(packets, lab.Packet{From: source, To: target, Protocol: policy.UDP, SourcePort: sourcePort, Port: 7000})
 		}

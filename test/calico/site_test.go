@@ -4,7 +4,6 @@ package calico_test
 
 import (
 	"context"
-	"iter"
 	"net/http"
 	"os"
 	"slices"
@@ -162,23 +161,10 @@ func (s *site) startWorkloads(app string) []lab.Endpoint {
 	return slices.DeleteFunc(s.startPods(app), func(e lab.Endpoint) bool { return e.Node == s.reflector })
 }
 
-// pairs yields each source with every target of its family on another node.
-func pairs(sources, targets []lab.Endpoint) iter.Seq2[lab.Endpoint, lab.Endpoint] {
-	return func(yield func(from, to lab.Endpoint) bool) {
-		for _, from := range sources {
-			for _, to := range targets {
-				if from.Node != to.Node && from.IP.Is4() == to.IP.Is4() && !yield(from, to) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // streams starts a UDP stream for each of the pairs.
 func streams(sources, targets []lab.Endpoint) (all []*lab.Stream) {
 	GinkgoHelper()
-	for from, to := range pairs(sources, targets) {
+	for from, to := range lab.Pairs(sources, targets) {
 		stream, err := lab.StartStream(from, to)
 		Expect(err).NotTo(HaveOccurred())
 		all = append(all, stream)

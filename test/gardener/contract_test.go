@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/render"
 	"github.com/calico-gitops/calico-gitops/test/gitserver"
@@ -27,7 +28,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/test/testbed"
 )
 
-const approvals = "calico-gitops.io/approvals"
+const approvals, version = "calico-gitops.io/approvals", "calico-gitops.io/version"
 
 func cpu(amount string) string {
 	return `"autoScaling": {"mode": "static", "resources": {"node": {"cpu": "` + amount + `"}}}`
@@ -140,10 +141,12 @@ var _ = Describe("gardenlet's own client", func() {
 		Expect(s.await(v1alpha1.ReasonRolledBack)).To(ContainSubstring("CrashLoopBackOff"))
 	})
 
-	It("takes a shoot over from Gardener's extension once that is approved, and deletes no object", func() {
+	It("takes a shoot over from Gardener's extension once that is approved, keeps its version, and deletes no object", func() {
 		e := s.startControlPlane()
-		theirs := must(render.Cluster(netconfig.SingleFileTree([]byte(
-			"{apiVersion: extensions.gardener.cloud/v1alpha1, kind: Network, spec: {type: calico, podCIDR: 10.244.0.0/16}}")), ".")).Objects
+		theirs := must(render.Cluster(repo.OfFiles(map[string]string{
+			netconfig.FileName: "{apiVersion: calico-gitops.io/v1alpha1, kind: NetworkConfig, spec: {extends: [network.yaml], version: v3.32.1}}",
+			"network.yaml":     "{apiVersion: extensions.gardener.cloud/v1alpha1, kind: Network, spec: {type: calico, podCIDR: 10.244.0.0/16}}",
+		}), ".")).Objects
 		Expect(managedresources.CreateForShoot(ctx, seed, s.namespace, v1alpha1.GardenerCalicoResource, "calico", false, map[string][]byte{"config.yaml": theirs.YAML()})).To(Succeed())
 		Eventually(e.PodNames).WithArguments("calico-node").Should(HaveLen(2))
 		Eventually(e.Exists).WithArguments(harness.Felix).Should(BeTrue())
@@ -154,6 +157,11 @@ var _ = Describe("gardenlet's own client", func() {
 		before := uids()
 		s.reconcile()
 		startController(e)
+		Expect(s.await(v1alpha1.ReasonForbiddenChange)).To(ContainSubstring(version))
+		s.Annotations[version] = "newest"
+		Expect(s.tryReconcile()).To(MatchError(ContainSubstring("the Shoot's annotation " + version + `: "newest" is not a supported`)))
+		s.Annotations[version] = "v3.32.1"
+		s.reconcile()
 		Expect(s.await(v1alpha1.ReasonApprovalRequired)).To(ContainSubstring("adoption:unmanaged->managed"))
 		Expect(s.managedResources()).To(ContainElement(v1alpha1.GardenerCalicoResource))
 		s.approveAsTold()

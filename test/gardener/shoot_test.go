@@ -114,13 +114,18 @@ func (s *shoot) await(reason string) (message string) {
 	return s.health().Message
 }
 
-// startControlPlane gives the shoot two nodes, and Gardener's own resource manager and token requestor.
+// startControlPlane gives the shoot two simulated nodes.
 func (s *shoot) startControlPlane() *harness.Env {
 	Expect(shootCluster.Reset(ctx)).To(Succeed())
 	e := &harness.Env{Ctx: ctx, Cluster: shootCluster}
 	e.AddNode(testbed.Node{Name: "node-1", PodCIDR: "10.244.1.0/24"})
 	e.AddNode(testbed.Node{Name: "node-2", PodCIDR: "10.244.2.0/24"})
+	s.startResourceManager(shootCluster, 10*time.Second)
+	return e
+}
 
+// startResourceManager runs Gardener's own, and its token requestor.
+func (s *shoot) startResourceManager(shootCluster *testbed.Cluster, syncPeriod time.Duration) {
 	mgr := must(manager.New(seedCluster.Config, manager.Options{
 		Scheme: kubernetes.SeedScheme, Metrics: metricsserver.Options{BindAddress: "0"},
 		Cache: cache.Options{DefaultNamespaces: map[string]cache.Config{s.namespace: {}}}, Controller: config.Controller{SkipNameValidation: new(true)},
@@ -133,7 +138,7 @@ func (s *shoot) startControlPlane() *harness.Env {
 	live := must(client.New(targetConfig, client.Options{Scheme: kubernetes.ShootScheme}))
 	Expect((&managedresource.Reconciler{
 		TargetClient: live, ClassFilter: resourcemanagerpredicate.NewClassFilter(""), RequeueAfterOnDeletionPending: new(200 * time.Millisecond),
-		Config: resourcemanagerconfig.ManagedResourceControllerConfig{ManagedByLabelValue: new("gardener"), SyncPeriod: &metav1.Duration{Duration: 10 * time.Second}},
+		Config: resourcemanagerconfig.ManagedResourceControllerConfig{ManagedByLabelValue: new("gardener"), SyncPeriod: &metav1.Duration{Duration: syncPeriod}},
 	}).AddToManager(mgr, mgr, target)).To(Succeed())
 	Expect((&tokenrequestor.Reconciler{TargetClient: live, Classes: []string{"shoot"}}).AddToManager(mgr, mgr, target)).To(Succeed())
 	running, stop := context.WithCancel(ctx)
@@ -143,7 +148,6 @@ func (s *shoot) startControlPlane() *harness.Env {
 		stop()
 		Expect(<-stopped).To(Succeed())
 	})
-	return e
 }
 
 var controllerDeployment = harness.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: harness.Namespace, Name: "calico-gitops"}

@@ -4,6 +4,7 @@ package lab
 
 import (
 	"fmt"
+	"iter"
 	"net"
 	"net/netip"
 	"path/filepath"
@@ -56,4 +57,17 @@ func (n netns) mtuAt(ip net.IP) (mtu int, found bool) {
 		return err
 	})
 	return mtu, found && err == nil
+}
+
+// Pairs yields each source with every target of its family on another node.
+func Pairs(sources, targets []Endpoint) iter.Seq2[Endpoint, Endpoint] {
+	return func(yield func(from, to Endpoint) bool) {
+		for _, from := range sources {
+			for _, to := range targets {
+				if from.Node != to.Node && from.IP.Is4() == to.IP.Is4() && !yield(from, to) {
+					return
+				}
+			}
+		}
+	}
 }
