@@ -53,7 +53,8 @@ func (s *spool) flush() (err error) {
 			return err
 		}
 	}
-	if _, err := s.file.Write(s.tail); err != nil {
+	// At an offset, since a full disk may have taken a part of the last write.
+	if _, err := s.file.WriteAt(s.tail, s.flushed); err != nil {
 		return errors.Unwrap(err) // The name in it is random, and gone.
 	}
 	s.flushed, s.tail = s.size(), s.tail[:0]
