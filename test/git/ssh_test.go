@@ -12,9 +12,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"golang.org/x/crypto/ssh"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/git/source"
@@ -112,6 +114,42 @@ func startSOCKS() (address string, used <-chan struct{}) {
 	}()
 	return "socks5://" + listener.Addr().String(), done
 }
+
+// serveOnlyExec serves one repository to one connection, and answers no request of a session but exec.
+func serveOnlyExec(listener net.Listener, hostKey ssh.Signer, bare string) {
+	config := &ssh.ServerConfig{NoClientAuth: true}
+	config.AddHostKey(hostKey)
+	conn, err := listener.Accept()
+	if err != nil {
+		return
+	}
+	_, channels, global, err := ssh.NewServerConn(conn, config)
+	if err != nil {
+		return
+	}
+	go ssh.DiscardRequests(global)
+	for offered := range channels {
+		channel, requests, _ := offered.Accept()
+		for request := range requests {
+			if request.Type == "exec" {
+				_ = request.Reply(true, nil)
+				cmd := exec.Command("git", "upload-pack", bare)
+				cmd.Stdin, cmd.Stdout = channel, channel
+				_ = cmd.Run()
+			}
+		}
+	}
+}
+
+var _ = It("fetches from an SSH server that leaves the request for version 2 unanswered", func(ctx SpecContext) {
+	f, key, listener := newFixture(gitserver.Options{}), newSSHKey("ed25519", ""), listen()
+	go serveOnlyExec(listener, must(ssh.ParsePrivateKey(key.private())), f.Bare)
+	f.request.URL = "ssh://" + listener.Addr().String() + f.Bare
+	f.request.Auth = secret{"identity": key.private(), "known_hosts": []byte("* " + key.public())}
+	snapshot := must(f.client.Fetch(ctx, f.request))
+	defer snapshot.Close()
+	Expect(snapshot.Tree.ReadFile("version")).To(BeEquivalentTo("1"))
+}, SpecTimeout(30*time.Second))
 
 var _ = Describe("OpenSSH", Ordered, ContinueOnFailure, func() {
 	var (

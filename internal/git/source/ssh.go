@@ -133,7 +133,8 @@ func (t *sshTransport) start(ctx context.Context, client *ssh.Client, s service)
 	}
 	e.wait = sync.OnceValue(e.session.Wait)
 	if s.protocol != "" {
-		_ = e.session.Setenv("GIT_PROTOCOL", s.protocol) // a server that refuses it speaks the first version
+		// Like OpenSSH, and unlike Setenv, wait for no answer. A server that ignores this speaks version 0.
+		_, _ = e.session.SendRequest("env", false, ssh.Marshal(struct{ Name, Value string }{"GIT_PROTOCOL", s.protocol}))
 	}
 	return e, e.session.Start(s.name + " " + t.quotedPath)
 }
