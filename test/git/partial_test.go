@@ -10,6 +10,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -152,6 +153,15 @@ var _ = Describe("A partial clone", func() {
 		Entry("where files are not sent by their hash", func(w http.ResponseWriter, r *http.Request) bool {
 			return refuseIf(w, asksForFiles(r))
 		}),
+		Entry("where a firewall forbids a request for files", func(w http.ResponseWriter, r *http.Request) bool {
+			return answerIf(w, asksForFiles(r), http.StatusForbidden)
+		}),
+		Entry("where a request for files is too large for a proxy", func(w http.ResponseWriter, r *http.Request) bool {
+			return answerIf(w, asksForFiles(r), http.StatusRequestEntityTooLarge)
+		}),
+		Entry("where a command of version 2 fails", func(w http.ResponseWriter, r *http.Request) bool {
+			return answerIf(w, strings.Contains(peek(r), "command="), http.StatusInternalServerError)
+		}),
 		Entry("where a proxy drops the protocol's version from a POST", func(w http.ResponseWriter, r *http.Request) bool {
 			if r.Method == http.MethodPost {
 				r.Header.Del("Git-Protocol")
@@ -171,6 +181,60 @@ var _ = Describe("A partial clone", func() {
 		Expect(f.failure()).To(failWith(v1alpha1.ReasonRepositoryTooLarge))
 		Expect(f.server.Requests()).To(Equal(before + 1))
 	})
+
+	DescribeTable("blames no commit for being too large as a whole, when the server refuses for a while", func(isRefused func(*http.Request) bool) {
+		f.client = newClient(source.Options{MaxBytes: 1 << 20})
+		must(f.Commit("Add data", map[string]string{"data": noise(1, 2<<20)}))
+		var wholeFetches atomic.Int32
+		f.server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			if strings.Contains(peek(r), "deepen") && !strings.Contains(peek(r), "filter ") {
+				wholeFetches.Add(1)
+			}
+			if !refuseIf(w, isRefused(r)) {
+				next.ServeHTTP(w, r)
+			}
+		})
+		for range 2 {
+			snapshot, err := f.client.Fetch(context.Background(), f.request)
+			if err == nil {
+				_, _ = snapshot.Tree.ReadFile("version")
+				err = snapshot.Err()
+				snapshot.Close()
+			}
+			Expect(err).To(And(failWith(v1alpha1.ReasonGitUnavailable, "not allowed", "--max-repository-size"), HaveField("Refused", BeZero())))
+		}
+		Expect(wholeFetches.Load()).To(BeEquivalentTo(1))
+		f.server.Intercept(nil)
+		Expect(f.read("version")).To(ConsistOf("1"))
+	},
+		Entry("to send files", asksForFiles),
+		Entry("to filter", func(r *http.Request) bool { return strings.Contains(peek(r), "filter ") }),
+	)
+
+	It("stays partial after an outage that began in mid-render", func() {
+		f.client = newClient(source.Options{MaxBytes: 1 << 20})
+		must(f.Commit("Add data", map[string]string{"data": noise(1, 2<<20)}))
+		snapshot := f.fetch()
+		f.server.Intercept(func(w http.ResponseWriter, _ *http.Request, _ http.Handler) { refuseIf(w, true) })
+		Expect(snapshot.Tree.ReadFile("version")).Error().To(failWith(v1alpha1.ReasonGitUnavailable))
+		snapshot.Close()
+		f.server.Intercept(nil)
+		Expect(f.read("version")).To(ConsistOf("1"))
+	})
+
+	It("tries a commit again for another path, whose files may be within the limit", func(ctx SpecContext) {
+		head := must(f.Commit("Add clusters", map[string]string{"large/data": noise(1, 2<<20), "small/data": "small"}))
+		results := make(chan poll.Result, 8)
+		poller := poll.New(newClient(source.Options{MaxBytes: 1 << 20}), func(tree repo.Tree, dir string) (*manifest.Render, error) {
+			_, err := tree.ReadFile(dir + "/data")
+			return &manifest.Render{}, err
+		}, func(result poll.Result) { results <- result })
+		go func() { _ = poller.Start(ctx) }()
+		poller.Follow(&poll.Job{Request: f.request, Path: "large", Interval: time.Hour, Timeout: time.Minute})
+		Expect((<-results).Err).To(failWith(v1alpha1.ReasonRepositoryTooLarge))
+		poller.Follow(&poll.Job{Request: f.request, Path: "small", Interval: time.Hour, Timeout: time.Minute})
+		Eventually(ctx, results).WithTimeout(20 * time.Second).Should(Receive(And(HaveField("Err", BeNil()), HaveField("Commit.Revision.Hash", head))))
+	}, SpecTimeout(time.Minute))
 
 	It("never lets a file that did not arrive count as a file that is not there", func(ctx SpecContext) {
 		results := make(chan poll.Result, 8)
@@ -199,6 +263,13 @@ var _ = Describe("A partial clone", func() {
 
 func asksForFiles(r *http.Request) bool {
 	return strings.Contains(peek(r), "command=fetch") && !strings.Contains(peek(r), "deepen")
+}
+
+func answerIf(w http.ResponseWriter, answer bool, status int) bool {
+	if answer {
+		w.WriteHeader(status)
+	}
+	return answer
 }
 
 func refuseIf(w http.ResponseWriter, refuse bool) bool {

@@ -216,6 +216,7 @@ func (p *Poller) poll(ctx context.Context, job Job, known *Commit) (result Resul
 	if known != nil {
 		revision = known.Revision
 	}
+	job.Request.Path = job.Path
 	snapshot, err := p.client.FetchIfChanged(ctx, job.Request, revision)
 	if snapshot != nil {
 		defer snapshot.Close()

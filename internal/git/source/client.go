@@ -43,7 +43,9 @@ type Client struct {
 // a commit that is too large, unsigned or missing is not downloaded at every poll.
 type cachedOutcome struct {
 	key digest
-	err error
+	// isPartial says that only the files that were read counted towards the limits.
+	isPartial bool
+	err       error
 }
 
 var finalReasons = []string{v1alpha1.ReasonRepositoryTooLarge, v1alpha1.ReasonVerificationFailed, v1alpha1.ReasonRefNotFound}
@@ -126,21 +128,23 @@ func (c *Client) poll(ctx context.Context, r *remote, s service, request Request
 	if unchanged && !request.verifies() {
 		return nil, nil
 	}
-	key := digestOf(request.URL, listing.target.Name, listing.target.want, request.VerifyMode, request.Keys, request.verifies())
+	key := digestOf(request.URL, request.Path, listing.target.Name, listing.target.want, request.VerifyMode, request.Keys, request.verifies())
 	if request.Ref.Commit != "" {
 		// Any push may bring the commit that was missing.
 		key = digestOf(key, listing.refs)
 	}
-	if last := c.lastOutcome(); last.key == key && (unchanged || last.err != nil) {
+	isPartial, last := listing.offersPartialClones(), c.lastOutcome()
+	mayFitNow := isPartial && !last.isPartial && tooLarge(last.err)
+	if last.key == key && !mayFitNow && (unchanged || last.err != nil) {
 		return nil, last.err
 	}
 	conclude := func(err error) error {
 		err = c.withRefusedRevision(listing.target.Revision, err)
-		c.cacheOutcome(key, err)
+		c.cacheOutcome(cachedOutcome{key: key, isPartial: isPartial, err: err})
 		return err
 	}
 	var snapshot *Snapshot
-	if listing.fetchOffers("filter") && listing.fetchOffers("shallow") {
+	if isPartial {
 		snapshot, err = c.partialSnapshot(ctx, r, listing, request, conclude)
 	} else {
 		snapshot, err = c.wholeSnapshot(ctx, r, listing, request)
@@ -171,12 +175,13 @@ func (c *Client) lastOutcome() cachedOutcome {
 	return c.cachedOutcome
 }
 
-func (c *Client) cacheOutcome(key digest, err error) {
+func (c *Client) cacheOutcome(outcome cachedOutcome) {
+	err := outcome.err
 	// A signature can become valid with time alone, when the signer's clock ran ahead.
 	if err == nil || (slices.Contains(finalReasons, c.classify(err).Reason) && !errors.Is(err, errSignatureTime)) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.cachedOutcome = cachedOutcome{key: key, err: err}
+		c.cachedOutcome = outcome
 	}
 }
 

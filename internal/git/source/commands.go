@@ -75,6 +75,10 @@ func (a *advertisement) fetchOffers(feature string) bool {
 	})
 }
 
+func (a *advertisement) offersPartialClones() bool {
+	return a.fetchOffers("filter") && a.fetchOffers("shallow")
+}
+
 type fetchCommand struct {
 	wants []plumbing.Hash
 	// depth is 0 for all history, and for objects that have none.

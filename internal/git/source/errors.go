@@ -52,6 +52,21 @@ func unavailable(format string, args ...any) *Error {
 	return failure(v1alpha1.ReasonGitUnavailable, format, args...)
 }
 
+func throttled(err error) bool {
+	known, ok := errors.AsType[*Error](err)
+	return ok && known.RetryAfter > 0
+}
+
+func tooLarge(err error) bool {
+	return errors.Is(err, pack.ErrTooLarge) || errors.Is(err, pack.ErrTooMany)
+}
+
+// noFallback is for a server that declines a partial fetch of a commit that is too large as a whole.
+// The commit is not at fault, and the next poll may succeed.
+func noFallback(cause error) error {
+	return unavailable("%v; the whole commit is too large to fetch instead, so allow partial clones or raise --max-repository-size", cause)
+}
+
 // explain turns any failure of a call into what the user reads.
 func (c *Client) explain(ctx context.Context, r *remote, err error) error {
 	explained := *c.classify(err)

@@ -99,7 +99,7 @@ func (c *Client) search(ctx context.Context, r *remote, ref v1alpha1.Ref) (*pack
 	for before, i := 0, 0; i < len(searchDepths); i++ {
 		store, err := c.downloadTips(ctx, r, ref, searchDepths[i])
 		switch {
-		case errors.Is(err, pack.ErrTooLarge), errors.Is(err, pack.ErrTooMany):
+		case tooLarge(err):
 			return nil, failure(v1alpha1.ReasonRepositoryTooLarge,
 				"the server refuses to send commit %s by its hash, and its history is too large to search; check the hash, or tag the commit and follow the tag", ref.Commit)
 		case err != nil:

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -23,6 +24,9 @@ const (
 	// drainTime bounds the wait for the end of a response whose content we have.
 	drainTime = 2 * time.Second
 )
+
+// commandStatuses are how a server or a firewall turns down a command that it does not know, or finds too long.
+var commandStatuses = []int{http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusInternalServerError, http.StatusNotImplemented}
 
 // httpTransport speaks Git's smart HTTP protocol.
 type httpTransport struct {
@@ -163,6 +167,10 @@ func (e *httpExchange) do(method, address string, body []byte, kind string) erro
 	if err := e.transport.check(response, contentType); err != nil {
 		_ = response.Body.Close()
 		cancel()
+		isCommand := method == http.MethodPost && e.service == uploadPackV2
+		if isCommand && slices.Contains(commandStatuses, response.StatusCode) && !throttled(err) {
+			return commandError{err}
+		}
 		return err
 	}
 	e.response, e.cancel = response, cancel

@@ -101,15 +101,29 @@ func (f *partialFetch) request(ctx context.Context, command fetchCommand) error 
 
 func (f *partialFetch) addFiles(ctx context.Context, files []plumbing.Hash) error {
 	err := f.request(ctx, fetchCommand{wants: files})
-	if refused(err) {
-		// Some servers filter, and yet send no file by its hash.
-		f.remote.onlyV0.set(true)
-		err = f.request(ctx, fetchCommand{wants: []plumbing.Hash{f.commit}, depth: 1})
+	if declined(err) {
+		err = f.addWholeCommit(ctx, err)
 	}
 	for _, file := range files {
 		if err == nil && errors.Is(f.store.HasEncodedObject(file), plumbing.ErrObjectNotFound) {
 			err = unavailable("the server's pack lacks the object %s; check the repository with git fsck", file)
 		}
+	}
+	return err
+}
+
+// addWholeCommit is for a server that filters, and yet has declined to send files by their hash.
+func (f *partialFetch) addWholeCommit(ctx context.Context, cause error) error {
+	if f.remote.tooLargeAsWhole.get() == f.commit {
+		return noFallback(cause)
+	}
+	err := f.request(ctx, fetchCommand{wants: []plumbing.Hash{f.commit}, depth: 1})
+	switch {
+	case err == nil:
+		f.remote.onlyV0.set(true)
+	case tooLarge(err):
+		f.remote.tooLargeAsWhole.set(f.commit)
+		return noFallback(cause)
 	}
 	return err
 }

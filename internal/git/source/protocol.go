@@ -21,12 +21,22 @@ const maxCapabilities = 1000
 
 var errProtocol = errors.New("the answer is not Git's protocol")
 
+// commandError is an HTTP error that may be meant for one command of version 2 alone.
+type commandError struct{ error }
+
+func (e commandError) Unwrap() error { return e.error }
+
 // refusal is the server's own reason for not sending a pack.
 type refusal string
 
 func (r refusal) Error() string { return "the server says: " + string(r) }
 
 func refused(err error) bool { return errors.As(err, new(refusal)) }
+
+// declined reports whether the server is up, and might serve a simpler request.
+func declined(err error) bool {
+	return refused(err) || errors.Is(err, errProtocol) || errors.As(err, new(commandError))
+}
 
 // packets reads Git's pkt-line framing. go-git's scanner takes a cut-off stream for a malformed one.
 type packets struct {

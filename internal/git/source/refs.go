@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -71,8 +70,7 @@ func (r *remote) listRefs(ctx context.Context, s service, prefixes []string) (*l
 		return l, nil
 	}
 	l.close()
-	known, _ := errors.AsType[*Error](err)
-	if isThrottled := known != nil && known.RetryAfter > 0; l.isResumed && !isThrottled {
+	if l.isResumed && !throttled(err) {
 		// The repository may have moved, which only the request for the capabilities finds out.
 		r.capabilities.set(nil)
 		return r.listRefs(ctx, s, prefixes)
@@ -93,21 +91,26 @@ func (r *remote) list(ctx context.Context, s service, ref v1alpha1.Ref) (*listin
 	return l, nil
 }
 
-// preferV2 calls f for version 2 of the protocol, and again for version 0 if that is refused.
+// preferV2 calls f for version 2 of the protocol, and again for version 0 if that is declined.
 // A server or proxy that fails at what it offers is then spoken to in version 0 for a while.
 func (r *remote) preferV2(f func(service) error) error {
 	preferred := uploadPackV2
 	if r.onlyV0.get() {
 		preferred = uploadPack
 	}
-	err := f(preferred)
-	if !refused(err) && !errors.Is(err, errProtocol) {
-		return err
+	first := f(preferred)
+	if !declined(first) {
+		return first
 	}
-	// In version 0, a force push between the listing and the fetch takes the commit away.
-	spokeV2 := preferred == uploadPackV2 && r.capabilities.get() != nil
-	if err = f(uploadPack); err == nil && spokeV2 {
+	capabilities := r.capabilities.get()
+	spokeV2 := preferred == uploadPackV2 && capabilities != nil
+	// Version 0 gets a second try too: a force push between the listing and the fetch takes the commit away.
+	err := f(uploadPack)
+	switch {
+	case spokeV2 && err == nil:
 		r.onlyV0.set(true)
+	case spokeV2 && tooLarge(err) && (&advertisement{capabilities: capabilities}).offersPartialClones():
+		return noFallback(first)
 	}
 	return err
 }

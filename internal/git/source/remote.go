@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing"
+
 	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
 	"github.com/calico-gitops/calico-gitops/internal/lib/redact"
 )
@@ -53,6 +55,8 @@ type remote struct {
 	capabilities expiring[[]string]
 	// onlyV0 is set when the server has refused what it offered.
 	onlyV0 expiring[bool]
+	// tooLargeAsWhole is a commit that is not worth downloading again in place of its files.
+	tooLargeAsWhole expiring[plumbing.Hash]
 	// idleClone is the partial clone, while no snapshot uses it.
 	idleClone atomic.Pointer[partialClone]
 }

@@ -17,6 +17,8 @@ import (
 type Request struct {
 	URL string
 	Ref v1alpha1.Ref
+	// Path is where the caller starts to read. A commit may be too large for one path, and not for another.
+	Path string
 	// Files, if set, stand in place of a repository.
 	Files map[string]string
 	// Auth, Proxy and Keys hold the data of the Secrets that secretRef,
