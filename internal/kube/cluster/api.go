@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/dynamic"
 
@@ -28,4 +29,12 @@ func DetectAPI(ctx context.Context, client dynamic.Interface) (v1alpha1.Datastor
 		}
 	}
 	return v1alpha1.DatastoreAPIV1, nil
+}
+
+// IgnoreAbsent returns nil if the object does not exist, or its kind is not served.
+func IgnoreAbsent(err error) error {
+	if apierrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	return err
 }

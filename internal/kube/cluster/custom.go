@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -72,13 +71,13 @@ func (c custom[Row]) rows(ctx context.Context, v *View) ([]Row, error) {
 		return nil, err
 	}
 	found, err := rows(ctx, v, ResourceIn(v.api, c.resource).GroupResource().String(), table)
-	return found, ignoreUnserved(err)
+	return found, IgnoreAbsent(err)
 }
 
-// warm starts the watches on Calico's kinds, and does not wait for them. An API
+// startWatches starts those on Calico's kinds, and does not wait for them. An API
 // server puts off the first watch on a new kind by a second, and read in turn
 // those seconds would add up. Whoever reads a kind learns of an error.
-func (v *View) warm(ctx context.Context) {
+func (v *View) startWatches(ctx context.Context) {
 	_, _ = calicoVersions.open(ctx, v)
 	_, _ = ipPools.open(ctx, v)
 	_, _ = ipamBlocks.open(ctx, v)
@@ -87,12 +86,4 @@ func (v *View) warm(ctx context.Context) {
 	if followsCluster := v.wake != nil; followsCluster {
 		_, _ = v.openPolicies(ctx, reportedKinds(v.api))
 	}
-}
-
-// ignoreUnserved accepts a CRD that is not yet, or no longer, served: it has no objects.
-func ignoreUnserved(err error) error {
-	if apierrors.IsNotFound(err) {
-		return nil
-	}
-	return err
 }

@@ -20,15 +20,12 @@ func (v *View) Facts(ctx context.Context, leaving func(plan.Pool) bool) (*plan.F
 		}
 		v.kubernetesVersion = info.GitVersion
 	}
-	v.warm(ctx)
-	facts := &plan.Facts{KubernetesVersion: v.kubernetesVersion}
+	v.startWatches(ctx)
 	nodes, err := v.Nodes(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, node := range nodes {
-		facts.Nodes = append(facts.Nodes, node.Node)
-	}
+	facts := &plan.Facts{KubernetesVersion: v.kubernetesVersion, Nodes: nodes}
 	if facts.CalicoVersion, err = v.calicoVersion(ctx); err != nil {
 		return nil, err
 	}

@@ -12,40 +12,30 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-// Node is what is kept of a node. Any change to it wakes the controller.
-type Node struct {
-	plan.Node
-}
-
-// Nodes returns the nodes by name.
-func (v *View) Nodes(ctx context.Context) ([]Node, error) {
+// Nodes returns the nodes by name. Any change to what is kept of one wakes the controller.
+func (v *View) Nodes(ctx context.Context) ([]plan.Node, error) {
 	nodes, err := rows(ctx, v, "nodes", watch.Open(v.group, v.core.Nodes(),
-		watch.Query[*corev1.Node, Node]{Name: "nodes", Project: projectNode, Changed: v.after(healthDelay)}))
-	slices.SortFunc(nodes, func(a, b Node) int { return strings.Compare(a.Name, b.Name) })
+		watch.Query[*corev1.Node, plan.Node]{Name: "nodes", Project: projectNode, Changed: v.after(healthDelay)}))
+	slices.SortFunc(nodes, func(a, b plan.Node) int { return strings.Compare(a.Name, b.Name) })
 	return nodes, err
 }
 
-func projectNode(n *corev1.Node) Node {
+func projectNode(n *corev1.Node) plan.Node {
 	vxlanV4 := n.Annotations["projectcalico.org/IPv4VXLANTunnelAddr"]
 	vxlanV6 := n.Annotations["projectcalico.org/IPv6VXLANTunnelAddr"]
-	node := Node{Node: plan.Node{
-		Name:          n.Name,
-		Labels:        n.Labels,
-		Taints:        plan.DaemonSetTaints(n.Spec.Taints),
-		VXLANTunnel:   vxlanV4 != "",
-		VXLANTunnelV6: vxlanV6 != "",
-	}}
-	for _, address := range []string{vxlanV4, vxlanV6} {
-		if ip, err := netip.ParseAddr(address); err == nil {
-			node.VXLANAddresses = append(node.VXLANAddresses, ip)
-		}
+	node := plan.Node{
+		Name:           n.Name,
+		Labels:         n.Labels,
+		Taints:         plan.DaemonSetTaints(n.Spec.Taints),
+		VXLANTunnel:    vxlanV4 != "",
+		VXLANTunnelV6:  vxlanV6 != "",
+		VXLANAddresses: ParseAddresses(vxlanV4, vxlanV6),
+		Networks:       networksOf(n),
+		RouteReflector: n.Annotations["projectcalico.org/RouteReflectorClusterID"] != "",
 	}
 	for _, address := range n.Status.Addresses {
-		if ip, err := netip.ParseAddr(address.Address); err == nil {
-			node.Addresses = append(node.Addresses, ip)
-		}
+		node.Addresses = append(node.Addresses, ParseAddresses(address.Address)...)
 	}
-	node.Networks, node.RouteReflector = networksOf(n), n.Annotations["projectcalico.org/RouteReflectorClusterID"] != ""
 	for _, cidr := range n.Spec.PodCIDRs {
 		if prefix, err := netip.ParsePrefix(cidr); err == nil {
 			node.PodCIDRs = append(node.PodCIDRs, prefix)

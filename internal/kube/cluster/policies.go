@@ -40,7 +40,7 @@ func (v *View) policies(ctx context.Context, kinds []Kind, keep func(manifest.ID
 		if !ok {
 			continue
 		}
-		switch err := ignoreUnserved(v.fill(ctx, kind.GroupResource().String(), table)); {
+		switch err := IgnoreAbsent(v.fill(ctx, kind.GroupResource().String(), table)); {
 		case errors.Is(err, ErrFilling):
 			return nil, err
 		case apierrors.IsForbidden(err) && kind.needsNewRights():

@@ -85,7 +85,8 @@ func projectBlock(u *unstructured.Unstructured) block {
 		}
 		b.allocations++
 		if *index >= 0 && *index < int64(len(decoded.Spec.Attributes)) {
-			if owner := decoded.Spec.Attributes[*index].Secondary; strings.Contains(owner["type"], "Tunnel") || strings.Contains(owner["type"], "wireguard") {
+			owner := decoded.Spec.Attributes[*index].Secondary
+			if isTunnel := strings.Contains(owner["type"], "Tunnel") || strings.Contains(owner["type"], "wireguard"); isTunnel {
 				b.tunnels = append(b.tunnels, owner["node"])
 			}
 		}

@@ -92,7 +92,7 @@ func (v *View) Stamps(ctx context.Context, objects manifest.Set) (map[manifest.I
 		if !ok {
 			continue
 		}
-		if err := v.fill(ctx, o.ID.Kind, table); ignoreUnserved(err) != nil {
+		if err := v.fill(ctx, o.ID.Kind, table); IgnoreAbsent(err) != nil {
 			return nil, err
 		}
 		if stamp, found, _ := table.Get(o.ID.Namespace, o.ID.Name); found {

@@ -48,9 +48,7 @@ func projectPodRecord(pod *corev1.Pod) podRecord {
 		p.owner = unique.Make(owner{pod.Namespace, workloadOf(pod, ref)})
 	}
 	for _, ip := range pod.Status.PodIPs {
-		if address, err := netip.ParseAddr(ip.IP); err == nil {
-			p.addresses = append(p.addresses, address)
-		}
+		p.addresses = append(p.addresses, ParseAddresses(ip.IP)...)
 	}
 	return p
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
@@ -25,13 +25,6 @@ const managedBy, operatorName = "app.kubernetes.io/managed-by", "tigera-operator
 
 // removedKinds own the rest of the operator's install, which Kubernetes deletes after them.
 var removedKinds = []string{"Whisker", "Goldmane", "APIServer", "Installation", "TigeraStatus"}
-
-func ignoreAbsent(err error) error {
-	if meta.IsNoMatchError(err) {
-		return nil
-	}
-	return client.IgnoreNotFound(err)
-}
 
 func isOperatorsKind(owner metav1.OwnerReference) bool {
 	return strings.HasPrefix(owner.APIVersion, plan.OperatorGroup+"/")
@@ -61,7 +54,7 @@ func removeInstallation(ctx context.Context, c client.Client, keep manifest.Set)
 		return err
 	}
 	for _, name := range []string{"calico-node", "calico-cni-plugin"} {
-		if err := update(ctx, c, &corev1.ServiceAccount{ObjectMeta: theirs(name)}, release); err != nil {
+		if err := update(ctx, c, &corev1.ServiceAccount{ObjectMeta: inOperatorNamespace(name)}, release); err != nil {
 			return err
 		}
 	}
@@ -90,7 +83,7 @@ func identityOf(kind schema.GroupVersionKind, id manifest.ID) *unstructured.Unst
 func forEach(ctx context.Context, c client.Client, kind schema.GroupVersionKind, do func(*unstructured.Unstructured) error) error {
 	list := &unstructured.UnstructuredList{}
 	list.SetGroupVersionKind(kind.GroupVersion().WithKind(kind.Kind + "List"))
-	if err := c.List(ctx, list); ignoreAbsent(err) != nil {
+	if err := c.List(ctx, list); cluster.IgnoreAbsent(err) != nil {
 		return fmt.Errorf("list %s: %w", kind.GroupKind(), err)
 	}
 	for i := range list.Items {
@@ -130,13 +123,13 @@ func releasePool(pool *unstructured.Unstructured) error {
 func removeAPIService(ctx context.Context, c client.Client) error {
 	service := identityOf(manifest.APIService.WithVersion("v1"), manifest.ID{Name: "v3." + manifest.NativeGroup})
 	if err := c.Get(ctx, client.ObjectKeyFromObject(service), service); err != nil || !IsOperators(service) {
-		return ignoreAbsent(err)
+		return cluster.IgnoreAbsent(err)
 	}
 	return remove(ctx, c, service)
 }
 
 func remove(ctx context.Context, c client.Client, u *unstructured.Unstructured) error {
-	if err := c.Delete(ctx, u, client.PropagationPolicy(metav1.DeletePropagationBackground)); ignoreAbsent(err) != nil {
+	if err := c.Delete(ctx, u, client.PropagationPolicy(metav1.DeletePropagationBackground)); cluster.IgnoreAbsent(err) != nil {
 		return fmt.Errorf("delete %s: %w", manifest.IDOf(u), err)
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/calico-gitops/calico-gitops/internal/kube/cluster"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
@@ -71,18 +72,18 @@ func update[T client.Object](ctx context.Context, c client.Client, identity T, c
 		}
 		return c.Patch(ctx, object, client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{}), client.FieldOwner(fieldManager))
 	})
-	if ignoreAbsent(err) != nil {
+	if cluster.IgnoreAbsent(err) != nil {
 		return fmt.Errorf("edit %s: %w", identity.GetName(), err)
 	}
 	return nil
 }
 
-func theirs(name string) metav1.ObjectMeta {
+func inOperatorNamespace(name string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: plan.OperatorNamespace, Name: name}
 }
 
 func scaleDown(ctx context.Context, c client.Client, name string, most int32) error {
-	return update(ctx, c, &appsv1.Deployment{ObjectMeta: theirs(name)}, func(d *appsv1.Deployment) error {
+	return update(ctx, c, &appsv1.Deployment{ObjectMeta: inOperatorNamespace(name)}, func(d *appsv1.Deployment) error {
 		replicas := ptr.Deref(d.Spec.Replicas, 1)
 		if replicas <= most {
 			return nil
@@ -96,7 +97,7 @@ func scaleDown(ctx context.Context, c client.Client, name string, most int32) er
 }
 
 func scaleUp(ctx context.Context, c client.Client, name string) error {
-	return update(ctx, c, &appsv1.Deployment{ObjectMeta: theirs(name)}, func(d *appsv1.Deployment) error {
+	return update(ctx, c, &appsv1.Deployment{ObjectMeta: inOperatorNamespace(name)}, func(d *appsv1.Deployment) error {
 		_, err := takeSaved(&d.ObjectMeta, &d.Spec.Replicas)
 		return err
 	})
@@ -121,7 +122,7 @@ type savedAgent struct {
 
 // limitAgent sets OnDelete in the same request, so that the new template restarts no pod.
 func limitAgent(ctx context.Context, c client.Client) error {
-	return update(ctx, c, &appsv1.DaemonSet{ObjectMeta: theirs(AgentID.Name)}, func(d *appsv1.DaemonSet) error {
+	return update(ctx, c, &appsv1.DaemonSet{ObjectMeta: inOperatorNamespace(AgentID.Name)}, func(d *appsv1.DaemonSet) error {
 		pod := &d.Spec.Template.Spec
 		saved := savedAgent{Affinity: pod.Affinity, Strategy: d.Spec.UpdateStrategy}
 		// An operator that has run since an earlier attempt has put its own template back, and left the annotation.
@@ -140,7 +141,7 @@ func limitAgent(ctx context.Context, c client.Client) error {
 }
 
 func restoreAgent(ctx context.Context, c client.Client) error {
-	return update(ctx, c, &appsv1.DaemonSet{ObjectMeta: theirs(AgentID.Name)}, func(d *appsv1.DaemonSet) error {
+	return update(ctx, c, &appsv1.DaemonSet{ObjectMeta: inOperatorNamespace(AgentID.Name)}, func(d *appsv1.DaemonSet) error {
 		var saved savedAgent
 		found, err := takeSaved(&d.ObjectMeta, &saved)
 		if found {

@@ -194,15 +194,8 @@ func (w *writer) apply(ctx context.Context, object manifest.Object) (*unstructur
 	return u, nil
 }
 
-func ignoreAbsent(err error) error {
-	if meta.IsNoMatchError(err) {
-		return nil
-	}
-	return client.IgnoreNotFound(err)
-}
-
 func (w *writer) delete(ctx context.Context, object manifest.Object) error {
-	if err := ignoreAbsent(w.client.Delete(ctx, object.Unstructured(), client.PropagationPolicy(metav1.DeletePropagationBackground))); err != nil {
+	if err := cluster.IgnoreAbsent(w.client.Delete(ctx, object.Unstructured(), client.PropagationPolicy(metav1.DeletePropagationBackground))); err != nil {
 		return fmt.Errorf("delete %s: %w", object.ID, err)
 	}
 	return nil
@@ -212,7 +205,7 @@ func (w *writer) delete(ctx context.Context, object manifest.Object) error {
 func (w *writer) removePerNode(ctx context.Context, api v1alpha1.DatastoreAPI) error {
 	statuses := &metav1.PartialObjectMetadataList{}
 	statuses.SetGroupVersionKind(manifest.CalicoGroupVersion(api).WithKind("CalicoNodeStatusList"))
-	if err := ignoreAbsent(w.client.List(ctx, statuses)); err != nil {
+	if err := cluster.IgnoreAbsent(w.client.List(ctx, statuses)); err != nil {
 		return fmt.Errorf("list CalicoNodeStatuses: %w", err)
 	}
 	err := each(statuses.Items, concurrency, func(status metav1.PartialObjectMetadata) (func(), error) {
@@ -237,5 +230,5 @@ func (w *writer) removeAll(ctx context.Context, api v1alpha1.DatastoreAPI) error
 			return err
 		}
 	}
-	return errors.Join(w.removePerNode(ctx, api), ignoreAbsent(w.client.DeleteAllOf(ctx, &v1alpha1.NodeProbe{}, client.InNamespace(w.namespace))))
+	return errors.Join(w.removePerNode(ctx, api), cluster.IgnoreAbsent(w.client.DeleteAllOf(ctx, &v1alpha1.NodeProbe{}, client.InNamespace(w.namespace))))
 }
