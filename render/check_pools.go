@@ -23,7 +23,8 @@ const fixPoolSetting = "pools are best written under spec.ipPools"
 // and declares the fields that they leave out.
 func (f *finisher) checkPools() {
 	objects := f.objects.OfKind(manifest.IPPool)
-	if slices.EqualFunc(objects, f.ours.OfKind(manifest.IPPool), samePool) && f.Base == "" || f.etcd() {
+	areFromSettings := f.Base == "" && slices.EqualFunc(objects, f.ours.OfKind(manifest.IPPool), samePool)
+	if areFromSettings || f.etcd() {
 		return
 	}
 	if len(objects) == 0 {

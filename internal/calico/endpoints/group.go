@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/utils/ptr"
 
@@ -95,11 +96,10 @@ func (g *grouper) workloadOfOwner(id manifest.ID, owner *ownerObject) (Workload,
 	if template == nil || isSuperseded || id.Is(jobKind) && owner.isFinished() {
 		return Workload{}, false
 	}
-	labels := template.Metadata.Labels
+	w := newWorkload(top, template.Metadata.Labels, template.Spec)
 	if id.Is(jobKind) {
-		labels = merged(labels, map[string]string{jobNameLabel: id.Name, oldJobNameLabel: id.Name})
+		w.Labels = labels.Merge(w.Labels, labels.Set{jobNameLabel: id.Name, oldJobNameLabel: id.Name})
 	}
-	w := newWorkload(top, labels, template.Spec)
 	if id.Is(statefulSetKind) {
 		w.ordinals.first, w.ordinals.count = int(owner.Spec.Ordinals.Start), int(ptr.Deref(owner.Spec.Replicas, 1))
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -100,7 +102,7 @@ func mention(sets []manifest.Set, label string) bool {
 	})
 }
 
-func (w Workload) split(labels []string) []Workload {
+func (w Workload) split(named []string) []Workload {
 	pods := slices.Clone(w.Pods)
 	for i := range min(w.ordinals.count, maxOrdinals) {
 		ordinal := strconv.Itoa(w.ordinals.first + i)
@@ -108,7 +110,7 @@ func (w Workload) split(labels []string) []Workload {
 		pods = append(pods, Pod{Name: name, Labels: map[string]string{podNameLabel: name, podIndexLabel: ordinal}})
 	}
 	isToldApart := func(pod Pod) bool {
-		return slices.ContainsFunc(slices.Collect(maps.Keys(pod.Labels)), func(name string) bool { return slices.Contains(labels, name) })
+		return slices.ContainsFunc(slices.Collect(maps.Keys(pod.Labels)), func(name string) bool { return slices.Contains(named, name) })
 	}
 	if !slices.ContainsFunc(pods, isToldApart) {
 		return []Workload{w}
@@ -116,7 +118,7 @@ func (w Workload) split(labels []string) []Workload {
 	parts := make([]Workload, len(pods))
 	for i, pod := range pods {
 		parts[i] = Workload{
-			Namespace: w.Namespace, Kind: podKind.Kind, Name: pod.Name, Labels: merged(w.Labels, pod.Labels),
+			Namespace: w.Namespace, Kind: podKind.Kind, Name: pod.Name, Labels: labels.Merge(w.Labels, pod.Labels),
 			Account: w.Account, Ports: w.Ports, HostNetwork: w.HostNetwork,
 			Pods: []Pod{{Name: pod.Name, Node: pod.Node, Addresses: pod.Addresses}},
 		}

@@ -2,19 +2,17 @@ package endpoints
 
 import (
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/calico-gitops/calico-gitops/internal/calico/policy"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
-)
-
-const (
-	namespaceNameLabel = "kubernetes.io/metadata.name"
-	serviceNameLabel   = "kubernetes.io/service-name"
 )
 
 // A result holds on to its set, so that no other set can have the address that is its key.
@@ -52,7 +50,7 @@ func read(set manifest.Set) Known {
 			if o.ID.Is(accountKind) {
 				known.Accounts[name] = object.Metadata.Labels
 			} else {
-				known.Namespaces[name.Name] = merged(object.Metadata.Labels, map[string]string{namespaceNameLabel: name.Name})
+				known.Namespaces[name.Name] = labels.Merge(object.Metadata.Labels, labels.Set{corev1.LabelMetadataName: name.Name})
 			}
 		case *podObject:
 			workloads.addPod(o.ID, object)
@@ -61,7 +59,7 @@ func read(set manifest.Set) Known {
 		case *serviceObject:
 			known.Services[name] = object.service()
 		case *sliceObject:
-			name.Name = object.Metadata.Labels[serviceNameLabel]
+			name.Name = object.Metadata.Labels[discoveryv1.LabelServiceName]
 			slicesOf[name] = append(slicesOf[name], object)
 		case *nodeObject:
 			known.Nodes = append(known.Nodes, object.node(name.Name))
@@ -158,11 +156,4 @@ func appendAddresses(addresses []netip.Addr, texts ...string) []netip.Addr {
 func distinct(addresses []netip.Addr) []netip.Addr {
 	slices.SortFunc(addresses, netip.Addr.Compare)
 	return slices.Compact(addresses)
-}
-
-func merged(labels, more map[string]string) map[string]string {
-	all := make(map[string]string, len(labels)+len(more))
-	maps.Copy(all, labels)
-	maps.Copy(all, more)
-	return all
 }

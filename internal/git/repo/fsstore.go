@@ -31,7 +31,7 @@ func (s fsStore) Kind(name string) (Kind, error) {
 	}
 	info, err := fs.Lstat(s.fsys, name)
 	if err != nil {
-		return 0, cause(err)
+		return 0, withoutPath(err)
 	}
 	return kindOf(info.Mode()), nil
 }
@@ -51,17 +51,17 @@ func (s fsStore) Read(name string) ([]byte, error) {
 	info, err := fs.Lstat(s.fsys, name)
 	switch {
 	case err != nil:
-		return nil, cause(err)
+		return nil, withoutPath(err)
 	case kindOf(info.Mode()) == Symlink:
 		target, err := fs.ReadLink(s.fsys, name)
-		return []byte(target), cause(err)
+		return []byte(target), withoutPath(err)
 	case !info.Mode().IsRegular():
 		return nil, ErrNotFile
 	case info.Size() > MaxFileSize:
 		return nil, ErrTooLarge
 	}
 	data, err := fs.ReadFile(s.fsys, name)
-	return data, cause(err)
+	return data, withoutPath(err)
 }
 
 func (s fsStore) ID(name string) (string, error) {
@@ -81,8 +81,8 @@ func kindOf(mode fs.FileMode) Kind {
 	return Special
 }
 
-// cause drops the path from err, since Tree adds the one that the user wrote.
-func cause(err error) error {
+// withoutPath drops the path from err, since Tree adds the one that the user wrote.
+func withoutPath(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -75,17 +76,12 @@ func (in Inputs) Digest() string {
 }
 
 func (in Inputs) sorted() []lookup {
-	lookups := make([]lookup, 0, len(in))
-	for p := range in {
-		lookups = append(lookups, p)
-	}
-	slices.SortFunc(lookups, func(a, b lookup) int {
+	return slices.SortedFunc(maps.Keys(in), func(a, b lookup) int {
 		if a.operation != b.operation {
 			return strings.IndexByte("klcu", byte(a.operation)) - strings.IndexByte("klcu", byte(b.operation))
 		}
 		return strings.Compare(a.name, b.name)
 	})
-	return lookups
 }
 
 func resultOf(store Store, p lookup) string {

@@ -43,7 +43,7 @@ func NewPublisher(client *source.Client, changed func()) *Publisher {
 func (p *Publisher) Offer(to Repository, report v1alpha1.ClusterReport) (due time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	isSame := p.to != nil && reflect.DeepEqual(*p.to, to) && reflect.DeepEqual(gist(p.report), gist(report))
+	isSame := p.to != nil && reflect.DeepEqual(*p.to, to) && reflect.DeepEqual(withoutVolatile(p.report), withoutVolatile(report))
 	if isSame && time.Now().Before(p.nextAt) {
 		return p.nextAt
 	}
@@ -57,8 +57,8 @@ func (p *Publisher) Offer(to Repository, report v1alpha1.ClusterReport) (due tim
 	return p.nextAt
 }
 
-// gist leaves out what is not worth a push of its own.
-func gist(report v1alpha1.ClusterReport) v1alpha1.ClusterReport {
+// withoutVolatile leaves out what is not worth a push of its own.
+func withoutVolatile(report v1alpha1.ClusterReport) v1alpha1.ClusterReport {
 	if report.At = (metav1.Time{}); !report.Stalled {
 		report.Message = ""
 	}

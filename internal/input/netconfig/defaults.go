@@ -57,14 +57,16 @@ func defaultPool(pool *v1alpha1.IPPool, given *value, canal bool) {
 		pool.AllowedUses = []v1alpha1.AllowedUse{v1alpha1.UseWorkload, v1alpha1.UseTunnel}
 	}
 	encapsulation := v1alpha1.EncapsulationVXLAN
-	if canal || forLoadBalancers(*pool) {
+	if canal || calico.IsForLoadBalancers(*pool) {
 		encapsulation = v1alpha1.EncapsulationNone
 	}
 	orDefault(&pool.Encapsulation, given, ".encapsulation", encapsulation)
 }
 
 func defaultBackend(spec *v1alpha1.NetworkConfigSpec) v1alpha1.Backend {
-	needsRoutes := func(pool v1alpha1.IPPool) bool { return !calico.IsVXLAN(pool.Encapsulation) && !forLoadBalancers(pool) }
+	needsRoutes := func(pool v1alpha1.IPPool) bool {
+		return !calico.IsVXLAN(pool.Encapsulation) && !calico.IsForLoadBalancers(pool)
+	}
 	switch {
 	case spec.Provider == v1alpha1.ProviderCanal:
 		return v1alpha1.BackendNone
@@ -81,8 +83,8 @@ func needsKubeControllers(spec *v1alpha1.NetworkConfigSpec) string {
 		return "spec.datastore.type"
 	case spec.KubeControllers.AutoHostEndpoints:
 		return "spec.kubeControllers.autoHostEndpoints"
-	case slices.ContainsFunc(spec.IPPools, forLoadBalancers):
-		return poolField(slices.IndexFunc(spec.IPPools, forLoadBalancers), "allowedUses")
+	case slices.ContainsFunc(spec.IPPools, calico.IsForLoadBalancers):
+		return poolField(slices.IndexFunc(spec.IPPools, calico.IsForLoadBalancers), "allowedUses")
 	case spec.IPAM == v1alpha1.IPAMCalico:
 		return "spec.ipam"
 	}
@@ -91,8 +93,4 @@ func needsKubeControllers(spec *v1alpha1.NetworkConfigSpec) string {
 
 func poolField(index int, name string) string {
 	return specShape.field("ipPools").childField("spec.ipPools", "", index) + "." + name
-}
-
-func forLoadBalancers(pool v1alpha1.IPPool) bool {
-	return slices.Contains(pool.AllowedUses, v1alpha1.UseLoadBalancer)
 }

@@ -143,7 +143,9 @@ func misnamed(tree repo.Tree, dir string, entries []repo.Entry) (warnings diag.L
 	for _, entry := range entries {
 		// Nearest also takes a name that only holds, or is a part of, the other, as a profile's may.
 		stem, _, _ := strings.Cut(entry.Name, ".")
-		if want := strings.TrimSuffix(FileName, ".yaml"); max(len(stem)-len(want), len(want)-len(stem)) > 2 || diag.Nearest(want, []string{stem}) == "" {
+		want := strings.TrimSuffix(FileName, ".yaml")
+		hasSimilarLength := max(len(stem)-len(want), len(want)-len(stem)) <= 2
+		if !hasSimilarLength || diag.Nearest(want, []string{stem}) == "" {
 			continue
 		}
 		file := path.Join(dir, entry.Name)

@@ -19,7 +19,7 @@ func parsePrefix(cidr string) netip.Prefix {
 
 func (c *checker) hasFamily(ipv6 bool) bool {
 	return slices.ContainsFunc(c.IPPools, func(p v1alpha1.IPPool) bool {
-		return p.CIDR != "" && calico.IsIPv6(p.CIDR) == ipv6 && !forLoadBalancers(p)
+		return p.CIDR != "" && calico.IsIPv6(p.CIDR) == ipv6 && !calico.IsForLoadBalancers(p)
 	})
 }
 
@@ -90,7 +90,7 @@ func (c *checker) checkBackend() {
 			"no node would get a VXLAN tunnel address", "use calico-ipam, or the encapsulation "+others)
 		c.conflict(c.Backend == v1alpha1.BackendNone && pool.Encapsulation != v1alpha1.EncapsulationNone, field, "spec.backend",
 			"Calico would program no tunnel routes", "set the encapsulation to None, or choose another backend")
-		if c.Backend != v1alpha1.BackendVXLAN || calico.IsVXLAN(pool.Encapsulation) || forLoadBalancers(pool) {
+		if c.Backend != v1alpha1.BackendVXLAN || calico.IsVXLAN(pool.Encapsulation) || calico.IsForLoadBalancers(pool) {
 			continue
 		}
 		// Clouds route IPv6 ranges themselves, and a disabled pool may only be there to exempt its range from NAT.
@@ -161,8 +161,9 @@ func (c *checker) checkDataplane() {
 	}
 	host := c.Cluster.APIEndpoint.Host
 	addr, _ := netip.ParseAddr(host)
-	if host == "kubernetes" || strings.HasPrefix(host+".", "kubernetes.default.") ||
-		slices.ContainsFunc(c.Cluster.ServiceCIDRs, func(cidr string) bool { return parsePrefix(cidr).Contains(addr) }) {
+	isServiceName := host == "kubernetes" || strings.HasPrefix(host+".", "kubernetes.default.")
+	isClusterIP := slices.ContainsFunc(c.Cluster.ServiceCIDRs, func(cidr string) bool { return parsePrefix(cidr).Contains(addr) })
+	if isServiceName || isClusterIP {
 		c.fail(endpoint+".host", host+" is a Service's address, which may not work before Calico does",
 			"use the API server's own address or its load balancer's")
 	}

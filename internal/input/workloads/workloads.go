@@ -213,13 +213,10 @@ func (w *walker) add(p parsed) {
 }
 
 func pathProblem(file string, err error) diag.Problem {
-	problem := diag.Problem{Position: diag.Position{File: file}, Message: err.Error(), Fix: "keep the real file inside the repository"}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		problem.Message = pathErr.Err.Error()
-	}
+	problem := diag.Problem{Position: diag.Position{File: file}, Message: repo.Cause(err).Error(), Fix: "keep the real file inside the repository"}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		problem.Message, problem.Fix = "does not exist", "correct the path, which is relative to this file, or commit what it names"
+		problem.Fix = "correct the path, which is relative to this file, or commit what it names"
 	case errors.Is(err, repo.ErrTooLarge):
 		problem.Fix = "split it"
 	}
