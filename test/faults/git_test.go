@@ -1,6 +1,7 @@
 package faults_test
 
 import (
+	"encoding/base64"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -117,7 +118,10 @@ var _ = Describe("Git", Ordered, ContinueOnFailure, func() {
 		w.Start("--work-dir", dir)
 		w.Trigger()
 		Expect(os.WriteFile(filler, make([]byte, 5<<20), 0o600)).To(MatchError(ContainSubstring("no space left")))
-		w.Commit(map[string]string{"ballast": harness.Ballast()})
+		w.Commit(map[string]string{
+			harness.Path + "/kustomization.yaml": "resources: [ballast.yaml]",
+			harness.Path + "/ballast.yaml":       "# " + base64.StdEncoding.EncodeToString([]byte(harness.Ballast())),
+		})
 		Expect(w.expectOutage()).To(ContainSubstring("make room in " + dir))
 		Expect(os.Remove(filler)).To(Succeed())
 		w.Request()

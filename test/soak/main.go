@@ -11,6 +11,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/calico-gitops/calico-gitops/test/gitserver"
 )
 
 const (
@@ -23,9 +25,10 @@ const (
 func main() {
 	flags := flag.NewFlagSet("soak", flag.ExitOnError)
 	duration := flags.Duration("duration", 20*time.Minute, "how long to commit and drift")
+	wholeCommits := flags.Bool("whole-commits", false, "have the Git server refuse partial clones")
 	_ = flags.Parse(os.Args[1:]) // exits on error
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	err := run(ctx, *duration)
+	err := run(ctx, *duration, *wholeCommits)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
@@ -33,11 +36,14 @@ func main() {
 	}
 }
 
-func run(ctx context.Context, duration time.Duration) error {
+func run(ctx context.Context, duration time.Duration, wholeCommits bool) error {
 	if duration < minDuration {
 		return fmt.Errorf("--duration: %s is too short to show a trend; give at least %s", duration, minDuration)
 	}
 	r := &rig{}
+	if wholeCommits {
+		r.offers = gitserver.ProtocolV2
+	}
 	defer r.close()
 	if err := r.start(ctx); err != nil {
 		return err

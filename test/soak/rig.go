@@ -24,6 +24,7 @@ import (
 type rig struct {
 	dir        string
 	cluster    *testbed.Cluster
+	offers     gitserver.Features
 	git        *gitserver.Server
 	repo       *gitserver.Repo
 	log        *os.File
@@ -47,7 +48,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 	if err := r.cluster.AddNodes(ctx, testbed.Node{Name: "node-1"}, testbed.Node{Name: "node-2"}); err != nil {
 		return err
 	}
-	if r.git, err = gitserver.Start(gitserver.Options{}); err != nil {
+	if r.git, err = gitserver.Start(gitserver.Options{Offers: r.offers}); err != nil {
 		return err
 	}
 	if r.repo, err = r.git.NewRepo("fleet"); err != nil {
