@@ -74,6 +74,9 @@ func newRealShoot() realShoot {
 	Expect(s.RoutePodCIDRs()).To(Succeed())
 	s.startResourceManager(s.Cluster, time.Minute)
 	s.startTokenWebhook()
+	for _, priority := range []string{"600", "700", "800", "900"} {
+		must(s.Kubectl(ctx, "create", "priorityclass", "gardener-shoot-system-"+priority, "--value=999999"+priority))
+	}
 	startExtension("--health-interval=1s", "--image", lab.ControllerImage, "--shoot-server", s.Config.Host)
 	return s
 }
@@ -117,7 +120,7 @@ func (s realShoot) installTheirs(chart string, values []string) {
 	// This pod may start before Felix is ready, and then restarts once.
 	Eventually(s.Kubectl).WithArguments(ctx, "logs", "--namespace=kube-system", "deployment/calico-node-vertical-autoscaler").
 		WithTimeout(4 * time.Minute).WithPolling(2 * time.Second).Should(ContainSubstring("Setting calico-node"))
-	must(s.Kubectl(ctx, "rollout", "status", "--timeout=5m", "--namespace=kube-system", "daemonsets,deployments"))
+	must(s.Kubectl(ctx, "rollout", "status", "--timeout=3m", "--namespace=kube-system", "daemonsets,deployments"))
 }
 
 // startPods starts one on each node.
