@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"io"
+	"io/fs"
 	"time"
 )
 
@@ -18,29 +20,36 @@ type file struct {
 	data []byte
 }
 
-func tarOf(files []file) ([]byte, error) {
-	var out bytes.Buffer
-	w := tar.NewWriter(&out)
-	for _, f := range files {
-		if err := w.WriteHeader(&tar.Header{Name: f.name, Mode: f.mode, Size: int64(len(f.data)), ModTime: epoch}); err != nil {
-			return nil, err
+// filesIn drops owners, modes and times, which differ between builds.
+func filesIn(dir fs.FS) ([]file, error) {
+	var files []file
+	err := fs.WalkDir(dir, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
 		}
-		if _, err := w.Write(f.data); err != nil {
-			return nil, err
-		}
-	}
-	err := w.Close()
-	return out.Bytes(), err
+		data, err := fs.ReadFile(dir, name)
+		files = append(files, file{name, 0o644, data})
+		return err
+	})
+	return files, err
 }
 
-// tarAndGzip returns the archive both plain and compressed.
-func tarAndGzip(files []file) (plain, compressed []byte, err error) {
-	if plain, err = tarOf(files); err != nil {
-		return nil, nil, err
+func writeTar(out io.Writer, files []file) error {
+	w := tar.NewWriter(out)
+	for _, f := range files {
+		if err := w.WriteHeader(&tar.Header{Name: f.name, Mode: f.mode, Size: int64(len(f.data)), ModTime: epoch}); err != nil {
+			return err
+		}
+		if _, err := w.Write(f.data); err != nil {
+			return err
+		}
 	}
+	return w.Close()
+}
+
+func tarGzip(files []file) ([]byte, error) {
 	var out bytes.Buffer
 	w := gzip.NewWriter(&out)
-	_, err = w.Write(plain)
-	err = errors.Join(err, w.Close())
-	return plain, out.Bytes(), err
+	err := errors.Join(writeTar(w, files), w.Close())
+	return out.Bytes(), err
 }

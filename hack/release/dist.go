@@ -20,7 +20,7 @@ func (r *release) writeDist() error {
 		if err != nil {
 			return err
 		}
-		_, archive, err := tarAndGzip(files)
+		archive, err := tarGzip(files)
 		if err != nil {
 			return err
 		}

@@ -1,92 +1,74 @@
 package main
 
 import (
-	"encoding/json"
+	"bytes"
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"path"
+	"io"
+	"os"
+	"path/filepath"
 
-	"github.com/opencontainers/go-digest"
-	"github.com/opencontainers/image-spec/specs-go"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/layout"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 	"golang.org/x/crypto/x509roots/fallback/bundle"
 )
 
-var schemaVersion = specs.Versioned{SchemaVersion: 2}
-
-// layout collects the files of an OCI image layout.
-type layout struct {
-	files []file
-	err   error
-}
-
-func (l *layout) marshal(value any) []byte {
-	data, err := json.Marshal(value)
-	l.err = errors.Join(l.err, err)
-	return data
-}
-
-func (l *layout) addBlob(mediaType string, data []byte) oci.Descriptor {
-	sum := digest.FromBytes(data)
-	l.files = append(l.files, file{path.Join(oci.ImageBlobsDir, sum.Algorithm().String(), sum.Encoded()), 0o644, data})
-	return oci.Descriptor{MediaType: mediaType, Digest: sum, Size: int64(len(data))}
-}
-
-func (l *layout) marshalIndex(manifests ...oci.Descriptor) []byte {
-	return l.marshal(oci.Index{Versioned: schemaVersion, MediaType: oci.MediaTypeImageIndex, Manifests: manifests})
-}
-
 // writeImage writes one OCI archive that holds an image for each Linux platform.
 func (r *release) writeImage() error {
-	var (
-		l      layout
-		images []oci.Descriptor
-	)
+	var images []mutate.IndexAddendum
 	for _, p := range r.platforms {
 		if p.os != "linux" {
 			continue
 		}
-		image, err := r.addImage(&l, p)
+		image, err := r.buildImage(p)
 		if err != nil {
 			return err
 		}
-		images = append(images, image)
+		images = append(images, mutate.IndexAddendum{
+			Add: image, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: p.os, Architecture: p.arch}},
+		})
 	}
 	if len(images) == 0 {
 		return errors.New("PLATFORMS names no Linux platform; add one, such as linux/amd64")
 	}
-	index := l.addBlob(oci.MediaTypeImageIndex, l.marshalIndex(images...))
-	index.Annotations = map[string]string{
-		oci.AnnotationRefName: r.version,
-		// The name under which containerd and Docker load the archive.
-		"io.containerd.image.name": "docker.io/library/calico-gitops:" + r.version,
+	named := mutate.IndexAddendum{
+		Add: mutate.AppendManifests(empty.Index, images...),
+		Descriptor: v1.Descriptor{Annotations: map[string]string{
+			oci.AnnotationRefName: r.version,
+			// The name under which containerd and Docker load the archive.
+			"io.containerd.image.name": "docker.io/library/calico-gitops:" + r.version,
+		}},
 	}
-	archive, err := tarOf(append(l.files,
-		file{oci.ImageLayoutFile, 0o644, l.marshal(oci.ImageLayout{Version: oci.ImageLayoutVersion})},
-		file{oci.ImageIndexFile, 0o644, l.marshalIndex(index)}))
-	if err := errors.Join(err, l.err); err != nil {
+	dir := filepath.Join(r.scratch, "layout")
+	if _, err := layout.Write(dir, mutate.AppendManifests(empty.Index, named)); err != nil {
 		return err
 	}
-	return r.write(fmt.Sprintf("calico-gitops_%s_image.tar", r.version), archive)
+	files, err := filesIn(os.DirFS(dir))
+	if err != nil {
+		return err
+	}
+	var archive bytes.Buffer
+	if err := writeTar(&archive, files); err != nil {
+		return err
+	}
+	return r.write(fmt.Sprintf("calico-gitops_%s_image.tar", r.version), archive.Bytes())
 }
 
-func (r *release) addImage(l *layout, p platform) (oci.Descriptor, error) {
-	files, err := r.programFiles(p, mainProgram, probeProgram)
+func (r *release) buildImage(p platform) (v1.Image, error) {
+	layer, err := r.buildLayer(p)
 	if err != nil {
-		return oci.Descriptor{}, err
+		return nil, err
 	}
-	plain, layer, err := tarAndGzip(append(files,
-		file{"etc/", 0o755, nil}, file{"etc/ssl/", 0o755, nil}, file{"etc/ssl/certs/", 0o755, nil},
-		file{"etc/ssl/certs/ca-certificates.crt", 0o644, rootCertificates()},
-		file{"tmp/", 0o1777, nil}))
-	if err != nil {
-		return oci.Descriptor{}, err
-	}
-	config := oci.Image{
-		Created:  &epoch,
-		Platform: oci.Platform{OS: p.os, Architecture: p.arch},
-		Config: oci.ImageConfig{
+	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
+	base, err = mutate.ConfigFile(base, &v1.ConfigFile{
+		Created: v1.Time{Time: epoch}, OS: p.os, Architecture: p.arch, RootFS: v1.RootFS{Type: "layers"},
+		Config: v1.Config{
 			User:       "65532:65532",
 			Entrypoint: []string{"/calico-gitops"},
 			Labels: map[string]string{
@@ -95,16 +77,27 @@ func (r *release) addImage(l *layout, p platform) (oci.Descriptor, error) {
 				oci.AnnotationLicenses: "Apache-2.0",
 			},
 		},
-		RootFS: oci.RootFS{Type: "layers", DiffIDs: []digest.Digest{digest.FromBytes(plain)}},
+	})
+	if err != nil {
+		return nil, err
 	}
-	image := l.addBlob(oci.MediaTypeImageManifest, l.marshal(oci.Manifest{
-		Versioned: schemaVersion,
-		MediaType: oci.MediaTypeImageManifest,
-		Config:    l.addBlob(oci.MediaTypeImageConfig, l.marshal(config)),
-		Layers:    []oci.Descriptor{l.addBlob(oci.MediaTypeImageLayerGzip, layer)},
-	}))
-	image.Platform = &config.Platform
-	return image, nil
+	return mutate.Append(base, mutate.Addendum{Layer: layer, History: v1.History{Created: v1.Time{Time: epoch}}})
+}
+
+func (r *release) buildLayer(p platform) (v1.Layer, error) {
+	files, err := r.programFiles(p, mainProgram, probeProgram)
+	if err != nil {
+		return nil, err
+	}
+	archive, err := tarGzip(append(files,
+		file{"etc/", 0o755, nil}, file{"etc/ssl/", 0o755, nil}, file{"etc/ssl/certs/", 0o755, nil},
+		file{"etc/ssl/certs/ca-certificates.crt", 0o644, rootCertificates()},
+		file{"tmp/", 0o1777, nil}))
+	if err != nil {
+		return nil, err
+	}
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
+	return tarball.LayerFromOpener(open, tarball.WithMediaType(types.OCILayer))
 }
 
 // rootCertificates returns Mozilla's roots, and so none that only the build machine trusts.

@@ -75,6 +75,11 @@ var _ = Describe("make image", Ordered, ContinueOnFailure, func() {
 		Expect(len(bundle)).To(BeNumerically(">", 100_000))
 	})
 
+	It("is the same in every build", func() {
+		again := filepath.Join(makeRelease("image", "linux"), filepath.Base(archive))
+		Expect(digest.FromBytes(read(again))).To(Equal(digest.FromBytes(read(archive))))
+	})
+
 	It("can be copied by skopeo, which is how it is pushed", func() {
 		needs("skopeo")
 		copied := "dir:" + GinkgoT().TempDir()
