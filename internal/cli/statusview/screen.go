@@ -24,7 +24,7 @@ func Screen(sync *v1alpha1.NetworkSync, now time.Time) string {
 	p.summary(sync)
 	p.held(sync)
 	p.probes(status.Probes)
-	p.rollout(status.Rollout)
+	p.rollout(status.Rollout, restartsInTable(status))
 	p.drift(status.Drift)
 	p.pools(status.Pools)
 	p.kept(status.Kept)
@@ -46,6 +46,9 @@ func Progress(sync *v1alpha1.NetworkSync) string {
 		}
 	}
 	if len(counts) > 0 {
+		if list := unreadyWorkloads(sync.Status); list != "" && workloadList.FindString(line) == list {
+			line = strings.Replace(line, ": "+list, "", 1)
+		}
 		line += " [" + strings.Join(counts, ", ") + "]"
 	}
 	return diag.OneLine(line)
@@ -84,7 +87,7 @@ func (p *page) headline(sync *v1alpha1.NetworkSync) {
 	}
 	p.line(0, "NetworkSync %s: %s (%s), %s", sync.Name, state, ready.Reason, lasted)
 	// A refused commit has one line for each error.
-	for line := range strings.Lines(ready.Message) {
+	for line := range strings.Lines(withoutWorkloads(ready.Message, sync.Status)) {
 		p.line(1, "%s", strings.TrimSuffix(line, "\n"))
 	}
 	if sync.Status.ObservedGeneration < sync.Generation {
@@ -106,9 +109,9 @@ func (p *page) summary(sync *v1alpha1.NetworkSync) {
 	if status.LastAttemptedRevision != status.LastAppliedRevision && status.LastAttemptedRevision != "" {
 		add("Newest:", shortRevision(status.LastAttemptedRevision))
 	}
-	rows = append(rows, p.planRows(status.Plan)...)
+	rows = append(rows, p.planRows(status)...)
 	if healthy := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionHealthy); healthy != nil {
-		add("Health:", describeHealth(healthy))
+		add("Health:", withoutWorkloads(describeHealth(healthy), status))
 	}
 	if connected := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionConnected); connected != nil {
 		add("Probes:", connected.Message)
@@ -134,7 +137,8 @@ func (p *page) summary(sync *v1alpha1.NetworkSync) {
 	p.table(0, rows)
 }
 
-func (p *page) planRows(plan *v1alpha1.PlanStatus) (rows [][]string) {
+func (p *page) planRows(status v1alpha1.NetworkSyncStatus) (rows [][]string) {
+	plan := status.Plan
 	if plan == nil {
 		return nil
 	}
@@ -147,7 +151,9 @@ func (p *page) planRows(plan *v1alpha1.PlanStatus) (rows [][]string) {
 	if plan.Risk != "" {
 		rows = append(rows, []string{"Risk:", plan.Risk})
 	}
-	if len(plan.Restarts) > 0 {
+	if marked := restartsInTable(status); marked != nil {
+		rows = append(rows, []string{"Restarts:", fmt.Sprintf("%d workloads, marked * below", len(marked))})
+	} else if len(plan.Restarts) > 0 {
 		rows = append(rows, []string{"Restarts:", strings.Join(plan.Restarts, ", ")})
 	}
 	if plan.NotBefore != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -35,13 +36,16 @@ func (p *page) probes(probes *v1alpha1.ProbeStatus) {
 	some(p, 1, probes.Problems, func(problem string) { p.line(1, "? %s", problem) })
 }
 
-func (p *page) rollout(rollout *v1alpha1.RolloutStatus) {
+func (p *page) rollout(rollout *v1alpha1.RolloutStatus, marked []string) {
 	if rollout == nil {
 		return
 	}
 	p.heading("Pods")
 	rows := [][]string{{"WORKLOAD", "DESIRED", "UPDATED", "READY"}}
 	for _, w := range rollout.Workloads {
+		if slices.Contains(marked, w.Object) {
+			w.Object += " *"
+		}
 		rows = append(rows, []string{w.Object, fmt.Sprint(w.Desired), fmt.Sprint(w.Updated), fmt.Sprint(w.Ready)})
 	}
 	p.table(1, rows)
