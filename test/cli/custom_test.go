@@ -201,6 +201,15 @@ var _ = Describe("another CNI", func() {
 		Entry("a Namespace with labels", "charts/net/templates/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {a: b}}}", "disruptive", "Namespace/shop"),
 	)
 
+	It("is planned without a word of Calico", func() {
+		dir := chartRepository("", nil)
+		writeFiles(dir, map[string]string{"overlays/new/networkconfig.yaml": testchart.Config("", "")})
+		Expect(runOK(dir, "plan", "--base", "HEAD").Stdout).To(And(ContainSubstring("restarts the CNI's pods"), Not(ContainSubstring("Calico"))))
+		writeFiles(dir, map[string]string{customFile: testchart.Config("values: {cpu: 200m}", "")})
+		Expect(run(dir, "plan", "--base", "HEAD", "-o", "markdown").Stdout).To(And(
+			ContainSubstring("## Network plan"), ContainSubstring("canary nodes get the new net"), Not(MatchRegexp("Calico|calico-node"))))
+	})
+
 	It("plans an edit of a plain manifest", func() {
 		plain := runOK(chartRepository("", nil), "render", customDir).Stdout
 		dir := committedRepository(map[string]string{

@@ -149,7 +149,7 @@ func (c Comparison) planCluster(m move) outcome {
 	if m.to == "" {
 		cluster := newCluster(m.from, Removed, plan.Plan{})
 		cluster.note("cluster:present->none",
-			"Removes the cluster from Git. Calico keeps running there, and a controller that follows this path stalls and writes nothing new.")
+			"Removes the cluster from Git. Its CNI keeps running, and a controller that follows this path stalls and writes nothing new.")
 		return outcome{cluster: cluster}
 	}
 	after, err := renderIn(c.Head, m.to)
@@ -167,6 +167,7 @@ func (c Comparison) planCluster(m move) outcome {
 		slices.SortStableFunc(p.Changes, func(a, b plan.Change) int { return b.Risk.Compare(a.Risk) })
 	}
 	cluster := newCluster(m.to, status, p)
+	cluster.customAgent = customAgentIn(after.Objects)
 	cluster.findRules(before.finder(), after.finder())
 	cluster.filing = c.filingFor(cluster, before, after)
 	switch {

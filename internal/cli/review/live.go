@@ -34,6 +34,7 @@ func (o Observed) Compare(withDiff bool) Result {
 	}
 	p := o.Plan
 	cluster := newCluster(o.Dir, status, p)
+	cluster.customAgent = customAgentIn(o.Input.New)
 	o.addTraffic(&cluster)
 	defects, tolerated := o.Render.NewDefects(o.Input.Old)
 	problems, warnings := plan.Preflight(o.Input.New, o.Input.Facts)

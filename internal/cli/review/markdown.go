@@ -27,7 +27,11 @@ const (
 // Markdown writes the report as one pull-request comment, conclusion first.
 func (r Result) Markdown() string {
 	word, sentence := r.conclusion()
-	head := fmt.Sprintf("%s\n## Calico plan: %s\n\n%s\n", Marker, word, sentence)
+	title := "Network plan"
+	if r.isAllCalico() {
+		title = "Calico plan"
+	}
+	head := fmt.Sprintf("%s\n## %s: %s\n\n%s\n", Marker, title, word, sentence)
 	if r.approvable() {
 		head += "\nTo approve, run `calico-gitops plan --base <target branch> --approve` and commit the result.\n"
 	}
@@ -154,7 +158,7 @@ func (g *group) markdown(picture string) string {
 		})) +
 		list("Stages", stages) +
 		list("Probes", bullets(describeChecks(g.Stages), escape)) +
-		list("Canary nodes", bullets(describeReach(g.Stages, g.Risk), escape)) +
+		list("Canary nodes", bullets(g.describeCanary(), escape)) +
 		list("Restarts", bullets(g.Restarts, code)) +
 		list("Capacity", bullets(mapped(g.Capacity, describeCapacity), escape)) +
 		list("Cluster", bullets(g.Live.lines(), escape))

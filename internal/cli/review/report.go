@@ -60,7 +60,9 @@ type Cluster struct {
 	// Diff holds the objects that differ, if they were asked for.
 	Diff []ObjectDiff `json:"diff,omitempty"`
 
-	filing filing
+	// customAgent names the node agent of a CNI other than Calico.
+	customAgent string
+	filing      filing
 }
 
 // Live is what only the cluster knows.
@@ -114,4 +116,17 @@ func capacity(set manifest.Set) []plan.Room {
 		}
 	}
 	return rooms
+}
+
+// customAgentIn returns "" for Calico.
+func customAgentIn(objects manifest.Set) string {
+	if agent, isCustom := objects.CustomAgent(); isCustom {
+		return agent.ID.Name
+	}
+	return ""
+}
+
+// isAllCalico reports whether texts about the whole report may name Calico.
+func (r Result) isAllCalico() bool {
+	return !slices.ContainsFunc(r.Clusters, func(c Cluster) bool { return c.customAgent != "" })
 }

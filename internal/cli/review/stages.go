@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,15 +31,16 @@ func describeChecks(stages []plan.Stage) []string {
 	return []string{"Any probes hold it until the network carries " + strings.Join(paths, "; ") + "."}
 }
 
-var canaryWords = map[plan.CanaryKind]string{plan.CanaryFelix: "Felix's new settings", plan.CanaryNodes: "the new calico-node"}
-
-// describeReach says what goes to canary nodes first and, if that matters, what cannot.
-func describeReach(stages []plan.Stage, risk plan.Risk) []string {
-	var lines []string
-	var together []string
-	for i, stage := range stages {
+// describeCanary says what goes to canary nodes first and, if that matters, what cannot.
+func (c Cluster) describeCanary() []string {
+	canaryWords := map[plan.CanaryKind]string{
+		plan.CanaryFelix: "Felix's new settings",
+		plan.CanaryNodes: "the new " + cmp.Or(c.customAgent, "calico-node"),
+	}
+	var lines, together []string
+	for i, stage := range c.Stages {
 		when := "first"
-		if len(stages) > 1 {
+		if len(c.Stages) > 1 {
 			when = fmt.Sprintf("before stage %d", i+1)
 		}
 		for _, kind := range stage.CanaryStages {
@@ -50,7 +52,7 @@ func describeReach(stages []plan.Stage, risk plan.Risk) []string {
 			}
 		}
 	}
-	if len(together) > 0 && risk != plan.Safe {
+	if len(together) > 0 && c.Risk != plan.Safe {
 		lines = append(lines, "This can only reach all nodes together: "+diag.Enumerate(together, 6)+".")
 	}
 	return lines

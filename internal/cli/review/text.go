@@ -100,7 +100,7 @@ func (w *textWriter) group(g *group) {
 		w.section("Stages", stages)
 	}
 	w.section("Probes", describeChecks(g.Stages))
-	w.section("Canary", describeReach(g.Stages, g.Risk))
+	w.section("Canary", g.describeCanary())
 	w.section("Restarts", g.Restarts)
 	w.section("Capacity", mapped(g.Capacity, describeCapacity))
 	w.section("Cluster", g.Live.lines())

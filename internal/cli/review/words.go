@@ -31,7 +31,7 @@ func (r Result) groups() []*group {
 				changes[i].ID, changes[i].From, changes[i].To = "", "", ""
 			}
 		}
-		key := encode([]any{c.Status, changes, c.Settings, c.Stages, c.Restarts, c.Capacity, c.Live, c.Sets, c.OmittedFlows,
+		key := encode([]any{c.Status, c.customAgent, changes, c.Settings, c.Stages, c.Restarts, c.Capacity, c.Live, c.Sets, c.OmittedFlows,
 			withoutPositions(c.Flows), withoutPositions(c.StagedFlows)})
 		if byKey[key] == nil {
 			byKey[key] = &group{Cluster: c}
@@ -87,6 +87,8 @@ func (r Result) conclusion() (word, sentence string) {
 		return "Approved", "It can drop traffic in " + of(at(plan.Disruptive)) + ", and every such change is approved."
 	case cutting > 0 && cutting == at(plan.Rolling) && !slices.ContainsFunc(r.Clusters, Cluster.startsPods):
 		return "Rolling", "It cuts traffic of the changed policies' own namespaces in " + of(cutting) + ", which needs no approval."
+	case at(plan.Rolling) > 0 && !r.isAllCalico():
+		return "Rolling", "It starts or restarts the CNI's pods in " + of(at(plan.Rolling)) + "."
 	case at(plan.Rolling) > 0:
 		return "Rolling", "It starts or restarts Calico's pods in " + of(at(plan.Rolling)) + "."
 	case opening > 0:
