@@ -8,8 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
-	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/kubespray"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/live"
@@ -150,9 +148,7 @@ func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string)
 			return err
 		}
 		writer := files.writer(cmd)
-		if err := writer.WriteCluster(cmd.Context(), top, out, scaffold.Cluster{
-			Content: result.File, CRDs: crds.For(&result.Spec), NeedsCRDs: result.Spec.Datastore.Type != v1alpha1.DatastoreEtcd && result.Spec.Custom == nil,
-		}); err != nil {
+		if err := writer.WriteCluster(cmd.Context(), top, out, scaffold.Cluster{Content: result.File, Spec: result.Spec}); err != nil {
 			return err
 		}
 		return writer.WritePolicies(top, out, result.Policies)

@@ -201,6 +201,15 @@ var _ = Describe("another CNI", func() {
 		Entry("a Namespace with labels", "charts/net/templates/ns.yaml", "{apiVersion: v1, kind: Namespace, metadata: {name: shop, labels: {a: b}}}", "disruptive", "Namespace/shop"),
 	)
 
+	It("gets none of Calico's settings or CRDs from init", func() {
+		dir := chartRepository("", nil)
+		args := []string{"init", "--offline", "--cluster", "b", "--extends", customFile}
+		Expect(run(dir, append(args, "--pod-cidr", "10.1.0.0/16")...)).To(And(HaveField("Code", 1), HaveField("Stderr", ContainSubstring("provider is custom"))))
+		Expect(runOK(dir, args...).Stderr).To(BeEmpty())
+		Expect(filesBelow(dir)).To(HaveKeyWithValue("overlays/b/networkconfig.yaml", Not(MatchRegexp("version:|crds:|ipPools:"))))
+		Expect(runOK(dir, "validate", "overlays/b").Stderr).To(BeEmpty())
+	})
+
 	It("is planned without a word of Calico", func() {
 		dir := chartRepository("", nil)
 		writeFiles(dir, map[string]string{"overlays/new/networkconfig.yaml": testchart.Config("", "")})

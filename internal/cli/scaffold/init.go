@@ -14,7 +14,6 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
-	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
@@ -143,20 +142,13 @@ func (r Repository) cluster(name string) (newCluster, error) {
 	if err != nil {
 		return newCluster{}, err
 	}
-	own, err := r.settings(cmp.Or(r.Version, f.inherited.Version, f.version(), calico.DefaultVersion()))
+	own, err := r.calicoSettings(f)
 	if err != nil {
 		return newCluster{}, err
 	}
 	own.Extends = f.extends
-	if own.Version == f.inherited.Version {
-		own.Version = ""
-	}
-	own.IPPools = overInherited(own.IPPools, f.inherited.IPPools, len(r.PodCIDRs) > 0)
 	if f.inherited.ApprovalsFrom == "" {
 		own.ApprovalsFrom = "../../" + approvalsDir
-	}
-	if f.inherited.Traffic == nil {
-		own.Traffic = &v1alpha1.Traffic{}
 	}
 	content, err := execute("cluster.yaml", struct {
 		APIVersion string
@@ -169,11 +161,31 @@ func (r Repository) cluster(name string) (newCluster, error) {
 	if err != nil {
 		return newCluster{}, err
 	}
-	needsCRDs := config.Spec.CRDs == "" && config.Spec.Datastore.Type != v1alpha1.DatastoreEtcd
 	return newCluster{
-		Cluster:      Cluster{Content: content, CRDs: crds.For(&config.Spec), NeedsCRDs: needsCRDs},
+		Cluster:      Cluster{Content: content, Spec: config.Spec},
 		guessesRange: len(r.PodCIDRs) == 0 && len(own.IPPools) > 0, startsApprovals: own.ApprovalsFrom != "",
 	}, nil
+}
+
+// calicoSettings returns what the new file says of Calico: nothing, if its profiles choose another CNI.
+func (r Repository) calicoSettings(f fleet) (own v1alpha1.NetworkConfigSpec, err error) {
+	if f.inherited.Provider == v1alpha1.ProviderCustom {
+		if len(r.PodCIDRs) > 0 || r.Version != "" {
+			return own, errors.New("--pod-cidr and --version have no effect, since the profile's provider is custom; leave them out, and use spec.custom")
+		}
+		return own, nil
+	}
+	if own, err = r.settings(cmp.Or(r.Version, f.inherited.Version, f.version(), calico.DefaultVersion())); err != nil {
+		return own, err
+	}
+	if own.Version == f.inherited.Version {
+		own.Version = ""
+	}
+	own.IPPools = overInherited(own.IPPools, f.inherited.IPPools, len(r.PodCIDRs) > 0)
+	if f.inherited.Traffic == nil {
+		own.Traffic = &v1alpha1.Traffic{}
+	}
+	return own, nil
 }
 
 // overInherited gives each range to the profile's pool of its family, or to one without a range, and leaves the rest of that pool alone.

@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/cli/vendorcrds"
@@ -29,12 +30,15 @@ type Writer struct {
 	Out, Warnings io.Writer
 }
 
-// Cluster is a valid native file without spec.crds.
+// Cluster is a valid native file, and its effective settings.
 type Cluster struct {
 	Content []byte
-	CRDs    crds.Variant
-	// NeedsCRDs is false with the etcd datastore.
-	NeedsCRDs bool
+	Spec    v1alpha1.NetworkConfigSpec
+}
+
+func (c Cluster) needsCRDs() bool {
+	keepsStateInCRDs := c.Spec.Provider != v1alpha1.ProviderCustom && c.Spec.Datastore.Type != v1alpha1.DatastoreEtcd
+	return keepsStateInCRDs && c.Spec.CRDs == ""
 }
 
 // ClusterFile returns the file of the cluster in dir, and whether it exists.
@@ -66,7 +70,7 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 		if content, err = vendorcrds.SetCRDs(file, content, path.Join(up, vendorcrds.DefaultDir)); err != nil {
 			return err
 		}
-		if err := w.write(top, cluster.CRDs.File(vendorcrds.DefaultDir), definitions); err != nil {
+		if err := w.write(top, crds.For(&cluster.Spec).File(vendorcrds.DefaultDir), definitions); err != nil {
 			return err
 		}
 	}
@@ -79,18 +83,19 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 // definitions returns nil, and says why, if the cluster must do without Calico's CRDs for now.
 func (w Writer) definitions(ctx context.Context, top string, cluster Cluster) ([]byte, error) {
 	const instead = "Until you run calico-gitops vendor-crds, generated CRDs that check no field stand in for them."
-	if !cluster.NeedsCRDs {
+	if !cluster.needsCRDs() {
 		return nil, nil
 	}
-	existing := filepath.Join(top, cluster.CRDs.File(vendorcrds.DefaultDir))
+	variant := crds.For(&cluster.Spec)
+	existing := filepath.Join(top, variant.File(vendorcrds.DefaultDir))
 	if w.Offline {
-		data := vendorcrds.Existing(existing, cluster.CRDs)
+		data := vendorcrds.Existing(existing, variant)
 		if data == nil {
 			fmt.Fprintln(w.Warnings, "Calico's CRDs were not downloaded (--offline).", instead)
 		}
 		return data, nil
 	}
-	data, err := w.CRDs.Obtain(ctx, cluster.CRDs, existing, w.Warnings)
+	data, err := w.CRDs.Obtain(ctx, variant, existing, w.Warnings)
 	// A source that the user named, and that has the wrong file, is a mistake to fix.
 	canDoWithout := w.CRDs.From == "" || errors.Is(err, vendorcrds.ErrUnreachable)
 	if err != nil && ctx.Err() == nil && canDoWithout {
