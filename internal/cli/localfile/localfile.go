@@ -1,4 +1,4 @@
-// Package localfile reads and writes the files that a user names on the command line.
+// Package localfile reads, downloads and writes the files that a user names on the command line.
 package localfile
 
 import (
@@ -39,20 +39,14 @@ func Read(path string) ([]byte, error) {
 		return nil, Problem(path, err)
 	}
 	defer file.Close()
-	data, err := ReadAll(file)
+	data, err := io.ReadAll(io.LimitReader(file, repo.MaxFileSize+1))
+	if err == nil && len(data) > repo.MaxFileSize {
+		err = repo.ErrTooLarge
+	}
 	if err != nil {
 		return nil, Problem(path, err)
 	}
 	return data, nil
-}
-
-// ReadAll reads to the end, or fails with repo.ErrTooLarge.
-func ReadAll(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, repo.MaxFileSize+1))
-	if err == nil && len(data) > repo.MaxFileSize {
-		err = repo.ErrTooLarge
-	}
-	return data, err
 }
 
 // Write gives a file below root its content in one step, so that a failure

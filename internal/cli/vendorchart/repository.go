@@ -4,19 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/opencontainers/go-digest"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
-	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
 )
 
 const maxIndexBytes = 64 << 20
@@ -33,7 +32,7 @@ func fromRepository(ctx context.Context, source Source) ([]byte, error) {
 		return nil, errors.New("--repo is not a URL that starts with https://")
 	}
 	indexURL := base.JoinPath("index.yaml")
-	data, err := download(ctx, indexURL, maxIndexBytes)
+	data, err := get(ctx, indexURL, maxIndexBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +45,7 @@ func fromRepository(ctx context.Context, source Source) ([]byte, error) {
 	if err != nil {
 		return nil, errors.New("the index gives no valid URL for it")
 	}
-	archive, err := download(ctx, archiveURL, repo.MaxFileSize)
+	archive, err := get(ctx, archiveURL, repo.MaxFileSize)
 	if err == nil && entry.Digest != "" && !strings.HasSuffix(entry.Digest, digest.FromBytes(archive).Encoded()) {
 		return nil, errors.New("its digest is not the one in the repository's index")
 	}
@@ -71,22 +70,11 @@ func findEntry(indexYAML []byte, source Source) (indexEntry, error) {
 	return indexEntry{}, errors.New("the repository has no such version, but " + diag.OneLine(diag.Enumerate(versions, 8)))
 }
 
-func download(ctx context.Context, address *url.URL, limit int64) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+// get says which of the two files has failed.
+func get(ctx context.Context, address *url.URL, limit int64) ([]byte, error) {
+	data, err := localfile.Download(ctx, address, limit)
 	if err != nil {
-		return nil, httpclient.Cause(err)
+		return nil, fmt.Errorf("%s%s: %w", address.Host, path.Join("/", address.EscapedPath()), err)
 	}
-	response, err := (&http.Client{CheckRedirect: httpclient.Redirects(false)}).Do(request)
-	if err != nil {
-		return nil, httpclient.Cause(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("%s answers %d %s for %s", address.Host, response.StatusCode, http.StatusText(response.StatusCode), address.EscapedPath())
-	}
-	data, err := io.ReadAll(io.LimitReader(response.Body, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is larger than %d MiB", address.EscapedPath(), limit>>20)
-	}
-	return data, err
+	return data, nil
 }

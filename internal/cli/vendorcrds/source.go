@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/url"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/calico/crds"
 	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
-	"github.com/calico-gitops/calico-gitops/internal/lib/httpclient"
 )
 
 const (
@@ -49,30 +47,15 @@ func (s Source) read(ctx context.Context, variant crds.Variant) (name string, da
 		return "", nil, errors.New("the source of the CRDs is not a valid URL; give a file, or a URL that starts with https://")
 	}
 	name = (&url.URL{Scheme: address.Scheme, Host: address.Host, Path: address.Path}).String()
-	data, err = download(ctx, from, cmp.Or(s.Timeout, DefaultTimeout))
+	timeout := cmp.Or(s.Timeout, DefaultTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not finished after %s", timeout))
+	defer cancel()
+	data, err = localfile.Download(ctx, address, repo.MaxFileSize)
 	switch {
-	case errors.Is(err, repo.ErrTooLarge):
+	case errors.As(err, new(localfile.TooLargeError)):
 		return name, nil, localfile.Problem(name, err)
 	case err != nil:
 		return name, nil, fmt.Errorf("%w %s: %w", ErrUnreachable, name, err)
 	}
 	return name, data, nil
-}
-
-func download(ctx context.Context, address string, timeout time.Duration) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("not finished after %s", timeout))
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	if err != nil {
-		return nil, err
-	}
-	response, err := (&http.Client{CheckRedirect: httpclient.Redirects(false)}).Do(request)
-	if err != nil {
-		return nil, httpclient.Cause(err)
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("the server answers %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-	}
-	return localfile.ReadAll(response.Body)
 }
