@@ -75,6 +75,8 @@ func (f *viewFlags) show(cmd *cobra.Command, read rowReader) error {
 		case err != nil:
 			warn(err.Error() + "; still trying")
 		default:
+			// The next outage is news, even if its error is the same.
+			warn("")
 			if shown, err = f.print(cmd, view, shown); err != nil {
 				return err
 			}

@@ -4,13 +4,21 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	neturl "net/url"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/gbytes"
+	"github.com/onsi/gomega/gexec"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
@@ -172,6 +180,41 @@ var _ = It("fleet --live shows who has a commit, who is stuck and who is silent,
 		HaveSuffix("\n1 stuck, 9 silent, 1 behind, 1 drifted, 1 ready. 3 of 13 have applied %.8s.\n", hash)))
 	Expect(runWithEnv(dir, env, "fleet", "--live", "overlays/c00", "overlays/c01", "--revision", old).Code).To(BeZero())
 	Expect(runWithEnv(dir, env, "fleet", "--live", "overlays/c00", "--keys", "profiles").Stdout).To(MatchRegexp(`c00 +unknown .* no public key`))
+})
+
+var _ = It("fleet --live --watch prints each change once, reports each outage, and ends on an interrupt", func() {
+	dir := teamRepository()
+	hash := gitIn(dir, "rev-parse", "HEAD")
+	reportsURL, report := serveReports(gitserver.Options{})
+	report("c00", hash, nil)
+	target, err := neturl.Parse(reportsURL)
+	Expect(err).NotTo(HaveOccurred())
+	var isDown atomic.Bool
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if isDown.Load() {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		httputil.NewSingleHostReverseProxy(&neturl.URL{Scheme: target.Scheme, Host: target.Host}).ServeHTTP(w, r)
+	}))
+	DeferCleanup(proxy.Close)
+
+	cmd := exec.Command(binary, "fleet", "--live", "--watch", "--interval", "1s", "--reports", proxy.URL+target.Path, "overlays/c00")
+	cmd.Dir = dir
+	watch, err := gexec.Start(cmd, GinkgoWriter, GinkgoWriter)
+	Expect(err).NotTo(HaveOccurred())
+	DeferCleanup(func() { watch.Kill() })
+	Eventually(watch.Out, time.Minute).Should(gbytes.Say(`c00 +ready`))
+
+	for _, reason := range []string{"RolledBack", "Halted"} {
+		isDown.Store(true)
+		Eventually(watch.Err, time.Minute).Should(gbytes.Say("still trying"))
+		report("c00", hash, func(r *v1alpha1.ClusterReport) { r.Reason, r.Stalled = reason, true })
+		isDown.Store(false)
+		Eventually(watch.Out, time.Minute).Should(gbytes.Say(`c00 +stuck .*` + reason))
+	}
+	Eventually(watch.Interrupt(), time.Minute).Should(gexec.Exit(0))
+	Expect(strings.Count(string(watch.Out.Contents()), "CLUSTER")).To(Equal(3))
 })
 
 var _ = Describe("a shared repository", func() {
