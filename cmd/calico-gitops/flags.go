@@ -70,3 +70,20 @@ func (f *waitFlags) limit(ctx context.Context, cause error) (context.Context, co
 	}
 	return context.WithTimeoutCause(ctx, f.timeout, cause)
 }
+
+// refuseWithout fails if one of the flags is given, since they all need another.
+func refuseWithout(cmd *cobra.Command, needed string, flags ...string) error {
+	for _, flag := range flags {
+		if cmd.Flags().Changed(flag) {
+			return fmt.Errorf("--%s has no effect without --%s; add it, or leave it out", flag, needed)
+		}
+	}
+	return nil
+}
+
+func checkTimeout(timeout time.Duration) error {
+	if timeout <= 0 {
+		return fmt.Errorf("--timeout: %s is not above zero; give a time such as 30s", timeout)
+	}
+	return nil
+}

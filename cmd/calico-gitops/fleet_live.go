@@ -48,16 +48,6 @@ func (f *viewFlags) register(cmd *cobra.Command) {
 	outputVar(cmd, &f.output, "json")
 }
 
-// refuseWithout fails if one of the flags is given, since they all need another.
-func refuseWithout(cmd *cobra.Command, needed string, flags ...string) error {
-	for _, flag := range flags {
-		if cmd.Flags().Changed(flag) {
-			return fmt.Errorf("--%s has no effect without --%s; add it, or leave it out", flag, needed)
-		}
-	}
-	return nil
-}
-
 type rowReader func(context.Context) ([]fleet.Row, error)
 
 func (f *viewFlags) show(cmd *cobra.Command, read rowReader) error {

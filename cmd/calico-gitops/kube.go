@@ -31,6 +31,14 @@ func (f *kubeFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.context, "context", "", "kubeconfig context (default: the current one)")
 }
 
+// refuseUnlessLive is for the commands that ask a cluster only with --live.
+func (f *kubeFlags) refuseUnlessLive(live bool) error {
+	if namesCluster := f.kubeconfig != "" || f.context != ""; namesCluster && !live {
+		return errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
+	}
+	return nil
+}
+
 func (f *kubeFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = f.kubeconfig

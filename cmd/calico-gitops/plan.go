@@ -70,10 +70,8 @@ func (f *planFlags) check() error {
 		return errors.New("--approve edits the working tree, so it cannot be used with --head; check that commit out")
 	case f.reason != "" && !f.approve:
 		return errors.New("--reason has no effect without --approve; add it, or leave it out")
-	case !f.live && (f.kubeconfig != "" || f.context != ""):
-		return errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
 	}
-	return nil
+	return f.refuseUnlessLive(f.live)
 }
 
 func (f *planFlags) run(cmd *cobra.Command, args []string) error {

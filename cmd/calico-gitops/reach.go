@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -80,8 +79,8 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *reachFlags) cluster(cmd *cobra.Command, args []string) (cluster reach.Cluster, err error) {
-	if !f.live && (f.kubeconfig != "" || f.context != "") {
-		return cluster, errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
+	if err := f.refuseUnlessLive(f.live); err != nil {
+		return cluster, err
 	}
 	if len(args) > 0 || !f.live {
 		if cluster, err = f.committed(cmd, orHere(args)[0]); err != nil || !f.live {

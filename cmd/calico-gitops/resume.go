@@ -24,7 +24,7 @@ func newResumeCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return say(cmd, had, "It is repaired again.", "It was not released from repair.")
+				return say(cmd, had, "It is repaired again.", "It was not exempt from repair.")
 			}
 			changed, err := cluster.SetSuspend(cmd.Context(), false)
 			if err != nil {

@@ -20,8 +20,8 @@ import (
 const contextsAtOnce = 64
 
 func showAllContexts(cmd *cobra.Command, flags operateFlags, view *viewFlags, timeout time.Duration) error {
-	if timeout <= 0 {
-		return fmt.Errorf("--timeout: %s is not above zero; give a time such as 10s", timeout)
+	if err := checkTimeout(timeout); err != nil {
+		return err
 	}
 	loader := flags.loader()
 	kubeconfig, err := loader.RawConfig()

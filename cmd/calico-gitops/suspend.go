@@ -26,7 +26,7 @@ func newSuspendCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			switch oneObject := cmd.Flags().Changed("object"); {
 			case cmd.Flags().Changed("for") && !oneObject:
-				return errors.New("--for: only an --object is released for a limited time; name one")
+				return errors.New("--for: only an --object is suspended for a limited time; name one")
 			case oneObject && object == "":
 				return errors.New("--object: empty; write Kind/name or Kind/namespace/name")
 			case duration < time.Second:

@@ -26,6 +26,9 @@ CHART is a name in the chart repository that --repo gives, or an oci:// referenc
   calico-gitops vendor-chart oci://registry.example.com/charts/cilium --version 1.20.0`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := checkTimeout(timeout); err != nil {
+				return err
+			}
 			ctx, cancel := context.WithTimeoutCause(cmd.Context(), timeout, fmt.Errorf("not finished after %s", timeout))
 			defer cancel()
 			source.Chart = args[0]

@@ -22,8 +22,8 @@ Run it again after changing spec.version.`,
 		Example: "  calico-gitops vendor-crds\n  calico-gitops vendor-crds overlays/prod-eu --from ~/Downloads/crds.yaml",
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if vendor.Source.Timeout <= 0 {
-				return fmt.Errorf("--timeout: %s is not above zero; give a time such as 30s", vendor.Source.Timeout)
+			if err := checkTimeout(vendor.Source.Timeout); err != nil {
+				return err
 			}
 			vendor.Out, vendor.Warnings = cmd.OutOrStdout(), cmd.ErrOrStderr()
 			err := vendor.Run(cmd.Context(), orHere(paths))

@@ -24,6 +24,7 @@ var _ = Describe("the command line", func() {
 		Entry("an unknown flag", "see calico-gitops fleet --help", "fleet", "--nonsense"),
 		Entry("two things to compare with", "pass one of them", "plan", "--base", "main", "--live"),
 		Entry("a download without time", "not above zero", "vendor-crds", "--timeout", "0"),
+		Entry("a chart's download without time", "not above zero", "vendor-chart", "net", "--timeout", "0"),
 	)
 
 	DescribeTable("answers",
