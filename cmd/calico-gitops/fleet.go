@@ -1,7 +1,9 @@
 package main
 
 import (
+	"context"
 	"github.com/spf13/cobra"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
 )
@@ -29,7 +31,7 @@ is silent. The exit code is then 0 if all are ready, 2 if some are not, and 1 on
 			if err := refuseWithout(cmd, "live", "reports", "credentials", "keys", "revision", "watch", "interval"); err != nil {
 				return err
 			}
-			return listFleet(cmd, orHere(args), view.output)
+			return listFleet(cmd, orWorkingDir(args), view.output)
 		},
 	}
 	cmd.Flags().BoolVar(&live, "live", false, "show what the clusters report, in place of their settings")
@@ -59,4 +61,24 @@ func listFleet(cmd *cobra.Command, paths []string, format string) error {
 		return exitCode(1)
 	}
 	return err
+}
+
+// showLiveFleet also lists the clusters below paths that have never reported.
+func showLiveFleet(cmd *cobra.Command, paths []string, from *reportFlags, view *viewFlags) error {
+	source, err := from.source()
+	if err != nil {
+		return err
+	}
+	clusters, _, problems := fleet.Find(orWorkingDir(paths))
+	if len(paths) > 0 && len(problems) > 0 {
+		return problems
+	}
+	var dirs []string
+	for _, cluster := range clusters {
+		dirs = append(dirs, cluster.Name)
+	}
+	return view.show(cmd, func(ctx context.Context) ([]fleet.Row, error) {
+		found, err := source.Read(ctx)
+		return fleet.RowsOf(found, dirs, len(paths) > 0, time.Now()), err
+	})
 }

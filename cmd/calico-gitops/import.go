@@ -2,9 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -12,9 +9,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/kubespray"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/live"
 	"github.com/calico-gitops/calico-gitops/internal/cli/importer/operator"
-	"github.com/calico-gitops/calico-gitops/internal/cli/localfile"
 	"github.com/calico-gitops/calico-gitops/internal/cli/scaffold"
-	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 func newImportCommand() *cobra.Command {
@@ -101,57 +96,5 @@ func newImportClusterCommand() *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&policies, "policies", false, "also write the policies, tiers and network sets, into "+scaffold.PoliciesDir+"/ below --out")
 	kube.register(cmd)
-	return cmd
-}
-
-// withImportOutput makes cmd print or write what convert returns.
-func withImportOutput(cmd *cobra.Command, convert func(*cobra.Command, []string) (*importer.Result, error)) *cobra.Command {
-	var files scaffoldFlags
-	var out string
-	var force bool
-	cmd.Flags().StringVar(&out, "out", "", "the cluster's directory, such as overlays/prod (default: print the file)")
-	cmd.Flags().BoolVar(&force, "force", false, "replace the file that is in that directory")
-	files.register(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ext := strings.ToLower(filepath.Ext(out))
-		looksLikeFile := ext == ".yaml" || ext == ".yml"
-		if looksLikeFile && !localfile.Exists(out+string(filepath.Separator)) {
-			return fmt.Errorf("--out: %s names a file; give the cluster's directory, or omit the flag and redirect the output", diag.Quote(out))
-		}
-		if file, exists := scaffold.ClusterFile(out); out != "" && exists && !force {
-			return diag.Problem{
-				Position: diag.Position{File: file},
-				Message:  "exists",
-				Fix:      "pass --force to replace it, or choose another --out",
-			}
-		}
-		if dir := filepath.Join(out, scaffold.PoliciesDir); cmd.Flags().Changed("policies") && localfile.Exists(dir) && !force {
-			return diag.Problem{Position: diag.Position{File: dir}, Message: "exists", Fix: "pass --force to replace its files"}
-		}
-		if out == "" && files.crdsFrom != "" {
-			return errors.New("--crds-from needs --out")
-		}
-		result, err := convert(cmd, args)
-		if err != nil {
-			return err
-		}
-		printProblems(cmd.ErrOrStderr(), result.Warnings, nil)
-		for _, problem := range result.Notes {
-			fmt.Fprintln(cmd.ErrOrStderr(), "not carried over:", problem.Error())
-		}
-		if out == "" {
-			_, err := cmd.OutOrStdout().Write(result.File)
-			return err
-		}
-		top, err := localfile.Top(out)
-		if err != nil {
-			return err
-		}
-		writer := files.writer(cmd)
-		if err := writer.WriteCluster(cmd.Context(), top, out, scaffold.Cluster{Content: result.File, Spec: result.Spec}); err != nil {
-			return err
-		}
-		return writer.WritePolicies(top, out, result.Policies)
-	}
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 )
 
@@ -31,4 +32,16 @@ func dedupPrinter(w io.Writer) func(string) {
 		}
 		last = line
 	}
+}
+
+const clearScreen = "\x1b[H\x1b[2J"
+
+// printOutcome says whether a command had anything to do.
+func printOutcome(cmd *cobra.Command, changed bool, changedText, unchangedText string) error {
+	text := unchangedText
+	if changed {
+		text = changedText
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
+	return err
 }

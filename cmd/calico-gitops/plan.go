@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 
@@ -11,9 +10,6 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/cli/review"
 	"github.com/calico-gitops/calico-gitops/internal/git/checkout"
-	"github.com/calico-gitops/calico-gitops/internal/git/repo"
-	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
-	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 )
 
 type planFlags struct {
@@ -98,47 +94,6 @@ func (f *planFlags) run(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// approveAll returns the plan as it is with the approvals.
-func (f *planFlags) approveAll(cmd *cobra.Command, root string, paths []string, report review.Result) (review.Result, error) {
-	// A draft may name clusters that a PATH leaves out.
-	var earlierReason string
-	if len(paths) == 0 {
-		drafts, reason, err := report.DropDrafts(root)
-		for _, file := range drafts {
-			fmt.Fprintln(cmd.ErrOrStderr(), diag.OneLine(file+": deleted, since it no longer fits this change"))
-		}
-		if earlierReason = reason; err == nil && len(drafts) > 0 {
-			report, err = f.plan(cmd, root, paths)
-		}
-		if err != nil {
-			return report, err
-		}
-	}
-	approvals, err := report.Approve(root, cmp.Or(f.reason, earlierReason))
-	if printApprovals(cmd.ErrOrStderr(), approvals); err != nil || len(approvals) == 0 {
-		return report, err
-	}
-	return f.plan(cmd, root, paths)
-}
-
-// locateAll returns the one repository that holds the paths, or else the working directory, and their names in it.
-func locateAll(osPaths []string) (root string, names []string, err error) {
-	if len(osPaths) == 0 {
-		root, _, err = repo.Locate(netconfig.FileName)
-	}
-	for i, osPath := range osPaths {
-		found, name, err := repo.Locate(osPath)
-		if err != nil {
-			return "", nil, err
-		}
-		if i > 0 && found != root {
-			return "", nil, fmt.Errorf("%s and %s are in different repositories; plan them one at a time", osPaths[0], osPath)
-		}
-		root, names = found, append(names, name)
-	}
-	return root, names, err
-}
-
 func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (review.Result, error) {
 	comparison := review.Comparison{Head: checkout.WorkingTree(root), Paths: paths, Diff: f.diff || f.output == "markdown", Approving: f.approve}
 	if f.live && f.head == "" {
@@ -166,21 +121,6 @@ func (f *planFlags) plan(cmd *cobra.Command, root string, paths []string) (revie
 		return err
 	})
 	return report, err
-}
-
-func printApprovals(w io.Writer, approvals []review.Approval) {
-	for _, a := range approvals {
-		say := func(what string) { fmt.Fprintln(w, diag.OneLine(a.File+": "+what)) }
-		if a.MovedTo != "" {
-			say("now extends " + a.MovedTo + ", which holds the Gardener resource; commit both")
-		}
-		for _, id := range a.Added {
-			say("approved " + id)
-		}
-		for _, id := range a.Removed {
-			say("removed the outdated " + id)
-		}
-	}
 }
 
 func (f *planFlags) print(w io.Writer, report review.Result) error {

@@ -46,7 +46,7 @@ func (f *planFlags) planLive(ctx context.Context, c review.Comparison) (review.R
 // liveDir picks the one cluster that the paths hold, or of several the one that the NetworkSync follows.
 func (f *planFlags) liveDir(ctx context.Context, c review.Comparison) (string, error) {
 	var dirs []string
-	for _, name := range orHere(c.Paths) {
+	for _, name := range orWorkingDir(c.Paths) {
 		found, err := netconfig.Find(c.Head, name)
 		if err != nil {
 			return "", err

@@ -83,7 +83,7 @@ func (f *reachFlags) cluster(cmd *cobra.Command, args []string) (cluster reach.C
 		return cluster, err
 	}
 	if len(args) > 0 || !f.live {
-		if cluster, err = f.committed(cmd, orHere(args)[0]); err != nil || !f.live {
+		if cluster, err = f.committed(cmd, orWorkingDir(args)[0]); err != nil || !f.live {
 			return cluster, err
 		}
 	}

@@ -40,7 +40,7 @@ func newRenderCommand() *cobra.Command {
 			case flags.out == "" && (flags.all || flags.asKustomize):
 				return errors.New("--all and --as-kustomize write files; name a directory with --out")
 			}
-			return flags.run(cmd, orHere(args)[0])
+			return flags.run(cmd, orWorkingDir(args)[0])
 		},
 	}
 	cmd.Flags().BoolVar(&flags.all, "all", false, "render every cluster below DIR (default: the working directory)")

@@ -24,13 +24,13 @@ func newResumeCommand() *cobra.Command {
 				if err != nil {
 					return err
 				}
-				return say(cmd, had, "It is repaired again.", "It was not exempt from repair.")
+				return printOutcome(cmd, had, "It is repaired again.", "It was not exempt from repair.")
 			}
 			changed, err := cluster.SetSuspend(cmd.Context(), false)
 			if err != nil {
 				return err
 			}
-			return say(cmd, changed, "Resumed. Follow it with `calico-gitops status --watch`.", "Not suspended.")
+			return printOutcome(cmd, changed, "Resumed. Follow it with `calico-gitops status --watch`.", "Not suspended.")
 		},
 	}
 	flags.register(cmd)

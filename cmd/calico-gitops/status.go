@@ -65,8 +65,6 @@ func showStatus(cmd *cobra.Command, flags operateFlags, watch bool, output strin
 	return errors.Join(err, printErr)
 }
 
-const clearScreen = "\x1b[H\x1b[2J"
-
 // statusPrinter redraws a terminal, and appends each change to anything else.
 type statusPrinter struct {
 	out          io.Writer

@@ -46,7 +46,7 @@ func newSuspendCommand() *cobra.Command {
 			if !cluster.AwaitSuspended(cmd.Context()) {
 				fmt.Fprintln(cmd.ErrOrStderr(), unconfirmed)
 			}
-			return say(cmd, changed, "Suspended. Commits wait and edits by hand stay, until `calico-gitops resume`.", "Already suspended.")
+			return printOutcome(cmd, changed, "Suspended. Commits wait and edits by hand stay, until `calico-gitops resume`.", "Already suspended.")
 		},
 	}
 	flags.register(cmd)
@@ -68,14 +68,5 @@ func exempt(cmd *cobra.Command, cluster *operate.Cluster, object string, until t
 	}
 	_, err := fmt.Fprintf(cmd.OutOrStdout(), "Edits by hand to %s stay until %s, or until a commit changes it.\n",
 		diag.OneLine(object), until.UTC().Format(time.RFC3339))
-	return err
-}
-
-func say(cmd *cobra.Command, changed bool, changedText, unchangedText string) error {
-	text := unchangedText
-	if changed {
-		text = changedText
-	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), text)
 	return err
 }

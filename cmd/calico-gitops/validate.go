@@ -17,7 +17,7 @@ func newValidateCommand() *cobra.Command {
 and reports every problem at once. PATH defaults to the working directory.`,
 		Args: cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return validate(cmd, orHere(args))
+			return validate(cmd, orWorkingDir(args))
 		},
 	}
 }

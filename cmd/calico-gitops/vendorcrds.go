@@ -26,7 +26,7 @@ Run it again after changing spec.version.`,
 				return err
 			}
 			vendor.Out, vendor.Warnings = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			err := vendor.Run(cmd.Context(), orHere(paths))
+			err := vendor.Run(cmd.Context(), orWorkingDir(paths))
 			if errors.Is(err, vendorcrds.ErrUnreachable) {
 				return fmt.Errorf("%w; name a mirror or a copy of the file with --from", err)
 			}

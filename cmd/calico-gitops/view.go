@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -13,26 +10,6 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
 )
-
-const reportsVariable = "CALICO_GITOPS_REPORTS"
-
-// reportFlags say where the clusters' reports are.
-type reportFlags struct{ url, credentials, keys string }
-
-func (f *reportFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.url, "reports", "", "the repository in the clusters' spec.reports.url (default: $"+reportsVariable+")")
-	cmd.Flags().StringVar(&f.credentials, "credentials", "", "a directory with a file for each key of a Git Secret (default: Git's own, for HTTP)")
-	cmd.Flags().StringVar(&f.keys, "keys", "", "a directory with each cluster's public key, as NAME.pub; no unsigned report counts then")
-}
-
-func (f *reportFlags) address() string { return cmp.Or(f.url, os.Getenv(reportsVariable)) }
-
-func (f *reportFlags) source() (*fleet.ReportSource, error) {
-	if f.address() == "" {
-		return nil, errors.New("--reports: is missing; give the repository in the clusters' spec.reports.url, or set " + reportsVariable)
-	}
-	return fleet.NewReportSource(f.address(), f.credentials, f.keys)
-}
 
 // viewFlags are shared by the commands that show one row for each running cluster.
 type viewFlags struct {
@@ -56,7 +33,7 @@ func (f *viewFlags) show(cmd *cobra.Command, read rowReader) error {
 	}
 	ctx, warn := cmd.Context(), dedupPrinter(cmd.ErrOrStderr())
 	for shown := ""; ; {
-		view, err := f.look(ctx, read)
+		view, err := f.readView(ctx, read)
 		switch {
 		case f.watch && ctx.Err() != nil:
 			return nil
@@ -84,8 +61,8 @@ func (f *viewFlags) show(cmd *cobra.Command, read rowReader) error {
 	}
 }
 
-// look finds the revision anew each time, since the user may fetch meanwhile.
-func (f *viewFlags) look(ctx context.Context, read rowReader) (view fleet.View, err error) {
+// readView finds the revision anew each time, since the user may fetch meanwhile.
+func (f *viewFlags) readView(ctx context.Context, read rowReader) (view fleet.View, err error) {
 	var revision *fleet.Revision
 	if f.revision != "" {
 		if revision, err = fleet.FindRevision(f.revision); err != nil {
@@ -113,24 +90,4 @@ func (f *viewFlags) print(cmd *cobra.Command, view fleet.View, shown string) (st
 		fmt.Fprintln(out, "\n---", time.Now().Format(time.TimeOnly))
 	}
 	return timeless.String(), view.Write(out, time.Now())
-}
-
-// showLiveFleet also lists the clusters below paths that have never reported.
-func showLiveFleet(cmd *cobra.Command, paths []string, from *reportFlags, view *viewFlags) error {
-	source, err := from.source()
-	if err != nil {
-		return err
-	}
-	clusters, _, problems := fleet.Find(orHere(paths))
-	if len(paths) > 0 && len(problems) > 0 {
-		return problems
-	}
-	var dirs []string
-	for _, cluster := range clusters {
-		dirs = append(dirs, cluster.Name)
-	}
-	return view.show(cmd, func(ctx context.Context) ([]fleet.Row, error) {
-		found, err := source.Read(ctx)
-		return fleet.RowsOf(found, dirs, len(paths) > 0, time.Now()), err
-	})
 }
