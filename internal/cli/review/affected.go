@@ -51,13 +51,13 @@ type changeDetector struct {
 }
 
 // mayChange reports whether anything that the cluster could read differs.
-func (r *changeDetector) mayChange(dir string) bool {
-	return r.differs(append(r.ownFiles(dir, asSettings, settingsFiles), r.ownFiles(dir, asKustomization, kustomizationFiles)...))
+func (d *changeDetector) mayChange(dir string) bool {
+	return d.differs(append(d.ownFiles(dir, asSettings, settingsFiles), d.ownFiles(dir, asKustomization, kustomizationFiles)...))
 }
 
 // changesObjects is mayChange for a cluster whose effective settings are the same on both sides.
-func (r *changeDetector) changesObjects(dir string, spec v1alpha1.NetworkConfigSpec) bool {
-	uses := r.ownFiles(dir, asKustomization, kustomizationFiles)
+func (d *changeDetector) changesObjects(dir string, spec v1alpha1.NetworkConfigSpec) bool {
+	uses := d.ownFiles(dir, asKustomization, kustomizationFiles)
 	for _, component := range spec.Components {
 		uses = append(uses, pathUse{asContent, component})
 	}
@@ -70,13 +70,13 @@ func (r *changeDetector) changesObjects(dir string, spec v1alpha1.NetworkConfigS
 	if spec.CRDs != "" {
 		uses = append(uses, pathUse{asContent, path.Join(spec.CRDs, spec.Version)})
 	}
-	return r.differs(uses)
+	return d.differs(uses)
 }
 
 // ownFiles returns the files of these names, in any letter case, that either side has in dir.
-func (r *changeDetector) ownFiles(dir string, as pathRole, names []string) []pathUse {
+func (d *changeDetector) ownFiles(dir string, as pathRole, names []string) []pathUse {
 	var uses []pathUse
-	for _, tree := range []repo.Tree{r.base, r.head} {
+	for _, tree := range []repo.Tree{d.base, d.head} {
 		entries, _ := tree.ReadDir(dir)
 		for _, entry := range entries {
 			if slices.ContainsFunc(names, func(name string) bool { return strings.EqualFold(name, entry.Name) }) {
@@ -87,35 +87,35 @@ func (r *changeDetector) ownFiles(dir string, as pathRole, names []string) []pat
 	return uses
 }
 
-func (r *changeDetector) differs(queue []pathUse) bool {
+func (d *changeDetector) differs(queue []pathUse) bool {
 	seen := map[pathUse]bool{}
 	for ; len(queue) > 0; queue = queue[1:] {
 		if u := queue[0]; !seen[u] {
 			seen[u] = true
-			known, ok := r.results.Load(u)
+			known, ok := d.results.Load(u)
 			if !ok {
-				known, _ = r.results.LoadOrStore(u, sync.OnceValue(func() pathResult { return r.follow(u) }))
+				known, _ = d.results.LoadOrStore(u, sync.OnceValue(func() pathResult { return d.follow(u) }))
 			}
-			l := known.(func() pathResult)()
-			if l.differs {
+			result := known.(func() pathResult)()
+			if result.differs {
 				return true
 			}
-			queue = append(queue, l.next...)
+			queue = append(queue, result.next...)
 		}
 	}
 	return false
 }
 
 // follow reads one path in the head, and asks whether the base has the same content there.
-func (r *changeDetector) follow(u pathUse) pathResult {
-	head, inputs := r.head.Recording()
-	var l pathResult
+func (d *changeDetector) follow(u pathUse) pathResult {
+	head, inputs := d.head.Recording()
+	var result pathResult
 	real, kind, err := head.Resolve(u.name)
 	switch {
 	case err != nil:
 	case real != u.name && u.pathRole == asContent:
 		// Going on from the real name ends a loop of links.
-		l.next = []pathUse{{asContent, real}}
+		result.next = []pathUse{{asContent, real}}
 	case kind == repo.Directory:
 		entries, _ := head.ReadDir(real)
 		for _, entry := range entries {
@@ -123,20 +123,20 @@ func (r *changeDetector) follow(u pathUse) pathResult {
 			if slices.Contains(kustomizationFiles, entry.Name) {
 				as = asKustomization
 			}
-			l.next = append(l.next, pathUse{as, path.Join(real, entry.Name)})
+			result.next = append(result.next, pathUse{as, path.Join(real, entry.Name)})
 		}
 	default:
 		data, _ := head.ReadFile(real)
 		switch u.pathRole {
 		case asSettings:
-			l.next = namedBySettings(real, data)
+			result.next = namedBySettings(real, data)
 		case asKustomization:
 			dir, _, _ := head.Resolve(path.Dir(u.name))
-			l = namedByKustomization(dir, data)
+			result = namedByKustomization(dir, data)
 		}
 	}
-	l.differs = l.differs || !inputs.Unchanged(r.base)
-	return l
+	result.differs = result.differs || !inputs.Unchanged(d.base)
+	return result
 }
 
 // settingsPaths are the fields of a spec that name files which it reads.
@@ -168,19 +168,19 @@ var pathFields = []string{
 }
 
 func namedByKustomization(dir string, data []byte) pathResult {
-	var l pathResult
+	var result pathResult
 	documents, _ := yamlfile.ParseLenient(dir, data)
 	for _, document := range documents {
 		for i := 0; i+1 < len(document.Content); i += 2 {
 			is := func(field string) bool { return strings.EqualFold(field, document.Content[i].Value) }
 			if slices.ContainsFunc(pathFields, is) {
-				l.next = append(l.next, paths(dir, document.Content[i+1], asContent)...)
+				result.next = append(result.next, paths(dir, document.Content[i+1], asContent)...)
 			}
 			// Their configuration names further files, in ways of its own.
-			l.differs = l.differs || slices.ContainsFunc([]string{"transformers", "generators", "validators"}, is)
+			result.differs = result.differs || slices.ContainsFunc([]string{"transformers", "generators", "validators"}, is)
 		}
 	}
-	return l
+	return result
 }
 
 // paths reads every string at or below node as a path, or as key=path.

@@ -24,16 +24,16 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/plan/traffic"
 )
 
-// filing is what a cluster with spec.approvalsFrom needs written.
-type filing struct {
+// pendingApprovals is what a cluster with spec.approvalsFrom needs written.
+type pendingApprovals struct {
 	dir   string
 	steps []v1alpha1.ApprovedChange
 	// drafts are the change's own approval files that no longer fit it.
 	drafts []string
 }
 
-// stepsToFile returns a step for each change that is held, and for each subject that has moved on from its approval.
-func stepsToFile(c Cluster) []v1alpha1.ApprovedChange {
+// stepsToApprove returns a step for each change that is held, and for each subject that has moved on from its approval.
+func stepsToApprove(c Cluster) []v1alpha1.ApprovedChange {
 	var steps []v1alpha1.ApprovedChange
 	for _, change := range c.Changes {
 		switch isInClusterFile := change.Outdated && change.ApprovedBy == ""; {
@@ -41,7 +41,7 @@ func stepsToFile(c Cluster) []v1alpha1.ApprovedChange {
 		case change.Outdated:
 			steps = append(steps, v1alpha1.ApprovedChange{ID: change.ID, Summary: c.describeStep(change)})
 		default:
-			steps = append(steps, v1alpha1.ApprovedChange{ID: change.ID, Summary: c.inWords(change)})
+			steps = append(steps, v1alpha1.ApprovedChange{ID: change.ID, Summary: c.summaryWithCuts(change)})
 		}
 	}
 	return steps
@@ -58,8 +58,8 @@ func (c Cluster) describeStep(step plan.Change) string {
 	return "Records the value that " + step.Subject + " has now, so that " + step.ApprovedBy + " cannot pass its change again."
 }
 
-// inWords adds the first flows that an object cuts, since its ID holds only digests.
-func (c Cluster) inWords(change plan.Change) string {
+// summaryWithCuts adds the first flows that an object cuts, since its ID holds only digests.
+func (c Cluster) summaryWithCuts(change plan.Change) string {
 	const shown = 3
 	var cuts []string
 	for _, flow := range c.Flows {
@@ -95,7 +95,7 @@ func approvalFile(tree repo.Tree, dir string, clusters []Cluster, reason string)
 func groupSteps(dir *netconfig.ApprovalDir, clusters []Cluster) (steps []v1alpha1.ApprovedChange, ids []string) {
 	places := map[string]int{}
 	for _, cluster := range slices.SortedFunc(slices.Values(clusters), func(a, b Cluster) int { return strings.Compare(a.Path, b.Path) }) {
-		for _, step := range cluster.filing.steps {
+		for _, step := range cluster.pending.steps {
 			key := encode(step)
 			if i, isListed := places[key]; !isListed || len(steps[i].Clusters) == netconfig.MaxEntries {
 				places[key], steps, ids = len(steps), append(steps, step), append(ids, step.ID)
@@ -139,8 +139,8 @@ func slug(text string) string {
 func (r Result) DropDrafts(root string) (files []string, reason string, err error) {
 	drafts := map[string]string{}
 	for _, cluster := range r.Clusters {
-		for _, file := range cluster.filing.drafts {
-			drafts[file] = cluster.filing.dir
+		for _, file := range cluster.pending.drafts {
+			drafts[file] = cluster.pending.dir
 		}
 	}
 	files = slices.Sorted(maps.Keys(drafts))

@@ -43,7 +43,7 @@ func (r Result) Approve(root, reason string) ([]Approval, error) {
 		if !cluster.approvable() {
 			continue
 		}
-		if f := cluster.filing; f.dir != "" && len(f.steps) > 0 {
+		if f := cluster.pending; f.dir != "" && len(f.steps) > 0 {
 			byDir[f.dir] = append(byDir[f.dir], cluster)
 		}
 		if added, removed := cluster.editsOfOwnFile(); len(added)+len(removed) > 0 {
@@ -77,7 +77,7 @@ func (c Cluster) editsOfOwnFile() (added, removed []string) {
 		switch {
 		case change.Outdated && change.ApprovedBy == "":
 			removed = append(removed, change.ID)
-		case change.Held() && c.filing.dir == "":
+		case change.Held() && c.pending.dir == "":
 			added = append(added, change.ID)
 		}
 	}

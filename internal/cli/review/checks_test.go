@@ -45,7 +45,7 @@ var _ = Describe("checks", func() {
 		} {
 			repository[dir+"/networkconfig.yaml"] = settings("version: v3.31.7, cluster: {routingDomain: " + spec[0] + "}, ipPools: [{name: pods, cidr: " + spec[1] + "}]")
 		}
-		tree, clusters := repository.tree(), fleet{}
+		tree, clusters := repository.tree(), settingsByDir{}
 		dirs, _ := netconfig.Discover(tree, ".")
 		for _, dir := range dirs {
 			config, err := netconfig.Load(tree, dir)

@@ -96,18 +96,19 @@ func (c Comparison) wanted(dir string) bool {
 }
 
 // affects reports whether the cluster has to be rendered.
-func (c Comparison) affects(r *changeDetector, m move) bool {
-	return m.from != m.to || c.changesRender(r, m.to)
+func (c Comparison) affects(detector *changeDetector, m move) bool {
+	return m.from != m.to || c.changesRender(detector, m.to)
 }
 
 // changesRender may err towards true. The cluster's approvals are a part of its render.
-func (c Comparison) changesRender(r *changeDetector, dir string) bool {
-	if !r.mayChange(dir) {
+func (c Comparison) changesRender(detector *changeDetector, dir string) bool {
+	if !detector.mayChange(dir) {
 		return false
 	}
 	before, errBefore := netconfig.Load(c.Base, dir)
 	after, errAfter := netconfig.Load(c.Head, dir)
-	if errBefore != nil || errAfter != nil || !reflect.DeepEqual(before.Spec, after.Spec) || r.changesObjects(dir, after.Spec) {
+	sameSettings := errBefore == nil && errAfter == nil && reflect.DeepEqual(before.Spec, after.Spec)
+	if !sameSettings || detector.changesObjects(dir, after.Spec) {
 		return true
 	}
 	approvedBefore, errBefore := before.ApprovalFiles(c.Base)
@@ -115,8 +116,8 @@ func (c Comparison) changesRender(r *changeDetector, dir string) bool {
 	return errBefore != nil || errAfter != nil || !reflect.DeepEqual(approvedBefore, approvedAfter)
 }
 
-func (c Comparison) planAll(ctx context.Context, moves []move) (Result, fleet, error) {
-	report, ranges := Result{Clusters: []Cluster{}}, fleet{}
+func (c Comparison) planAll(ctx context.Context, moves []move) (Result, settingsByDir, error) {
+	report, ranges := Result{Clusters: []Cluster{}}, settingsByDir{}
 	diffs := &differ{}
 	var mu sync.Mutex
 	err := parallel.Each(ctx, len(moves), c.Progress, func(i int) error {
@@ -169,7 +170,7 @@ func (c Comparison) planCluster(m move) outcome {
 	cluster := newCluster(m.to, status, p)
 	cluster.customAgent = customAgentIn(after.Objects)
 	cluster.findRules(before.finder(), after.finder())
-	cluster.filing = c.filingFor(cluster, before, after)
+	cluster.pending = c.approvalsFor(cluster, before, after)
 	switch {
 	case status == Mended && before.Objects == nil:
 		cluster.note("config:invalid->valid",

@@ -1,11 +1,13 @@
 package review
 
 import (
+	"cmp"
 	"strings"
 	"sync"
 
 	"github.com/pmezard/go-difflib/difflib"
 
+	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
@@ -56,4 +58,16 @@ func yamlLines(o manifest.Object) []string {
 		return nil
 	}
 	return difflib.SplitLines(strings.TrimSuffix(string(o.YAML()), "\n"))
+}
+
+// diffText joins the objects' diffs, each under its name, with no character that could control a terminal.
+func diffText(diffs []ObjectDiff) []string {
+	var lines []string
+	for _, d := range diffs {
+		lines = append(lines, "# "+diag.OneLine(d.Object))
+		for line := range strings.Lines(cmp.Or(d.Diff, "  (a CRD's schema is not shown)")) {
+			lines = append(lines, diag.OneLine(strings.TrimSuffix(line, "\n")))
+		}
+	}
+	return lines
 }

@@ -20,13 +20,13 @@ func planBetween(before, after rendered) plan.Plan {
 	}.WithApprovalsOf(after.Render).WithTrafficOf(after.Render))
 }
 
-// filingFor gathers what --approve would write for a cluster.
-func (c Comparison) filingFor(cluster Cluster, before, after rendered) filing {
-	f := filing{dir: after.ApprovalFiles.Dir}
+// approvalsFor gathers what --approve would write for a cluster.
+func (c Comparison) approvalsFor(cluster Cluster, before, after rendered) pendingApprovals {
+	f := pendingApprovals{dir: after.ApprovalFiles.Dir}
 	if f.dir == "" || !cluster.approvable() {
 		return f
 	}
-	f.steps = stepsToFile(cluster)
+	f.steps = stepsToApprove(cluster)
 	for _, step := range after.ApprovalFiles.Steps {
 		isRewritten := slices.ContainsFunc(cluster.Changes, func(change plan.Change) bool { return change.Held() && change.Subject == plan.SubjectOf(step.ID) })
 		if _, _, err := c.Base.Resolve(step.At.File); isRewritten && err != nil {
@@ -41,7 +41,7 @@ func (c Comparison) filingFor(cluster Cluster, before, after rendered) filing {
 
 // addEarlierValues lets a cluster through that has yet to take the changes before this one. It follows each
 // subject back through Git for as long as no change of it was held, since the files hold only steps that were.
-func (c Comparison) addEarlierValues(f *filing, dir string, base rendered) {
+func (c Comparison) addEarlierValues(f *pendingApprovals, dir string, base rendered) {
 	later, laterValue := base, plan.Values(base.Objects)
 	var open []int
 	for i, step := range f.steps {
@@ -71,7 +71,7 @@ func (c Comparison) addEarlierValues(f *filing, dir string, base rendered) {
 			if value == laterValue(subject) {
 				return false
 			}
-			if holdsUp(planBetween(earlier, later), subject) {
+			if holdsSubject(planBetween(earlier, later), subject) {
 				return true
 			}
 			if !slices.Contains(f.steps[i].AlsoFrom, value) {
@@ -83,8 +83,8 @@ func (c Comparison) addEarlierValues(f *filing, dir string, base rendered) {
 	}
 }
 
-// holdsUp also holds for a subject that has no change of its own, since a held one may account for it.
-func holdsUp(p plan.Plan, subject string) bool {
+// holdsSubject also holds for a subject that has no change of its own, since a held one may account for it.
+func holdsSubject(p plan.Plan, subject string) bool {
 	p.Changes = slices.DeleteFunc(p.Changes, func(change plan.Change) bool { return change.Outdated })
 	isOwn := func(change plan.Change) bool { return change.Subject == subject }
 	if !slices.ContainsFunc(p.Changes, isOwn) {

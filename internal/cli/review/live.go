@@ -49,7 +49,7 @@ func (o Observed) Compare(withDiff bool) Result {
 	cluster.Warnings = append(cluster.Warnings, o.unmetRequirements(cluster.Stages)...)
 	cluster.Changes = append([]plan.Change{}, cluster.Changes...)
 	cluster.Capacity, cluster.Live = capacity(o.Input.New), o.live()
-	cluster.filing = filing{dir: p.ApprovalsFrom, steps: stepsToFile(cluster)}
+	cluster.pending = pendingApprovals{dir: p.ApprovalsFrom, steps: stepsToApprove(cluster)}
 	if withDiff {
 		cluster.Diff = (&differ{}).between(o.Input.Comparable(), o.Input.New)
 	}

@@ -141,12 +141,6 @@ func (g *group) markdown(picture string) string {
 	if g.Status != Changed {
 		title += " (" + string(g.Status) + ")"
 	}
-	var stages []string
-	if len(g.Stages) > 1 {
-		for i, stage := range describeStages(g.Stages) {
-			stages = append(stages, fmt.Sprintf("%d. %s", i+1, escape(stage)))
-		}
-	}
 	return fmt.Sprintf("\n### %s: %s\n%s", title, g.Risk, names) +
 		list("", mapped(g.Changes, changeItem)) +
 		flowList("Traffic", g.Flows, g.OmittedFlows, flowTitles, listLimit) + picture +
@@ -156,7 +150,7 @@ func (g *group) markdown(picture string) string {
 			before, after := s.values()
 			return "- " + code(s.Field) + ": " + code(before) + " → " + code(after)
 		})) +
-		list("Stages", stages) +
+		list("Stages", mapped(describeStages(g.Stages), escape)) +
 		list("Probes", bullets(describeChecks(g.Stages), escape)) +
 		list("Canary nodes", bullets(g.describeCanary(), escape)) +
 		list("Restarts", bullets(g.Restarts, code)) +

@@ -62,7 +62,7 @@ type Cluster struct {
 
 	// customAgent names the node agent of a CNI other than Calico.
 	customAgent string
-	filing      filing
+	pending     pendingApprovals
 }
 
 // Live is what only the cluster knows.

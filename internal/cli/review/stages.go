@@ -57,3 +57,26 @@ func (c Cluster) describeCanary() []string {
 	}
 	return lines
 }
+
+// describeStages numbers them, if there are several.
+func describeStages(stages []plan.Stage) []string {
+	if len(stages) < 2 {
+		return nil
+	}
+	waits := map[plan.Requirement]string{
+		plan.NodeRoutes:      " It first waits for the nodes' cloud routes.",
+		plan.TunnelsReturned: " It first waits until that is empty.",
+		plan.VXLANTunnels:    " It first waits for every node's VXLAN address.",
+		plan.NoAdminPolicies: " It first waits until no admin network policy is left.",
+		plan.HandoverRights:  " It first waits for the handover's rights.",
+		plan.OperatorStopped: " Nothing goes on while the operator runs.",
+	}
+	lines := make([]string, len(stages))
+	for i, stage := range stages {
+		lines[i] = fmt.Sprintf("%d. %s: %s", i+1, stage.Name, stage.Summary)
+		for _, requirement := range newRequirements(stages, i) {
+			lines[i] += waits[requirement]
+		}
+	}
+	return lines
+}

@@ -92,13 +92,7 @@ func (w *textWriter) group(g *group) {
 		before, after := s.values()
 		return s.Field + ": " + before + " -> " + after
 	}))
-	if len(g.Stages) > 1 {
-		stages := describeStages(g.Stages)
-		for i := range stages {
-			stages[i] = fmt.Sprintf("%d. %s", i+1, stages[i])
-		}
-		w.section("Stages", stages)
-	}
+	w.section("Stages", describeStages(g.Stages))
 	w.section("Probes", describeChecks(g.Stages))
 	w.section("Canary", g.describeCanary())
 	w.section("Restarts", g.Restarts)

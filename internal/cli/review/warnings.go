@@ -18,7 +18,9 @@ func NameClusters(byCluster map[string]diag.List) diag.List {
 		}
 	}
 	for warning, dirs := range shared {
-		if isOwn := len(dirs) == 1 && (within(warning.File, dirs[0]) || warning.File == "" && len(byCluster) == 1); !isOwn {
+		isInOwnFile := len(dirs) == 1 && within(warning.File, dirs[0])
+		isOfOnlyCluster := len(byCluster) == 1 && warning.File == ""
+		if !isInOwnFile && !isOfOnlyCluster {
 			warning.Message += " (in " + diag.Enumerate(dirs, named) + ")"
 		}
 		all = append(all, warning)

@@ -115,7 +115,8 @@ func (t approvalsText) removeOne(ids []string) string {
 		return t.Splice(from, to, "")
 	}
 	first := entry.Line
-	if len(t.list.Content) == 1 && entry.Line == t.key.Line+1 && !strings.Contains(t.Text[t.Start(t.key):t.LineStart(entry.Line)], "#") {
+	standsAloneBelowKey := len(t.list.Content) == 1 && entry.Line == t.key.Line+1
+	if standsAloneBelowKey && !strings.Contains(t.Text[t.Start(t.key):t.LineStart(entry.Line)], "#") {
 		first = t.key.Line
 	}
 	return t.Splice(t.LineStart(first), t.LineStart(entry.Line+1), "")
