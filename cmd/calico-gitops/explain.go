@@ -33,19 +33,19 @@ not settings; render shows their effect.`,
 }
 
 func explain(cmd *cobra.Command, osPath, field, format string) error {
-	place, err := fleet.Locate(osPath)
+	location, err := fleet.Locate(osPath)
 	if err != nil {
 		return err
 	}
-	config, err := netconfig.Load(place.Tree, netconfig.ClusterDir(place.Tree, place.Name))
+	config, err := netconfig.Load(location.Tree, netconfig.ClusterDir(location.Tree, location.Name))
 	if err != nil {
-		return place.Followable(diag.From(err))
+		return location.Relative(diag.From(err))
 	}
 	settings, err := config.Explain(field)
 	if err != nil {
 		return err
 	}
-	printProblems(cmd.ErrOrStderr(), place.Followable(config.Warnings), nil)
+	printProblems(cmd.ErrOrStderr(), location.Relative(config.Warnings), nil)
 	if format == "json" {
 		return writeJSON(cmd.OutOrStdout(), map[string][]netconfig.Setting{"settings": settings})
 	}

@@ -52,18 +52,18 @@ func (f *pruneFlags) run(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	verdicts, err := fleet.JudgeApprovals(checkout.WorkingTree(root), applied)
-	for _, verdict := range verdicts {
-		line := "kept " + verdict.File + ": " + verdict.KeptBecause
-		if verdict.KeptBecause == "" {
-			if err := localfile.Remove(root, verdict.File); err != nil {
+	decisions, err := fleet.PlanPruning(checkout.WorkingTree(root), applied)
+	for _, decision := range decisions {
+		line := "kept " + decision.File + ": " + decision.KeptBecause
+		if decision.KeptBecause == "" {
+			if err := localfile.Remove(root, decision.File); err != nil {
 				return err
 			}
-			line = "deleted " + verdict.File
+			line = "deleted " + decision.File
 		}
 		fmt.Fprintln(cmd.OutOrStdout(), diag.OneLine(line))
 	}
-	if err == nil && len(verdicts) == 0 {
+	if err == nil && len(decisions) == 0 {
 		fmt.Fprintln(cmd.OutOrStdout(), "There is no approval to prune.")
 	}
 	return err

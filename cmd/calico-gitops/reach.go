@@ -98,7 +98,7 @@ func (f *reachFlags) cluster(cmd *cobra.Command, args []string) (cluster reach.C
 }
 
 func (f *reachFlags) committed(cmd *cobra.Command, osPath string) (reach.Cluster, error) {
-	place, err := fleet.Locate(osPath)
+	location, err := fleet.Locate(osPath)
 	if err != nil {
 		return reach.Cluster{}, err
 	}
@@ -107,14 +107,14 @@ func (f *reachFlags) committed(cmd *cobra.Command, osPath string) (reach.Cluster
 		// A broken policy that runs may be the very answer.
 		renderer = render.Lenient
 	}
-	rendered, err := renderer(place.Tree, netconfig.ClusterDir(place.Tree, place.Name))
+	rendered, err := renderer(location.Tree, netconfig.ClusterDir(location.Tree, location.Name))
 	if err != nil {
-		return reach.Cluster{}, place.Followable(diag.From(err))
+		return reach.Cluster{}, location.Relative(diag.From(err))
 	}
-	printProblems(cmd.ErrOrStderr(), place.Followable(rendered.Warnings), nil)
-	locator := render.NewLocator(place.Tree)
+	printProblems(cmd.ErrOrStderr(), location.Relative(rendered.Warnings), nil)
+	locator := render.NewLocator(location.Tree)
 	locate := func(source diag.Position, path ...string) diag.Position {
-		return place.Followable(diag.List{{Position: locator.Locate(source, path...)}})[0].Position
+		return location.Relative(diag.List{{Position: locator.Locate(source, path...)}})[0].Position
 	}
 	finder := plan.RuleFinder{Sources: rendered.Sources, Locate: locate}
 	return reach.Cluster{Objects: rendered.Objects, Workloads: rendered.Workloads, Finder: finder}, nil

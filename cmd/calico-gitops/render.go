@@ -50,15 +50,15 @@ func newRenderCommand() *cobra.Command {
 }
 
 func (f renderFlags) run(cmd *cobra.Command, osPath string) error {
-	place, err := fleet.Locate(osPath)
+	location, err := fleet.Locate(osPath)
 	if err != nil {
 		return err
 	}
-	tree, dir := place.Tree, place.Name
+	tree, dir := location.Tree, location.Name
 	dirs := []string{netconfig.ClusterDir(tree, dir)}
 	if f.all {
 		if dirs, err = netconfig.Find(tree, dir); err != nil {
-			return place.Followable(diag.From(err))
+			return location.Relative(diag.From(err))
 		}
 	}
 	if entries, _ := os.ReadDir(f.out); f.asKustomize && len(entries) > 0 {
@@ -75,7 +75,7 @@ func (f renderFlags) run(cmd *cobra.Command, osPath string) error {
 		return f.write(cmd, files)
 	})
 	failed := slices.Concat(problems...)
-	printProblems(cmd.ErrOrStderr(), place.Followable(slices.Concat(warnings...)), place.Followable(failed))
+	printProblems(cmd.ErrOrStderr(), location.Relative(slices.Concat(warnings...)), location.Relative(failed))
 	if err == nil && len(failed) > 0 {
 		return exitCode(1)
 	}

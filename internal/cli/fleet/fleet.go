@@ -47,11 +47,11 @@ type Pool struct {
 }
 
 // Describe loads a cluster.
-func Describe(place Place) Cluster {
-	dir := place.Name
-	config, err := netconfig.Load(place.Tree, dir)
+func Describe(location Location) Cluster {
+	dir := location.Name
+	config, err := netconfig.Load(location.Tree, dir)
 	if err != nil {
-		return Cluster{Name: path.Base(dir), Path: dir, Errors: place.Followable(diag.From(err))}
+		return Cluster{Name: path.Base(dir), Path: dir, Errors: location.Relative(diag.From(err))}
 	}
 	spec := config.Spec
 	if spec.Provider == v1alpha1.ProviderCustom {
@@ -63,7 +63,7 @@ func Describe(place Place) Cluster {
 		IPAM: spec.IPAM, Dataplane: spec.Dataplane, WireGuard: spec.WireGuard.Enabled, AutoScaling: spec.AutoScaling.Mode,
 	}
 	// A patch may have set another image. What keeps a cluster from rendering is for validate to report.
-	if rendered, err := render.Lenient(place.Tree, dir); err == nil {
+	if rendered, err := render.Lenient(location.Tree, dir); err == nil {
 		cluster.ImageVersion = plan.Observe(rendered.Objects).Images["node"]
 	}
 	cluster.OutOfSupport = calico.IsOutOfSupport(cluster.runningVersion())

@@ -14,15 +14,15 @@ import (
 // Applied returns the commits that the clusters of a directory have applied, or false if that is not known of them all.
 type Applied func(cluster string) ([]repo.Tree, bool)
 
-// Verdict says whether an approval file is used up.
-type Verdict struct {
+// PruneDecision says whether an approval file is used up.
+type PruneDecision struct {
 	File string
 	// KeptBecause is empty if it is.
 	KeptBecause string
 }
 
-// JudgeApprovals goes through the approval files of a repository's clusters, but for the standing ones.
-func JudgeApprovals(tree repo.Tree, applied Applied) ([]Verdict, error) {
+// PlanPruning goes through the approval files of a repository's clusters, but for the standing ones.
+func PlanPruning(tree repo.Tree, applied Applied) ([]PruneDecision, error) {
 	clusters, err := netconfig.Find(tree, ".")
 	if err != nil {
 		return nil, err
@@ -39,15 +39,15 @@ func JudgeApprovals(tree repo.Tree, applied Applied) ([]Verdict, error) {
 	if len(dirs) == 0 {
 		return nil, diag.Problem{Field: "spec.approvalsFrom", Message: "is set in no cluster, so there are no approval files", Fix: "plan --approve clears out spec.approvals"}
 	}
-	var verdicts []Verdict
+	var decisions []PruneDecision
 	for _, name := range slices.Sorted(maps.Keys(dirs)) {
 		dir, err := netconfig.LoadApprovals(tree, name)
 		if err != nil {
 			return nil, err
 		}
-		verdicts = append(verdicts, pruner{tree, dir, clusters, applied}.judge()...)
+		decisions = append(decisions, pruner{tree, dir, clusters, applied}.decide()...)
 	}
-	return verdicts, nil
+	return decisions, nil
 }
 
 type pruner struct {
@@ -57,22 +57,22 @@ type pruner struct {
 	applied  Applied
 }
 
-// judge keeps every step after one that stays, since that would then be the newest, and approve its change again.
-func (p pruner) judge() (verdicts []Verdict) {
+// decide keeps every step after one that stays, since that would then be the newest, and approve its change again.
+func (p pruner) decide() (decisions []PruneDecision) {
 	type chain struct{ cluster, subject string }
 	keptBy := map[chain]string{}
 	for _, file := range p.dir.Files {
 		if len(file.Standing) > 0 {
 			continue
 		}
-		verdict := Verdict{File: file.Name}
+		decision := PruneDecision{File: file.Name}
 		var chains []chain
 		var lagging []string
 		for _, change := range file.Changes {
 			for _, name := range change.Clusters {
 				c := chain{p.dir.ClusterNamed(name), plan.SubjectOf(change.ID)}
 				if chains = append(chains, c); keptBy[c] != "" {
-					verdict.KeptBecause = "it follows " + keptBy[c]
+					decision.KeptBecause = "it follows " + keptBy[c]
 				}
 				if !p.hasApplied(c.cluster, file.Name) {
 					lagging = append(lagging, name)
@@ -80,14 +80,16 @@ func (p pruner) judge() (verdicts []Verdict) {
 			}
 		}
 		if len(lagging) > 0 {
-			verdict.KeptBecause = "it is not known to be applied in " + diag.Enumerate(slices.Compact(slices.Sorted(slices.Values(lagging))), 3)
+			decision.KeptBecause = "it is not known to be applied in " + diag.Enumerate(slices.Compact(slices.Sorted(slices.Values(lagging))), 3)
 		}
-		for i := 0; i < len(chains) && verdict.KeptBecause != ""; i++ {
-			keptBy[chains[i]] = file.Name
+		if decision.KeptBecause != "" {
+			for _, c := range chains {
+				keptBy[c] = file.Name
+			}
 		}
-		verdicts = append(verdicts, verdict)
+		decisions = append(decisions, decision)
 	}
-	return verdicts
+	return decisions
 }
 
 // hasApplied also holds for a cluster that has left the repository.

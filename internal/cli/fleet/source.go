@@ -56,7 +56,9 @@ var inFlags = strings.NewReplacer("the Secret that spec.source.secretRef names",
 // Read returns every report. If the server wants credentials and none were given, it asks Git for the user's own.
 func (s *ReportSource) Read(ctx context.Context) (map[string]v1alpha1.FoundReport, error) {
 	found, err := s.repository.All(ctx, s.client)
-	if failure, ok := errors.AsType[*source.Error](err); ok && failure.Reason == v1alpha1.ReasonAuthenticationFailed && s.repository.Auth == nil {
+	failure, ok := errors.AsType[*source.Error](err)
+	wantsCredentials := ok && failure.Reason == v1alpha1.ReasonAuthenticationFailed
+	if wantsCredentials && s.repository.Auth == nil {
 		if s.repository.Auth = storedCredentials(ctx, s.repository.URL); s.repository.Auth != nil {
 			found, err = s.repository.All(ctx, s.client)
 		}

@@ -17,41 +17,42 @@ import (
 
 // Validate renders and checks each cluster, and then those of each repository
 // against each other. It fails only when ctx ends.
-func Validate(ctx context.Context, clusters []Place, progress func(done, total int)) (warnings, problems diag.List, err error) {
+func Validate(ctx context.Context, clusters []Location, progress func(done, total int)) (warnings, problems diag.List, err error) {
 	var mu sync.Mutex
 	// Settings go by the repository's root, and then by the cluster's directory.
-	settings, repositories := map[string]map[string]v1alpha1.NetworkConfigSpec{}, map[string]Place{}
+	settings, repositories := map[string]map[string]v1alpha1.NetworkConfigSpec{}, map[string]Location{}
 	for _, cluster := range clusters {
 		settings[cluster.Root], repositories[cluster.Root] = map[string]v1alpha1.NetworkConfigSpec{}, cluster
 	}
-	advised := map[string]diag.List{}
+	warningsByCluster := map[string]diag.List{}
 	err = parallel.Each(ctx, len(clusters), progress, func(i int) error {
 		cluster := clusters[i]
 		rendered, err := render.Cluster(cluster.Tree, cluster.Name)
-		var advice diag.List
+		var ownWarnings diag.List
 		found := diag.From(err)
 		if err == nil {
-			broken, doubtful := plan.CheckExpectations(rendered, render.NewLocator(cluster.Tree).Locate)
+			broken, uncertain := plan.CheckExpectations(rendered, render.NewLocator(cluster.Tree).Locate)
 			found = append(cluster.checkSize(rendered.Objects), broken...)
-			advice = slices.Concat(rendered.Warnings, doubtful, review.Check(cluster.Tree, cluster.Name, rendered), cluster.idleKustomization(), cluster.idleApprovals(rendered))
+			ownWarnings = slices.Concat(rendered.Warnings, uncertain, review.Check(cluster.Tree, cluster.Name, rendered),
+				cluster.ignoredKustomization(), cluster.outdatedApprovals(rendered))
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		name := cluster.followableName()
-		advised[name], problems = append(advised[name], cluster.Followable(advice)...), append(problems, cluster.Followable(found)...)
+		name := cluster.relativeName()
+		warningsByCluster[name], problems = append(warningsByCluster[name], cluster.Relative(ownWarnings)...), append(problems, cluster.Relative(found)...)
 		if err == nil {
 			settings[cluster.Root][cluster.Name] = rendered.Settings
 		}
 		return nil
 	})
-	for root, place := range repositories {
-		problems = append(problems, place.Followable(review.Overlaps(place.Tree, settings[root]))...)
+	for root, location := range repositories {
+		problems = append(problems, location.Relative(review.Overlaps(location.Tree, settings[root]))...)
 	}
-	return review.NameClusters(advised), problems, err
+	return review.NameClusters(warningsByCluster), problems, err
 }
 
 // checkSize reports a render that the controller would refuse to store.
-func (p Place) checkSize(objects manifest.Set) diag.List {
+func (p Location) checkSize(objects manifest.Set) diag.List {
 	if err := state.CheckSize(objects); err != nil {
 		return diag.List{{Position: diag.Position{File: p.Name}, Message: err.Error()}}
 	}

@@ -18,9 +18,9 @@ import (
 
 var likeKustomization = regexp.MustCompile(`(?i)^[kc]ustomi[sz](e|ations?)(\.ya?ml)?$`)
 
-// idleKustomization warns of a kustomization that is misnamed or has lost its content.
+// ignoredKustomization warns of a kustomization that is misnamed or has lost its content.
 // A render cannot: it lists no directory, so that a new file is no change of its inputs.
-func (p Place) idleKustomization() diag.List {
+func (p Location) ignoredKustomization() diag.List {
 	entries, _ := p.Tree.ReadDir(p.Name)
 	var misnamed diag.List
 	for _, entry := range entries {
@@ -43,8 +43,8 @@ func (p Place) idleKustomization() diag.List {
 	return misnamed
 }
 
-// idleApprovals warns of the approvals for which the controller would hold the cluster.
-func (p Place) idleApprovals(r *manifest.Render) (warnings diag.List) {
+// outdatedApprovals warns of the approvals for which the controller would hold the cluster.
+func (p Location) outdatedApprovals(r *manifest.Render) (warnings diag.List) {
 	approvals := r.Settings.Approvals
 	held := plan.Outdated(r)
 	for _, change := range held.Changes {

@@ -75,6 +75,9 @@ func (d *Draft) Append(field string, item any, from Origin) string {
 // SetOrigin names the origin of a part of a value.
 func (d *Draft) SetOrigin(field string, from Origin) { d.origins[field] = from }
 
+// FixWithPatch is the advice for what no setting stands for.
+const FixWithPatch = "if you need it, patch it in with a kustomization.yaml beside the file"
+
 // Note lists something that the file does not carry over.
 func (d *Draft) Note(from Origin, message, fix string) {
 	d.notes = append(d.notes, from.problem(message, fix))

@@ -11,6 +11,9 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 )
 
+// TunnelMTUFields are the fields of FelixConfiguration that spec.mtu stands for.
+var TunnelMTUFields = []string{"ipipMTU", "vxlanMTU", "vxlanMTUV6", "wireguardMTU", "wireguardMTUV6"}
+
 // SetFelix gives a field of FelixConfiguration its value. A later call wins.
 func (d *Draft) SetFelix(field string, value any, from Origin) {
 	d.felix[field] = setting{value: value, from: from}
@@ -109,7 +112,7 @@ func (d *Draft) noteOverriddenFelix(spec *v1alpha1.NetworkConfigSpec) {
 		used := anyPool(func(p v1alpha1.IPPool) bool { return uses(p.Encapsulation) })
 		list(name, used && d.Felix(name) == "false", "it follows from the pools, which use that encapsulation")
 	}
-	for _, name := range []string{"ipipMTU", "vxlanMTU", "vxlanMTUV6", "wireguardMTU", "wireguardMTUV6"} {
+	for _, name := range TunnelMTUFields {
 		list(name, !slices.Contains([]string{"", "0", fmt.Sprint(spec.MTU)}, d.Felix(name)), "pods and tunnels all take spec.mtu")
 	}
 	const bothFamilies = "WireGuard covers both IP families"

@@ -17,8 +17,8 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 )
 
-// fleet is what a new cluster finds in its repository.
-type fleet struct {
+// existingRepo is what a new cluster finds in its repository.
+type existingRepo struct {
 	tree repo.Tree
 	// top and dir are init's directory and the cluster's, in tree.
 	top, dir string
@@ -27,12 +27,12 @@ type fleet struct {
 	inherited v1alpha1.NetworkConfigSpec
 }
 
-func (r Repository) fleet(name string) (fleet, error) {
+func (r Repository) readExisting(name string) (existingRepo, error) {
 	root, top, err := repo.Locate(r.Dir)
 	if err != nil {
-		return fleet{}, err
+		return existingRepo{}, err
 	}
-	f := fleet{tree: checkout.WorkingTree(root), top: top, dir: path.Join(top, localfile.Overlays, name)}
+	f := existingRepo{tree: checkout.WorkingTree(root), top: top, dir: path.Join(top, localfile.Overlays, name)}
 	var profiles []string
 	for _, profile := range r.Extends {
 		profileRoot, inTree, err := repo.Locate(profile)
@@ -47,7 +47,7 @@ func (r Repository) fleet(name string) (fleet, error) {
 }
 
 // version returns the one that most clusters have, the newest of those in a tie, or "".
-func (f fleet) version() string {
+func (f existingRepo) version() string {
 	dirs, _ := netconfig.Discover(f.tree, f.top) // there may be no such directory yet
 	clusters := map[string]int{}
 	for _, dir := range dirs {
@@ -62,6 +62,6 @@ func (f fleet) version() string {
 }
 
 // check loads a file as if it were the cluster's.
-func (f fleet) check(content []byte) (*netconfig.Config, error) {
+func (f existingRepo) check(content []byte) (*netconfig.Config, error) {
 	return netconfig.LoadContent(f.tree, path.Join(f.dir, netconfig.FileName), content)
 }

@@ -62,7 +62,7 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 		return err
 	}
 	content := fmt.Appendf(nil, "# yaml-language-server: $schema=%s\n%s", path.Join(up, SchemaFile), cluster.Content)
-	definitions, err := w.definitions(ctx, top, cluster)
+	definitions, err := w.obtainCRDs(ctx, top, cluster)
 	if err != nil {
 		return err
 	}
@@ -80,8 +80,8 @@ func (w Writer) WriteCluster(ctx context.Context, top, dir string, cluster Clust
 	return w.write(top, name, content)
 }
 
-// definitions returns nil, and says why, if the cluster must do without Calico's CRDs for now.
-func (w Writer) definitions(ctx context.Context, top string, cluster Cluster) ([]byte, error) {
+// obtainCRDs returns nil, and says why, if the cluster must do without Calico's CRDs for now.
+func (w Writer) obtainCRDs(ctx context.Context, top string, cluster Cluster) ([]byte, error) {
 	const instead = "Until you run calico-gitops vendor-crds, generated CRDs that check no field stand in for them."
 	if !cluster.needsCRDs() {
 		return nil, nil

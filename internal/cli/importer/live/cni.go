@@ -71,7 +71,7 @@ func (c *cluster) readCNI() {
 		if name := typeOf(other); name == "bandwidth" {
 			c.Set("cni.bandwidth", true, c.cniOrigin(name))
 		} else if name != "portmap" {
-			c.Note(c.cniOrigin(name), "is a plugin that is not rendered", fixWithPatch)
+			c.Note(c.cniOrigin(name), "is a plugin that is not rendered", importer.FixWithPatch)
 		}
 	}
 }
@@ -112,7 +112,7 @@ func (c *cluster) readPlugin(plugin calicoPlugin) {
 	}
 	// Without an MTU of their own, pods get the smallest of the tunnels'.
 	mtu := plugin.MTU
-	for _, field := range []string{"ipipMTU", "vxlanMTU", "vxlanMTUV6", "wireguardMTU", "wireguardMTUV6"} {
+	for _, field := range importer.TunnelMTUFields {
 		if tunnel, _ := strconv.Atoi(c.Felix(field)); plugin.MTU == 0 && tunnel > 0 {
 			mtu = min(cmp.Or(mtu, tunnel), tunnel)
 		}
@@ -126,7 +126,7 @@ func (c *cluster) listUnknownKeys(parent string, object json.RawMessage) {
 	for key, value := range keys {
 		isRendered := slices.Contains(renderedKeys[parent], key) || key == "nodename_file" && c.namesNodeFile(value)
 		if !isRendered {
-			c.Note(c.cniOrigin(strings.TrimPrefix(parent+"."+key, ".")), "is not among the settings", fixWithPatch)
+			c.Note(c.cniOrigin(strings.TrimPrefix(parent+"."+key, ".")), "is not among the settings", importer.FixWithPatch)
 		} else if parent == "" && renderedKeys[key] != nil {
 			c.listUnknownKeys(key, value)
 		}

@@ -50,7 +50,7 @@ func (c *cluster) readImage(ours, theirs manifest.Image, from importer.Origin, r
 		c.Note(from, "comes from "+theirs.Repository+", which the file keeps", "see that it has the tag "+ours.Tag+", or change spec.images.mirrors")
 	}
 	if earlier, seen := repositories[ours.Repository]; seen && earlier != theirs.Repository {
-		c.Note(from, "takes "+ours.Repository+" from another place than other containers do", fixWithPatch)
+		c.Note(from, "takes "+ours.Repository+" from another place than other containers do", importer.FixWithPatch)
 		return
 	}
 	repositories[ours.Repository] = theirs.Repository

@@ -72,7 +72,8 @@ func importPolicy(live manifest.Object, version string) (manifest.Object, error)
 // takesOver is false where the v3 form would be stored beside the live policy, under another name.
 func takesOver(written, live manifest.Object) bool {
 	twin, can := written.ID.Twin()
-	return written.ID == live.ID || can && twin == live.ID && stored.HasShortName(live.Unstructured())
+	replacesTwin := can && twin == live.ID && stored.HasShortName(live.Unstructured())
+	return written.ID == live.ID || replacesTwin
 }
 
 // asWritten keeps a live object's form, and leaves out what servers and clients have added.

@@ -104,7 +104,7 @@ func (c *cluster) readFlannel(pools []pool) pool {
 		c.Fail(from, "does not give flannel's Network", "write the file by hand")
 	}
 	if len(config) > 2 || !sameJSON(string(config["Backend"]), `{"Type": "vxlan"}`) {
-		c.Note(from, "sets more than a Network and the plain vxlan backend, which are all that is rendered", fixWithPatch)
+		c.Note(from, "sets more than a Network and the plain vxlan backend, which are all that is rendered", importer.FixWithPatch)
 	}
 	found := pool{name: "flannel", from: from, PoolSpec: calico.PoolSpec{CIDR: network}}
 	if i := slices.IndexFunc(pools, func(p pool) bool { return p.CIDR == network }); i >= 0 {

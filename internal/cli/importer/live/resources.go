@@ -37,7 +37,8 @@ type vpa struct {
 // vpaOf returns the VerticalPodAutoscaler that is named after a container.
 func vpaOf(objects manifest.Set, container string) (v vpa, ok bool) {
 	object, ok := objects.Get(idOf(vpaKind, namespace, container))
-	return v, ok && object.Decode(&v) == nil
+	ok = ok && object.Decode(&v) == nil
+	return v, ok
 }
 
 func (c *cluster) readScalingMode() {
@@ -95,11 +96,9 @@ func (c *cluster) readResources(baseline manifest.Set) {
 			if !limit.IsZero() {
 				c.SetOptional("autoScaling.limits."+field, limit.String(), from)
 			}
-			least := c.vpaMinAllowed(baseline, s.container)[name]
-			if !least.IsZero() {
-				request = least
-			}
-			if !request.IsZero() && (!least.IsZero() || !request.Equal(standard[name])) {
+			if least := c.vpaMinAllowed(baseline, s.container)[name]; !least.IsZero() {
+				c.SetOptional("autoScaling.resources."+field, least.String(), from)
+			} else if !request.IsZero() && !request.Equal(standard[name]) {
 				c.SetOptional("autoScaling.resources."+field, request.String(), from)
 			}
 		}

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"fmt"
 	"iter"
 	"maps"
 	"regexp"
@@ -9,13 +10,12 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/calico-gitops/calico-gitops/internal/cli/importer"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
-const fixWithPatch = "if you need it, patch it in with a kustomization.yaml beside the file"
-
-// calicoWorkloadName are the names of workloads that belong with Calico.
+// calicoWorkloadName matches the names of workloads that belong with Calico.
 var calicoWorkloadName = regexp.MustCompile(`calico|typha|multus|canal`)
 
 // workloadPairs yields each running workload with the rendered one of the same name.
@@ -35,7 +35,7 @@ func (c *cluster) noteUnrenderedWorkloads(render manifest.Set) {
 		if slices.Contains([]string{replicaScaler, nodeScaler, typhaScaler}, live.id.Name) {
 			if !maps.EqualFunc(configMap(c.objects, live.id.Name), configMap(render, live.id.Name), sameJSON) {
 				c.Note(origin(idOf(manifest.ConfigMap, namespace, live.id.Name), ""),
-					"has other numbers than those that are rendered", fixWithPatch)
+					"has other numbers than those that are rendered", importer.FixWithPatch)
 			}
 			continue
 		}
@@ -43,7 +43,7 @@ func (c *cluster) noteUnrenderedWorkloads(render manifest.Set) {
 			if ours := rendered.container(container.Name); ours != nil {
 				c.noteUnrenderedVariables(live, container.Name, environmentOf(c.objects, &container), environmentOf(render, ours))
 			} else if plan.LosesContainer(container.Name) {
-				c.Note(live.at(container.Name), "is a container that is not rendered", fixWithPatch)
+				c.Note(live.at(container.Name), "is a container that is not rendered", importer.FixWithPatch)
 			}
 		}
 		lost := plan.LostPodFields(&live.Spec.Template, &rendered.Spec.Template)
@@ -51,7 +51,7 @@ func (c *cluster) noteUnrenderedWorkloads(render manifest.Set) {
 			lost = append(lost, "updateStrategy: OnDelete")
 		}
 		for _, field := range lost {
-			c.Note(live.at(field), "is not rendered", fixWithPatch)
+			c.Note(live.at(field), "is not rendered", importer.FixWithPatch)
 		}
 	}
 	for _, object := range c.objects {
@@ -70,9 +70,64 @@ func (c *cluster) noteUnrenderedVariables(live *workload, container string, thei
 		case container == nodeContainer && c.handled[name], plan.IsReplacedVariable(name):
 		case v.valueFrom == ours[name].valueFrom && strings.EqualFold(v.value, ours[name].value):
 		case v.valueFrom != "":
-			c.Note(from, "is a variable that comes from "+v.valueFrom, fixWithPatch)
+			c.Note(from, "is a variable that comes from "+v.valueFrom, importer.FixWithPatch)
 		case plan.LosesVariable(name, v.value, ours.get(name)):
-			c.Note(from, "is a variable that is not rendered with this value", fixWithPatch)
+			c.Note(from, "is a variable that is not rendered with this value", importer.FixWithPatch)
 		}
 	}
+}
+
+// noteUnrenderedObjects lists what Calico's objects say and the render does not.
+func (c *cluster) noteUnrenderedObjects(render manifest.Set) {
+	for _, object := range c.objects {
+		id := object.ID
+		rendered, kept := render.Get(id)
+		isDefault := id.Name == "default"
+		isSingleton := isDefault && !id.Is(manifest.IPPool) && !id.Is(manifest.BGPPeer) && id.Kind != "BGPFilter"
+		switch {
+		case id.Group != manifest.CalicoGroup, id.Kind == "ClusterInformation":
+		case isDefault && id.Kind == "FelixConfiguration":
+		// It is carried over field by field.
+		case isDefault && id.Kind == "KubeControllersConfiguration" && !kept:
+		// It stays Calico's own.
+		case !kept && !isSingleton:
+			c.Note(origin(id, ""), "has no place in the settings, and stays in the cluster as it is",
+				"to keep it in Git, add it to a kustomization.yaml beside the file")
+		default:
+			c.noteUnrenderedFields(object, rendered)
+		}
+	}
+}
+
+func (c *cluster) noteUnrenderedFields(live, rendered manifest.Object) {
+	want := flattenSpec(rendered)
+	for field, value := range flattenSpec(live) {
+		other, kept := want[field]
+		// Only this kind is rendered with values that were not read from it.
+		replaced := kept && live.ID.Kind == "KubeControllersConfiguration" && other != value
+		empty := slices.Contains([]string{"", "0", "false", "[]", "<nil>"}, value)
+		dropped := !kept && !empty && !isCalicoDefault(live.ID.Kind, field, value)
+		if replaced || dropped {
+			c.Note(origin(live.ID, field), "is not among the settings", importer.FixWithPatch)
+		}
+	}
+}
+
+// flattenSpec flattens an object's spec. A list counts as one value.
+func flattenSpec(object manifest.Object) map[string]string {
+	leaves := map[string]string{}
+	var walk func(path string, value any)
+	walk = func(path string, value any) {
+		fields, ok := value.(map[string]any)
+		if !ok {
+			leaves[path] = fmt.Sprint(value)
+		}
+		for name, field := range fields {
+			walk(strings.TrimPrefix(path+"."+name, "."), field)
+		}
+	}
+	if object.JSON != nil {
+		walk("", object.Unstructured().Object["spec"])
+	}
+	return leaves
 }

@@ -188,7 +188,7 @@ func (s *source) readFelix() {
 func (s *source) noteUnread() {
 	for _, layer := range s.spec {
 		for _, f := range layer.unread() {
-			s.Note(f.Origin, "is not among the settings", "if you need it, patch it in with a kustomization.yaml beside the file")
+			s.Note(f.Origin, "is not among the settings", importer.FixWithPatch)
 		}
 	}
 }
