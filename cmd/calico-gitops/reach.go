@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 
@@ -80,11 +79,11 @@ func (f *reachFlags) run(cmd *cobra.Command, args []string) error {
 }
 
 func (f *reachFlags) cluster(cmd *cobra.Command, args []string) (cluster reach.Cluster, err error) {
-	if !f.live && (f.kubeconfig != "" || f.context != "") {
-		return cluster, errors.New("--kubeconfig and --context have no effect without --live; add it, or leave them out")
+	if err := f.refuseUnlessLive(f.live); err != nil {
+		return cluster, err
 	}
 	if len(args) > 0 || !f.live {
-		if cluster, err = f.committed(cmd, orHere(args)[0]); err != nil || !f.live {
+		if cluster, err = f.committed(cmd, orWorkingDir(args)[0]); err != nil || !f.live {
 			return cluster, err
 		}
 	}
@@ -99,7 +98,7 @@ func (f *reachFlags) cluster(cmd *cobra.Command, args []string) (cluster reach.C
 }
 
 func (f *reachFlags) committed(cmd *cobra.Command, osPath string) (reach.Cluster, error) {
-	place, err := fleet.Locate(osPath)
+	location, err := fleet.Locate(osPath)
 	if err != nil {
 		return reach.Cluster{}, err
 	}
@@ -108,14 +107,14 @@ func (f *reachFlags) committed(cmd *cobra.Command, osPath string) (reach.Cluster
 		// A broken policy that runs may be the very answer.
 		renderer = render.Lenient
 	}
-	rendered, err := renderer(place.Tree, netconfig.ClusterDir(place.Tree, place.Name))
+	rendered, err := renderer(location.Tree, netconfig.ClusterDir(location.Tree, location.Name))
 	if err != nil {
-		return reach.Cluster{}, place.Followable(diag.From(err))
+		return reach.Cluster{}, location.Relative(diag.From(err))
 	}
-	printProblems(cmd.ErrOrStderr(), place.Followable(rendered.Warnings), nil)
-	locator := render.NewLocator(place.Tree)
+	printProblems(cmd.ErrOrStderr(), location.Relative(rendered.Warnings), nil)
+	locator := render.NewLocator(location.Tree)
 	locate := func(source diag.Position, path ...string) diag.Position {
-		return place.Followable(diag.List{{Position: locator.Locate(source, path...)}})[0].Position
+		return location.Relative(diag.List{{Position: locator.Locate(source, path...)}})[0].Position
 	}
 	finder := plan.RuleFinder{Sources: rendered.Sources, Locate: locate}
 	return reach.Cluster{Objects: rendered.Objects, Workloads: rendered.Workloads, Finder: finder}, nil

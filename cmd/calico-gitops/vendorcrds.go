@@ -22,11 +22,11 @@ Run it again after changing spec.version.`,
 		Example: "  calico-gitops vendor-crds\n  calico-gitops vendor-crds overlays/prod-eu --from ~/Downloads/crds.yaml",
 		Args:    cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, paths []string) error {
-			if vendor.Source.Timeout <= 0 {
-				return fmt.Errorf("--timeout: %s is not above zero; give a time such as 30s", vendor.Source.Timeout)
+			if err := checkTimeout(vendor.Source.Timeout); err != nil {
+				return err
 			}
 			vendor.Out, vendor.Warnings = cmd.OutOrStdout(), cmd.ErrOrStderr()
-			err := vendor.Run(cmd.Context(), orHere(paths))
+			err := vendor.Run(cmd.Context(), orWorkingDir(paths))
 			if errors.Is(err, vendorcrds.ErrUnreachable) {
 				return fmt.Errorf("%w; name a mirror or a copy of the file with --from", err)
 			}

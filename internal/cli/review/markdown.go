@@ -27,7 +27,11 @@ const (
 // Markdown writes the report as one pull-request comment, conclusion first.
 func (r Result) Markdown() string {
 	word, sentence := r.conclusion()
-	head := fmt.Sprintf("%s\n## Calico plan: %s\n\n%s\n", Marker, word, sentence)
+	title := "Network plan"
+	if r.isAllCalico() {
+		title = "Calico plan"
+	}
+	head := fmt.Sprintf("%s\n## %s: %s\n\n%s\n", Marker, title, word, sentence)
 	if r.approvable() {
 		head += "\nTo approve, run `calico-gitops plan --base <target branch> --approve` and commit the result.\n"
 	}
@@ -137,12 +141,6 @@ func (g *group) markdown(picture string) string {
 	if g.Status != Changed {
 		title += " (" + string(g.Status) + ")"
 	}
-	var stages []string
-	if len(g.Stages) > 1 {
-		for i, stage := range describeStages(g.Stages) {
-			stages = append(stages, fmt.Sprintf("%d. %s", i+1, escape(stage)))
-		}
-	}
 	return fmt.Sprintf("\n### %s: %s\n%s", title, g.Risk, names) +
 		list("", mapped(g.Changes, changeItem)) +
 		flowList("Traffic", g.Flows, g.OmittedFlows, flowTitles, listLimit) + picture +
@@ -152,9 +150,9 @@ func (g *group) markdown(picture string) string {
 			before, after := s.values()
 			return "- " + code(s.Field) + ": " + code(before) + " → " + code(after)
 		})) +
-		list("Stages", stages) +
+		list("Stages", mapped(describeStages(g.Stages), escape)) +
 		list("Probes", bullets(describeChecks(g.Stages), escape)) +
-		list("Canary nodes", bullets(describeReach(g.Stages, g.Risk), escape)) +
+		list("Canary nodes", bullets(g.describeCanary(), escape)) +
 		list("Restarts", bullets(g.Restarts, code)) +
 		list("Capacity", bullets(mapped(g.Capacity, describeCapacity), escape)) +
 		list("Cluster", bullets(g.Live.lines(), escape))

@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,15 +31,16 @@ func describeChecks(stages []plan.Stage) []string {
 	return []string{"Any probes hold it until the network carries " + strings.Join(paths, "; ") + "."}
 }
 
-var canaryWords = map[plan.CanaryKind]string{plan.CanaryFelix: "Felix's new settings", plan.CanaryNodes: "the new calico-node"}
-
-// describeReach says what goes to canary nodes first and, if that matters, what cannot.
-func describeReach(stages []plan.Stage, risk plan.Risk) []string {
-	var lines []string
-	var together []string
-	for i, stage := range stages {
+// describeCanary says what goes to canary nodes first and, if that matters, what cannot.
+func (c Cluster) describeCanary() []string {
+	canaryWords := map[plan.CanaryKind]string{
+		plan.CanaryFelix: "Felix's new settings",
+		plan.CanaryNodes: "the new " + cmp.Or(c.customAgent, "calico-node"),
+	}
+	var lines, together []string
+	for i, stage := range c.Stages {
 		when := "first"
-		if len(stages) > 1 {
+		if len(c.Stages) > 1 {
 			when = fmt.Sprintf("before stage %d", i+1)
 		}
 		for _, kind := range stage.CanaryStages {
@@ -50,8 +52,31 @@ func describeReach(stages []plan.Stage, risk plan.Risk) []string {
 			}
 		}
 	}
-	if len(together) > 0 && risk != plan.Safe {
+	if len(together) > 0 && c.Risk != plan.Safe {
 		lines = append(lines, "This can only reach all nodes together: "+diag.Enumerate(together, 6)+".")
+	}
+	return lines
+}
+
+// describeStages numbers them, if there are several.
+func describeStages(stages []plan.Stage) []string {
+	if len(stages) < 2 {
+		return nil
+	}
+	waits := map[plan.Requirement]string{
+		plan.NodeRoutes:      " It first waits for the nodes' cloud routes.",
+		plan.TunnelsReturned: " It first waits until that is empty.",
+		plan.VXLANTunnels:    " It first waits for every node's VXLAN address.",
+		plan.NoAdminPolicies: " It first waits until no admin network policy is left.",
+		plan.HandoverRights:  " It first waits for the handover's rights.",
+		plan.OperatorStopped: " Nothing goes on while the operator runs.",
+	}
+	lines := make([]string, len(stages))
+	for i, stage := range stages {
+		lines[i] = fmt.Sprintf("%d. %s: %s", i+1, stage.Name, stage.Summary)
+		for _, requirement := range newRequirements(stages, i) {
+			lines[i] += waits[requirement]
+		}
 	}
 	return lines
 }
