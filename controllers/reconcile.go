@@ -21,20 +21,24 @@ import (
 // auditInterval is how often every object is compared, in case a watch missed something.
 const auditInterval = time.Hour
 
+// quietAfter is how long after its last request the controller gives back the memory that a sync has used.
+const quietAfter = 2 * time.Second
+
 // reconciler gathers observations for the rollout machine, and carries out its effects. It decides nothing.
 type reconciler struct {
 	machine rollout.Machine
 	state   rollout.State
 
-	inputs    inputs
-	poller    *poll.Poller
-	keeper    *stateKeeper
-	view      *cluster.View
-	inspector *preflight.Inspector
-	enforcer  *enforce.Enforcer
-	probes    *probes.Manager
-	reporter  *reporter
-	alarm     *alarm
+	inputs     inputs
+	poller     *poll.Poller
+	keeper     *stateKeeper
+	view       *cluster.View
+	inspector  *preflight.Inspector
+	enforcer   *enforce.Enforcer
+	probes     *probes.Manager
+	reporter   *reporter
+	alarm      *alarm
+	freeMemory *time.Timer
 
 	publisher    *reports.Publisher
 	reportReader *reports.Reader
@@ -73,6 +77,9 @@ func (r *reconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconc
 	seen.Observation = r.step(ctx, sync, spec, seen.Observation)
 	if seen.complete {
 		r.view.Sweep()
+	}
+	if r.enforcer.Busy() {
+		r.freeMemory.Reset(quietAfter)
 	}
 	passIncomplete := seen.filling || seen.Storing || r.stepsAgain
 	reportErr := r.report(ctx, status.Input{

@@ -4,6 +4,7 @@ package controllers
 import (
 	"context"
 	"net/http"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -122,6 +123,7 @@ func newReconciler(ctx context.Context, mgr manager.Manager, options Options, al
 			metrics: counters, notifier: notify.New(mgr.GetLogger().WithName("notify")),
 		},
 		alarm:        alarm,
+		freeMemory:   time.AfterFunc(quietAfter, debug.FreeOSMemory),
 		publisher:    reports.NewPublisher(reportsGit, func() { wake(0) }),
 		reportReader: reports.NewReader(ctx, reportsGit, func() { wake(0) }),
 	}, nil

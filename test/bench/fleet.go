@@ -56,6 +56,8 @@ type settings struct {
 	// draining disables the pool, and adds another.
 	draining bool
 	policies int
+	// revision makes each commit's file a new one, which no side can have fetched before.
+	revision int
 }
 
 func (r *rig) overlay(dir string, s settings) files {
@@ -64,7 +66,7 @@ func (r *rig) overlay(dir string, s settings) files {
 	if s.draining {
 		config += "    - {name: next, cidr: 10.132.0.0/14}\n  approvals: ['disabled/" + poolName + ":false->true']\n"
 	}
-	overlay := files{dir + "/networkconfig.yaml": config}
+	overlay := files{dir + "/networkconfig.yaml": fmt.Sprintf("%s# Revision %d\n", config, s.revision)}
 	if s.policies > 0 {
 		overlay[dir+"/kustomization.yaml"], overlay[dir+"/policies.yaml"] = "resources: [policies.yaml]\n", policies(s.policies)
 	}

@@ -37,6 +37,7 @@ func (t *turn) install(ctx context.Context) error {
 // changePool times from the trigger until the pool has the committed value.
 func (t *turn) changePool(ctx context.Context) error {
 	t.own.disableBGPExport = !t.own.disableBGPExport
+	t.own.revision++
 	hash, err := t.commit(ownDir, t.own)
 	if err != nil {
 		return err

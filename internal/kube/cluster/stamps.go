@@ -62,6 +62,11 @@ func (v *View) Changed(id manifest.ID, version string, since ObservedVersion) (b
 	return position.Includes(since.At, since.ResourceVersion) && stamp != since.Stamp, position, table.Err()
 }
 
+// KeepWatching spares an object's watch at the next sweep, which would otherwise have to list again.
+func (v *View) KeepWatching(id manifest.ID, version string) {
+	_, _ = v.stamps(id.GVK(version), id.Namespace) // the next comparison reports it
+}
+
 // LacksNamespace reports whether the watch shows that a namespace does not exist.
 func (v *View) LacksNamespace(name string) bool {
 	table, err := v.stamps(manifest.Namespace.WithVersion("v1"), "")

@@ -55,6 +55,9 @@ func (e *Enforcer) startWrites() {
 	}
 	maps.DeleteFunc(e.writes, func(id manifest.ID, a *attempt) bool { return asked[id] != a.Hash })
 	for _, w := range e.asked.apply.Writes {
+		if !w.Adopt {
+			e.view.KeepWatching(w.ID, w.Version)
+		}
 		if e.runner.status(w.ID).exists {
 			continue
 		}
