@@ -94,11 +94,16 @@ func (Calico) CarriesTraffic(o manifest.Object) bool {
 
 var ipamState = []string{"IPAMBlock", "IPAMHandle", "BlockAffinity", "ClusterInformation"}
 
+var builtInTiers = []string{"default", "adminnetworkpolicy", "baselineadminnetworkpolicy", "kube-admin", "kube-baseline"}
+
 // KeepReason implements Provider.
 func (Calico) KeepReason(id manifest.ID, inForce manifest.Set, facts *plan.Facts) string {
 	switch {
 	case id.Group == manifest.CalicoGroup && slices.Contains(ipamState, id.Kind):
 		return "it is Calico's own state"
+	case id.Group == manifest.CalicoGroup && id.Kind == "Tier" && slices.Contains(builtInTiers, id.Name):
+		// Calico creates it only when it starts. Until then its policies would come last, and end in Deny.
+		return "it is one of Calico's own tiers"
 	case id.Is(manifest.IPPool) && !poolIsEmpty(id.Name, inForce, facts):
 		return "the pool is in use; it goes once it is empty"
 	}

@@ -25,6 +25,8 @@ var _ = DescribeTable("Pruning Calico",
 	Entry("keeps a pool in use", manifest.PoolID("used"), true),
 	Entry("keeps a pool that the watch has not shown", manifest.PoolID("unseen"), true),
 	Entry("keeps an IPAM block", manifest.ID{Group: manifest.CalicoGroup, Kind: "IPAMBlock", Name: "block"}, true),
+	Entry("keeps a tier that Calico creates", manifest.ID{Group: manifest.CalicoGroup, Kind: "Tier", Name: "adminnetworkpolicy"}, true),
+	Entry("deletes another tier", manifest.ID{Group: manifest.CalicoGroup, Kind: "Tier", Name: "guard"}, false),
 	Entry("deletes a policy", global.ID, false),
 )
 
