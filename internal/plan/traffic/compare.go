@@ -70,7 +70,7 @@ func (e edit) doubt() string {
 			return "with doNotTrack, replies need rules of their own, which are not analysed"
 		}
 	}
-	return ""
+	return e.unknown
 }
 
 // attempt tries the layout that served last, and then the other.

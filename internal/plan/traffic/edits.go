@@ -24,6 +24,8 @@ type edit struct {
 	moved bool
 	// involves is the set of connections in which the cause has a part. If nil, it is all. An edit without a policy needs it.
 	involves func(m *model, at hook) diagram.Node
+	// unknown says why the edit changes more than the model can show.
+	unknown string
 }
 
 // pair is a policy on both sides of a change. Either may be nil.

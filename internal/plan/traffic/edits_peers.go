@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"net/netip"
+	"reflect"
 	"slices"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/selector"
@@ -40,11 +41,43 @@ func (c *change) findPeerEdits() {
 			c.edits = append(c.edits, edit{cause: id, pair: user, involves: peer.holdsAnEnd})
 		}
 		if id.Kind == "HostEndpoint" {
-			c.edits = append(c.edits, edit{cause: id, involves: func(m *model, at hook) diagram.Node { return m.is(at.subject, m.hostKind(id)) }})
+			isSubject := func(m *model, at hook) diagram.Node { return m.is(at.subject, m.hostKind(id)) }
+			c.edits = append(c.edits, edit{cause: id, involves: isSubject, unknown: c.doubtOnInterface(peer)})
 		} else {
 			c.sets = append(c.sets, peer.describe(id))
 		}
 	}
+}
+
+// doubtOnInterface says why an interface comes under other policies. The model knows a host endpoint by its name, and has no interfaces.
+func (c *change) doubtOnInterface(p *peerChange) string {
+	switch {
+	case p.before == nil:
+		return ""
+	case p.after != nil && !sameInterface(p.before, p.after):
+		return "its policies move to another node or interface, whose traffic is not known"
+	case p.after == nil && c.coversInterfaceOf(p.before):
+		return "another host endpoint of that node takes over its interface"
+	}
+	return ""
+}
+
+func sameInterface(a, b *datastore.Peer) bool {
+	sameName := a.Host.Node == b.Host.Node && a.Host.Interface == b.Host.Interface
+	return sameName && (a.Host.Interface != "" || reflect.DeepEqual(a.Nets, b.Nets))
+}
+
+// coversInterfaceOf reports whether a host endpoint that stays can apply to the interface of one that goes.
+func (c *change) coversInterfaceOf(removed *datastore.Peer) bool {
+	for id, other := range c.after.hosts {
+		goesByAddress := other.Host.Interface == "" || removed.Host.Interface == ""
+		mayCover := other.Host.AllInterfaces || goesByAddress || sameInterface(other, removed)
+		// One that is new is judged against an interface without any.
+		if stays := c.before.hosts[id] != nil; stays && other.Host.Node == removed.Host.Node && mayCover {
+			return true
+		}
+	}
+	return c.after.autoHostEndpoints
 }
 
 func (c *change) changedPeers() (changes map[manifest.ID]*peerChange, changed []*datastore.Peer) {

@@ -29,6 +29,8 @@ type Peer struct {
 // Host is what only a host endpoint has.
 type Host struct {
 	Node string
+	// Interface is empty where the endpoint's addresses pick it.
+	Interface string
 	// AllInterfaces means the interface "*", which covers the node's pods too.
 	AllInterfaces bool
 	// ProfileAllows says that what no tier decides is allowed.
@@ -71,7 +73,10 @@ func hostOf(spec policy.HostEndpointSpec) *Host {
 	allows := func(profile string) bool {
 		return profile == "projectcalico-default-allow" || strings.HasPrefix(profile, "kns.")
 	}
-	host := &Host{Node: spec.Node, AllInterfaces: spec.InterfaceName == "*", ProfileAllows: slices.ContainsFunc(spec.Profiles, allows)}
+	host := &Host{
+		Node: spec.Node, Interface: spec.InterfaceName, AllInterfaces: spec.InterfaceName == "*",
+		ProfileAllows: slices.ContainsFunc(spec.Profiles, allows),
+	}
 	for _, port := range spec.Ports {
 		if protocol, ok := policy.ParseProtocol(port.Protocol); ok {
 			host.Ports = append(host.Ports, endpoints.NamedPort{Name: port.Name, Protocol: protocol, Port: uint16(port.Port)})
