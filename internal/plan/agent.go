@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // take returns a variable and removes it, so that what is left is what nothing understood.
@@ -93,7 +95,12 @@ func (v *view) readPod() {
 	for _, c := range v.agent.containers() {
 		if !slices.Contains(optionalContainers, c.Name) {
 			v.settings[subjectOf("container", c.Name)] = v.containerDigest(c, hostPaths)
+			v.readMountedFiles(c)
+			v.readExternalVariables(c)
 		}
+	}
+	if !checksFelix(v.agent.container(nodeContainer).ReadinessProbe) {
+		v.settings["pod/readiness"] = "unchecked"
 	}
 	if slices.Contains(pod.Tolerations, corev1.Toleration{Operator: corev1.TolerationOpExists}) {
 		pod.Tolerations = nil
@@ -127,4 +134,53 @@ func (v *view) containerDigest(c corev1.Container, hostPaths map[string]string) 
 		}
 	}
 	return digest([]any{c.Command, c.Args, c.Lifecycle, c.SecurityContext, env, mounts})
+}
+
+// harmlessMounts hold certificates, or what is judged elsewhere: flannel's configuration and the CNI plugins' image.
+var harmlessMounts = []string{"/typha-client", "/calico-secrets", "/etc/ssl*", "/etc/pki*", "/etc/kube-flannel", "/opt/cni/bin"}
+
+// readMountedFiles records what a container mounts besides host paths. That can replace Felix's configuration file or BIRD's templates.
+func (v *view) readMountedFiles(c corev1.Container) {
+	mounts := map[string][]any{}
+	for _, mount := range c.VolumeMounts {
+		for _, volume := range v.agent.pod().Volumes {
+			if volume.Name != mount.Name || volume.HostPath != nil || matches(path.Clean(mount.MountPath), harmlessMounts) {
+				continue
+			}
+			refs := manifest.ConfigRefs(&corev1.PodSpec{Volumes: []corev1.Volume{volume}})
+			mounts[mount.MountPath] = []any{volume.VolumeSource, mount.SubPath, v.set.ConfigHash(v.agent.ID.Namespace, refs)}
+		}
+	}
+	if len(mounts) > 0 {
+		v.settings[subjectOf("pod/files", c.Name)] = digest(mounts)
+	}
+}
+
+// readExternalVariables records the variables that a container takes from ConfigMaps outside the set, whose values are not known.
+func (v *view) readExternalVariables(c corev1.Container) {
+	isExternal := func(name string) bool {
+		return name != "kubernetes-services-endpoint" && !v.set.Has(configMapID(v.agent.ID.Namespace, name))
+	}
+	var sources []any
+	for _, from := range c.EnvFrom {
+		if from.ConfigMapRef != nil && isExternal(from.ConfigMapRef.Name) {
+			sources = append(sources, from)
+		}
+	}
+	for _, variable := range c.Env {
+		if from := variable.ValueFrom; from != nil && from.ConfigMapKeyRef != nil && isExternal(from.ConfigMapKeyRef.Name) {
+			sources = append(sources, variable)
+		}
+	}
+	if len(sources) > 0 {
+		v.settings[subjectOf("pod/configMaps", c.Name)] = digest(sources)
+	}
+}
+
+// checksFelix reports whether a readiness probe asks Felix, by command or, as Canal's does, by HTTP.
+func checksFelix(probe *corev1.Probe) bool {
+	if probe == nil || probe.Exec == nil {
+		return probe != nil && probe.HTTPGet != nil
+	}
+	return strings.Contains(strings.Join(probe.Exec.Command, " "), "-felix-ready")
 }

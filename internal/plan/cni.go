@@ -22,7 +22,11 @@ func (v *view) readCNI() {
 		v.settings["cni/config"] = digest(content)
 	}
 	v.settings["cni/name"], v.settings["cni/cniVersion"] = list.Name, list.CNIVersion
-	for _, plugin := range list.Plugins {
+	for i, plugin := range list.Plugins {
+		if plugin["type"] == "calico" && i > 0 {
+			// The others work on the interface that Calico's has made.
+			v.settings["cni/order"] = strconv.Itoa(i)
+		}
 		if plugin["type"] != "calico" {
 			v.settings[subjectOf("cni", text(plugin["type"]))] = digest(plugin)
 			continue

@@ -175,6 +175,10 @@ func (d *difference) standsAlone() bool {
 		// Elsewhere it is a part of its container's change.
 		return d.live[d.old.agent.ID] && modified(d)
 	}
+	if d.topic == "felixAnnotation" {
+		// A write leaves the annotations that others have set.
+		return !d.live[felixID] || !d.removed()
+	}
 	if _, ofPool := poolFields[d.topic]; !ofPool {
 		return true
 	}
@@ -225,7 +229,7 @@ func (d *difference) explainedBy(found map[string]bool) bool {
 	case d.id.Is(manifest.IPPool):
 		return found[d.id.Name]
 	case d.id == felixID:
-		return some("felix", "dataplane", "wireguard")
+		return some("felix", "felixNone", "felixAnnotation", "dataplane", "wireguard")
 	case d.id == bgpID:
 		return some("bgp", "bgpMesh")
 	case d.id == controllersCR:

@@ -89,6 +89,41 @@ func (d *difference) pool() Pool {
 
 func exemptsFromNAT(d *difference) bool { return d.pool().ExemptsFromNAT() }
 
+// onlyStopsNAT holds for a disabled pool beside one that masquerades. That is how Calico's manual exempts a range.
+func onlyStopsNAT(d *difference) bool {
+	pool := d.pool()
+	// One that goes may have been drained instead, as its own NAT or tunnel shows.
+	wasForPods := d.removed() && (pool.NATOutgoing || pool.tunnel() != v1alpha1.EncapsulationNone)
+	return pool.Disabled && !wasForPods && slices.ContainsFunc(d.new.Pools, func(other Pool) bool {
+		return other.Name != pool.Name && other.NATOutgoing && other.isIPv4() == pool.isIPv4()
+	})
+}
+
+func routedUnlikeOtherPools(d *difference) bool { return d.unlikeOtherPools() != "" }
+
+// unlikeOtherPools names a field in which a pool that begins to take pods differs from all that did.
+func (d *difference) unlikeOtherPools() string {
+	pool := d.pool()
+	var others []Pool
+	for _, was := range d.old.Pools {
+		if was.takesPodsUnasked() && was.isIPv4() == pool.isIPv4() {
+			// A change to that pool has an approval of its own.
+			others = append(others, was, d.new.formOf(was))
+		}
+	}
+	isUnlike := func(same func(Pool) bool) bool { return !slices.ContainsFunc(others, same) }
+	switch {
+	case !pool.takesPodsUnasked() || len(others) == 0:
+	case isUnlike(func(p Pool) bool { return p.Encapsulation == pool.Encapsulation }):
+		return "encapsulation"
+	case isUnlike(func(p Pool) bool { return p.NATOutgoing == pool.NATOutgoing }):
+		return "natOutgoing"
+	case d.new.runsBIRD() && pool.DisableBGPExport && isUnlike(func(p Pool) bool { return p.DisableBGPExport }):
+		return "disableBGPExport"
+	}
+	return ""
+}
+
 func changesNAT(d *difference) bool {
 	return slices.ContainsFunc(d.new.Pools, func(pool Pool) bool { return d.old.formOf(pool).NATOutgoing != pool.NATOutgoing })
 }
@@ -112,7 +147,8 @@ func revertsUnusedPool(d *difference) bool {
 // tunnel's old address before it adds the new one, and the kernel drops the routes with it.
 func movesTunnelAddresses(d *difference) bool {
 	was, _ := d.old.pool(d.name)
-	return was.givesTunnelAddresses() && !d.old.hostLocal()
+	givesWireGuardAddresses := d.old.WireGuard && strings.Contains(was.AllowedUses, string(v1alpha1.UseTunnel))
+	return (was.givesTunnelAddresses() || givesWireGuardAddresses) && !d.old.hostLocal()
 }
 
 func endsVXLANAddresses(d *difference) bool {
@@ -121,6 +157,17 @@ func endsVXLANAddresses(d *difference) bool {
 
 func leavesNoPool(d *difference) bool {
 	return !d.new.hostLocal() && !d.new.servesFamilyOf(d.pool())
+}
+
+// leavesPodsWithoutPool holds when a pool closes, and no other is known to select all of its nodes and namespaces.
+func leavesPodsWithoutPool(d *difference) bool {
+	was, _ := d.old.pool(d.name)
+	succeeds := func(p Pool) bool {
+		hasNodes := p.NodeSelector == selectAllNodes || p.NodeSelector == was.NodeSelector
+		hasNamespaces := p.NamespaceSelector == "" || p.NamespaceSelector == was.NamespaceSelector
+		return p.takesPodsUnasked() && p.isIPv4() == was.isIPv4() && hasNodes && hasNamespaces
+	}
+	return was.takesPodsUnasked() && !d.new.hostLocal() && !slices.ContainsFunc(d.new.Pools, succeeds)
 }
 
 // followsMTU holds for a tunnel's MTU that is the pods' own, or detected, all along.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/calico"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // felixSettings are those of Felix's effective settings on which stages and advice depend.
@@ -34,7 +35,10 @@ func (f felixSettings) forcesOn(tunnel v1alpha1.Encapsulation) bool {
 // felixFieldValues holds Felix's settings by field, spelt as felixValue does.
 type felixFieldValues map[string]string
 
-func (f felixFieldValues) isTrue(field string) bool { return f[field] == "true" }
+// isTrue takes every spelling that Felix does.
+func (f felixFieldValues) isTrue(field string) bool {
+	return matches(f[field], []string{"true", "1", "yes", "y", "t"})
+}
 
 // tunnelsSetTo lists the tunnels whose switch is set, and has that value.
 func (f felixFieldValues) tunnelsSetTo(value bool) []v1alpha1.Encapsulation {
@@ -134,8 +138,32 @@ func (v *view) readFelix(env map[string]string) {
 	v.settings["dataplane"], v.settings["wireguard"] = string(v.Dataplane), onOff(v.WireGuard)
 	for field, value := range felix {
 		v.settings[subjectOf("felix", field)] = value
+		// To Felix that word is the zero value and not the default, but an ID cannot tell it from an absent field.
+		if value == none {
+			v.settings[subjectOf("felixNone", field)] = "zero"
+		}
+	}
+	o, _ := v.set.Get(felixID)
+	for name, value := range felixAnnotations(o) {
+		v.settings[subjectOf("felixAnnotation", name)] = digest(value)
 	}
 }
+
+// felixAnnotations returns the settings that a FelixConfiguration gives as annotations, which override its spec.
+func felixAnnotations(o manifest.Object) map[string]string {
+	settings := map[string]string{}
+	for key, value := range metadataOf(o).Annotations {
+		if name, ok := strings.CutPrefix(key, "config.projectcalico.org/"); ok {
+			settings[name] = value
+		}
+	}
+	return settings
+}
+
+// harmlessInFelix holds for logging, metrics and reporting.
+var harmlessInFelix = named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "iptablesLock*")
+
+func changesFelixField(d *difference) bool { return d.differs("felix/" + d.name) }
 
 func (v *view) readTypha(env map[string]string) {
 	service := cmp.Or(take(env, "FELIX_TYPHAK8SSERVICENAME"), none)

@@ -130,7 +130,7 @@ var rulings = map[string]ruling{
 	"cni.networkName":          {"", "other", Forbidden},
 	"cni.logLevel":             {"", "debug", Rolling},
 	"cni.logFilePath":          {"", "/var/log/calico/cni/other.log", Rolling},
-	"cni.bandwidth":            {"", "true", Rolling},
+	"cni.bandwidth":            {"", "true", Disruptive},
 	"cni.allowIPForwarding":    {"", "true", Disruptive},
 	"cni.featureControl":       {"", "{ip_addrs_no_ipam: true}", Disruptive},
 	"node.privileged":          {"", "false", Disruptive},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/calico-gitops/calico-gitops/internal/calico/stored"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
@@ -91,7 +92,8 @@ func declared(live, want manifest.Object) manifest.Object {
 		same = stored.Same(has, wanted) && containsFields(has.Object["metadata"], wanted.Object["metadata"])
 	case isAllSettings(live.ID):
 		has, wanted := specOf(stripped), specOf(want)
-		same = containsFields(has, wanted) && containsFields(wanted, has)
+		hasAnnotations := labels.SelectorFromValidatedSet(felixAnnotations(want)).Matches(labels.Set(felixAnnotations(live)))
+		same = containsFields(has, wanted) && containsFields(wanted, has) && hasAnnotations
 	default:
 		same = containsFields(stripped.Unstructured().Object, want.Unstructured().Object)
 	}

@@ -74,6 +74,7 @@ func observe(set manifest.Set) *view {
 		v.readPod()
 		v.readBGP()
 		v.readComponents()
+		v.readAdmission()
 	}
 	return v
 }
@@ -105,26 +106,18 @@ func (v *view) readComponents() {
 	v.noteImage(v.agent.container(nodeContainer).Image, "node")
 	v.noteImage(v.agent.container(cniContainer).Image, "cni")
 	served := false
-	var controllers struct {
-		Spec struct {
-			Controllers struct {
-				Node struct{ HostEndpoint struct{ AutoCreate string } }
-			}
-		}
-	}
-	if o, ok := v.set.Get(controllersCR); ok {
-		decode(o, &controllers)
-	}
-	autoCreate := controllers.Spec.Controllers.Node.HostEndpoint.AutoCreate
+	autoCreate := v.controllers().Node.HostEndpoint.AutoCreate
 	for _, o := range pick(v.set, func(o manifest.Object) bool { return o.ID.Is(manifest.Deployment) }) {
 		switch {
 		case isTypha(o):
 			w := workloadOf(o)
 			v.noteImage(w.container(typhaName).Image, "typha")
+			v.readVariablesOf(w, typhaName)
 			served = served || w.Spec.Replicas == nil || *w.Spec.Replicas > 0
 		case o.ID == controllersID:
 			w := workloadOf(o)
 			v.noteImage(w.container(o.ID.Name).Image, "kube-controllers")
+			v.readVariablesOf(w, o.ID.Name)
 			autoCreate = cmp.Or(w.env(w.container(o.ID.Name), v.config)["AUTO_HOST_ENDPOINTS"], autoCreate)
 		case o.ID.Name == "calico-apiserver":
 			v.noteImage(workloadOf(o).container(o.ID.Name).Image, "apiserver")

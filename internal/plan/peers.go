@@ -44,8 +44,11 @@ func onlyAnnounces(d *difference) bool {
 	address := addressOf(peer)
 	// calico-node is not ready while it has peers and none of them answers.
 	hasOtherSessions := d.old.runsBIRD() && d.old.Mesh && d.new.Mesh
-	return address.IsValid() && hasOtherSessions && !d.mayHaveSession(address) && d.new.rejectsEveryImport(peer.Filters, address.Is6())
+	isNewSession := address.IsValid() && !d.mayHaveSession(address)
+	return isNewSession && hasOtherSessions && !addsStaticRoute(d) && d.new.rejectsEveryImport(peer.Filters, address.Is6())
 }
+
+func addsStaticRoute(d *difference) bool { return specOf(d.after)["reachableBy"] != nil }
 
 // mayHaveSession reports whether the address is another peer's or a node's, whose session a new peer would replace.
 func (d *difference) mayHaveSession(address netip.Addr) bool {

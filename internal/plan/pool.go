@@ -58,6 +58,11 @@ func (p Pool) ServesPods() bool {
 	return !p.Disabled && (p.AllowedUses == "" || strings.Contains(p.AllowedUses, string(v1alpha1.UseWorkload)))
 }
 
+// takesPodsUnasked reports whether a pod can get an address from the pool without naming it.
+func (p Pool) takesPodsUnasked() bool {
+	return p.ServesPods() && p.AssignmentMode != string(v1alpha1.AssignmentManual) && p.NodeSelector != selectNoNode
+}
+
 // mayHoldPods is true of a pool that is draining too.
 func (p Pool) mayHoldPods() bool {
 	return p.AllowedUses != string(v1alpha1.UseLoadBalancer)

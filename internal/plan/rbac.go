@@ -17,7 +17,14 @@ func takesAccessFromCalico(d *difference) bool {
 	if d.id.Kind == "Service" {
 		return d.id.Name == d.new.typhaService && modified(d)
 	}
-	if d.from == none || !slices.Contains(essential, d.id.Name) {
+	// Each release brings its own rules.
+	followsRelease := d.id.Kind == "ClusterRole" && modified(d) && d.upgrading()
+	return slices.Contains(essential, d.id.Name) && !followsRelease && losesAccess(d)
+}
+
+// losesAccess holds when an account goes, or a cluster's role or binding grants less than it did.
+func losesAccess(d *difference) bool {
+	if d.from == none {
 		return false
 	}
 	switch d.id.Kind {
@@ -28,17 +35,19 @@ func takesAccessFromCalico(d *difference) bool {
 		return before.RoleRef.Name != after.RoleRef.Name ||
 			slices.ContainsFunc(before.Subjects, func(s rbacv1.Subject) bool { return !slices.Contains(after.Subjects, s) })
 	case "ClusterRole":
-		// Each release brings its own rules.
-		return d.removed() || !d.upgrading() && len(lostRules(d.before, d.after)) > 0
+		// Kubernetes overwrites the rules of a role that aggregates others.
+		aggregates := accessOf(d.before).AggregationRule == nil && accessOf(d.after).AggregationRule != nil
+		return d.removed() || aggregates || len(lostRules(d.before, d.after)) > 0
 	}
 	return false
 }
 
 // access is the content of a role or a binding.
 type access struct {
-	Rules    []rbacv1.PolicyRule
-	RoleRef  rbacv1.RoleRef
-	Subjects []rbacv1.Subject
+	Rules           []rbacv1.PolicyRule
+	RoleRef         rbacv1.RoleRef
+	Subjects        []rbacv1.Subject
+	AggregationRule *rbacv1.AggregationRule
 }
 
 func accessOf(o manifest.Object) access {

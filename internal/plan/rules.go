@@ -25,6 +25,7 @@ const (
 	changesProvider = "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."
 	patchDowngrade  = "Downgrades Calico from {from} to {to}, node by node, and so gives up the fixes between them."
 	singledOut      = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
+	routedUnlike    = "Its {poolField} is unlike that of the other pools, so a pod that starts in it may not reach what theirs do."
 )
 
 // rules is everything that the planner knows about the risk of a change to Calico.
@@ -54,12 +55,13 @@ var rules = []rule{
 
 	{"pool", all(etcd, from(none)), Disruptive, "Adds pool {name} ({to}), if etcd holds none of its family."},
 	{"pool", etcd, Disruptive, "Stops creating pool {name} ({from}). The pool itself stays in etcd."},
-	{"pool", all(from(none), exemptsFromNAT), Disruptive, "Adds the disabled pool {name}, so traffic to {to} is no longer masqueraded and needs a route back to the pods."},
+	{"pool", all(from(none), either(exemptsFromNAT, onlyStopsNAT)), Disruptive, "Adds the disabled pool {name}, so traffic to {to} is no longer masqueraded and needs a route back to the pods."},
 	{"pool", all(from(none), singledOutByPolicy), Disruptive, "Adds pool {name} ({to}). " + singledOut},
+	{"pool", all(from(none), routedUnlikeOtherPools), Disruptive, "Adds pool {name} ({to}). " + routedUnlike},
 	{"pool", from(none), Safe, "Adds pool {name} ({to}). Running pods keep their addresses."},
 	{"pool", all(wasEnabled, not(revertsUnusedPool)), Forbidden, "Removes pool {name} ({from}) before it was disabled, so its pods lose their routes and NAT. Set disabled: true, recreate its pods, and then remove it."},
 	{"pool", inUse, Forbidden, "Removes pool {name} ({from}) while it is in use. Recreate the pods, or replace the nodes, that calico-gitops status lists for it, and then remove it."},
-	{"pool", exemptsFromNAT, Disruptive, "Removes the disabled pool {name}, so traffic to {from} is masqueraded from now on."},
+	{"pool", either(exemptsFromNAT, onlyStopsNAT), Disruptive, "Removes the disabled pool {name}, so traffic to {from} is masqueraded from now on."},
 	{"pool", nil, Safe, "Removes pool {name} ({from}), which hands out no addresses."},
 	{"cidr", nil, Forbidden, "Edits the range of pool {name} from {from} to {to}, which strands its pods. Instead, " + movePool},
 	{"blockSize", nil, Forbidden, "Edits the block size of pool {name} from {from} to {to}, so blocks overlap and pods share addresses. Keep {from}, or " + movePool},
@@ -69,10 +71,12 @@ var rules = []rule{
 	{"natOutgoing", to("true"), Disruptive, "Masquerades traffic that leaves pool {name}, so its peers see the nodes' addresses."},
 	{"natOutgoing", nil, Disruptive, "Stops masquerading traffic that leaves pool {name}. Pods reach only what has a route back to them."},
 	{"disabled", all(to("false"), singledOutByPolicy), Disruptive, "Enables pool {name}. " + singledOut},
+	{"disabled", all(to("false"), routedUnlikeOtherPools), Disruptive, "Enables pool {name}. " + routedUnlike},
 	{"disabled", to("false"), Safe, "Enables pool {name} for new pods."},
 	{"disabled", all(endsVXLANAddresses, not(leavesNoPool)), Disruptive, "Disables pool {name}, the last of its family that gives the nodes a VXLAN address. Its pods lose their routes, so the controller refuses this while it has any. To drain it, set allowedUses: [Tunnel] first."},
 	{"disabled", leavesNoPool, Disruptive, "Disables pool {name}, the last of its family, so no new pod can start."},
 	{"disabled", movesTunnelAddresses, Disruptive, "Disables pool {name}. Running pods keep their addresses, but each node's tunnel takes one from another pool, which drops its packets for a moment."},
+	{"disabled", leavesPodsWithoutPool, Disruptive, "Disables pool {name}, and no other is known to select all of its nodes and namespaces. Where none does, no new pod can start."},
 	{"disabled", nil, Safe, "Disables pool {name}. Running pods keep their addresses, and new ones use another pool."},
 	{"disableBGPExport", noBGP, Safe, "Sets disableBGPExport of pool {name} to {to}, which has no effect where no BGP runs."},
 	{"disableBGPExport", nil, Disruptive, "Sets disableBGPExport of pool {name} to {to}, which changes the routes that peers learn."},
@@ -103,6 +107,7 @@ var rules = []rule{
 	{"bgpMesh", endsWithoutBGP, Safe, "Turns the BGP mesh {to}, which has no effect where no BGP runs."},
 	{"bgpMesh", to("off"), Disruptive, "Turns the BGP mesh off. Every route that no other peer gives is withdrawn."},
 	{"bgpMesh", nil, Disruptive, "Turns the BGP mesh on, so every node peers with every other and routes can move."},
+	{"bgp", all(named("service*IPs"), endsWithoutBGP, not(removed)), Disruptive, "Sets BGP's {name} to {to}. Even where no BGP runs, Felix drops what a node would forward to those ranges."},
 	{"bgp", endsWithoutBGP, Safe, "Sets BGP's {name} to {to}, which has no effect where no BGP runs."},
 	{"bgp", named("logSeverityScreen"), Safe, "Sets BGP's {name} to {to}."},
 	{"bgp", nil, Disruptive, "Changes BGP's {name} from {from} to {to} on all nodes at once. Sessions can reset, and routes change."},
@@ -112,14 +117,20 @@ var rules = []rule{
 	{"felix", all(named("wireguardEnabled*"), with("wireguard", "ipFamilies")), implied, ""},
 	{"felix", all(named("ipv6Support"), with("ipFamilies")), implied, ""},
 	{"felix", all(named("ipipEnabled", "vxlanEnabled"), to(none)), Safe, "Lets Felix derive {name} from the pools."},
-	{"felix", named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "iptablesLock*"), Safe, "Changes Felix's {name} from {from} to {to}."},
+	{"felix", harmlessInFelix, Safe, "Changes Felix's {name} from {from} to {to}."},
 	{"felix", all(named("healthHost"), to("localhost", "127.0.0.1", "0.0.0.0")), Safe, "Changes Felix's {name} from {from} to {to}, where the probes still reach it."},
 	{"felix", all(named("bpf*"), noEBPF), Safe, "Sets Felix's {name} to {to}, which has no effect without eBPF."},
 	{"felix", nil, Disruptive, "Changes Felix's {name} from {from} to {to}, which is not known to be harmless."},
+	{"felixNone", either(changesFelixField, harmlessInFelix), implied, ""},
+	{"felixNone", removed, Disruptive, "Gives Felix's {name} its default again, which is not known to be harmless."},
+	{"felixNone", nil, Disruptive, "Sets Felix's {name} to none, which empties it or turns it off, and is not known to be harmless."},
+	{"felixAnnotation", harmlessInFelix, Safe, "{verb} the annotation that overrides Felix's {name}."},
+	{"felixAnnotation", nil, Disruptive, "{verb} the annotation that overrides Felix's {name} on all nodes at once, which is not known to be harmless."},
 
 	{"cni", named("name"), Forbidden, "Renames the CNI network from {from} to {to}, so the addresses of running pods are lost track of. Keep {from}."},
 	{"cni", all(named("ipam"), with("ipam", "ipFamilies")), implied, ""},
 	{"cni", named("cniVersion"), Disruptive, "Changes the CNI version from {from} to {to}. New pods get no network where the runtime, Multus or a chained plugin refuses it."},
+	{"cni", all(named("bandwidth"), from(none)), Disruptive, "Chains the bandwidth plugin, which Calico does not install. No new pod starts on a node that lacks it."},
 	{"cni", named("log_*", "bandwidth"), Rolling, "Changes {name} in the CNI configuration, for new pods."},
 	{"cni", nil, Disruptive, "Changes {name} in the CNI configuration, which is not known to be harmless to new pods."},
 	{"env", all(named("USE_POD_CIDR"), with("ipam")), implied, ""},
@@ -127,6 +138,9 @@ var rules = []rule{
 	{"env", named("CLUSTER_TYPE"), implied, ""},
 	{"env", named("KUBERNETES_SERVICE_*", "ETCD_*_FILE", "CALICO_STARTUP_LOGLEVEL", "CALICO_DISABLE_FILE_LOGGING", "BGP_LOGSEVERITYSCREEN",
 		"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "TZ"), Rolling, "Changes calico-node's variable {name}."},
+	{"env", all(ofTypha, stopsTypha), implied, ""},
+	{"env", named(typhaName + "/USE_POD_CIDR"), Disruptive, "Changes whether typha agrees with calico-node on USE_POD_CIDR. While they differ, Felix routes to the wrong pod ranges."},
+	{"env", named(typhaName+"/*", controllersID.Name+"/*"), Disruptive, "Changes the variable {name}, which is not known to be harmless."},
 	{"env", nil, Disruptive, "Changes calico-node's variable {name}, which is not known to be harmless."},
 	{"container", all(named("kube-flannel", "stop-masquerading"), changesNAT), implied, ""},
 	{"container", named("stop-masquerading"), Disruptive, "{verb} the container that ends flannel's masquerading. Without NAT, pods reach only what has a route back to them. To keep it, set natOutgoing: true."},
@@ -135,13 +149,20 @@ var rules = []rule{
 	{"container", nil, Disruptive, "{verb} container {name} of the node agent: its command, variables, privileges or host paths."},
 	{"hostPath", nil, Disruptive, "Moves the nodes' directory {name} from {from} to {to}, where their other programs may not look. To keep it, set spec.node.hostPaths.{name}."},
 	{"pod", named("nodeSelector", "affinity", "tolerations"), Disruptive, "Changes the node agent's {name}. A node that it leaves gets no more routes or policy, and cannot start pods."},
+	{"pod", named("files/*"), Disruptive, "Changes the files that are mounted into the node agent, which can replace Felix's settings or BIRD's templates."},
+	{"pod", named("configMaps/*"), Disruptive, "Changes which variables the node agent takes from ConfigMaps that Git does not hold, whose values are not known."},
+	{"pod", all(named("readiness"), removed), implied, ""},
+	{"pod", named("readiness"), Disruptive, "Lets calico-node be ready without Felix, so a rollout would go on to every node although Felix fails."},
 	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
 
+	{"admission", removed, implied, ""},
+	{"admission", nil, Disruptive, "Sets {name} on Calico's namespace. A calico-node that it keeps from a node is not replaced when it next stops."},
 	{"crds", nil, Safe, "Updates the CRDs. None is ever deleted."},
 	{"object", renamedByUpgrade, implied, ""},
 	{"object", beyondAnalysis, Disruptive, "{verb} {name}. It is not known what that does to traffic: {doubt}."},
 	{"object", all(cutsOrOpensEverything, not(staysInNamespace)), Disruptive, "{verb} {name}, which {traffic}."},
 	{"object", all(cutsOrOpensEverything, holdsAllCuts), Disruptive, "{verb} {name}, which {traffic}. spec.traffic.holdCuts is All."},
+	{"object", breaksClusterServices, Disruptive, "{verb} {name}, on which Services or cluster DNS depend."},
 	{"object", cutsOrOpensEverything, Rolling, "{verb} {name}, which {traffic}."},
 	{"object", all(meetsUnreadPolicies, staysInNamespace, not(holdsAllCuts)), Rolling, "{verb} {name}. Calico's own policies are in etcd and were not read, so it may cut flows of its namespace."},
 	{"object", meetsUnreadPolicies, Disruptive, "{verb} {name}. Calico's own policies are in etcd and were not read, so it may cut flows."},
@@ -149,6 +170,7 @@ var rules = []rule{
 	{"object", kind("Namespace"), Safe, "{verb} {name}."},
 	{"object", sameContent, Safe, "Changes the labels or annotations of {name}."},
 	{"object", all(nodeAgent, removed), Forbidden, "Removes {name}, so nothing runs the network. To uninstall Calico, remove the controller first and then Calico by hand."},
+	{"object", changesControllersOutput, Disruptive, "{verb} {name}, and with it the nodes' host endpoints, or which Services get an address."},
 	{"object", all(kind("DaemonSet"), not(modified)), Disruptive, "{verb} {name}, which runs on every node and can change its network."},
 	{"object", all(kind("DaemonSet", "Deployment"), samePods), Safe, "Changes {name} without restarting its pods."},
 	{"object", all(kind("DaemonSet"), own), Disruptive, "Restarts your own {name}, which runs on every node and can change its network."},
@@ -158,6 +180,7 @@ var rules = []rule{
 	{"object", all(kind("ConfigMap"), named("*/kube-system/kube-proxy", "*/kube-system/coredns")), Disruptive, "{verb} {name}, on which Services depend."},
 	{"object", readByWorkload, Rolling, "{verb} {name}, which running pods read."},
 	{"object", takesAccessFromCalico, Disruptive, "{verb} {name} so that Calico loses a permission or an address that it may need."},
+	{"object", limitsCalicoPods, Disruptive, "{verb} {name}, which applies to Calico's pods too. One that it refuses is not replaced when it next stops."},
 	{"object", reservesMostOfPool, Disruptive, "{verb} {name}, so that most of a pool is reserved. Once the rest is used, no new pod can start from it."},
 	{"object", kind("ConfigMap", "Service", "ServiceAccount", "Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "PodDisruptionBudget",
 		"PriorityClass", "ResourceQuota", "LimitRange", "ServiceMonitor", "PodMonitor", "PrometheusRule", "NetworkAttachmentDefinition",
@@ -168,6 +191,7 @@ var rules = []rule{
 	{"object", all(kind("BGPPeer", "BGPFilter"), endsWithoutBGP), Safe, "{verb} {name}, which has no effect where no BGP runs."},
 	{"object", onlyAnnounces, Safe, "Adds {name}, to which the nodes announce routes. Its filters let them learn none."},
 	{"object", filtersOnlyNewPeers, Safe, "Adds {name}, which only new peers use."},
+	{"object", all(kind("BGPPeer"), from(none), addsStaticRoute), Disruptive, "Adds {name}, whose reachableBy changes the nodes' route to that address."},
 	{"object", all(kind("BGPPeer"), from(none)), Disruptive, "Adds {name}, whose routes the nodes would take, even for their own pods. A new peer is safe if it has a peerIP, and a filter that rejects every import."},
 	{"object", kind("BGPPeer", "BGPFilter"), Disruptive, "{verb} {name}. Sessions can reset, and routes change."},
 	{"object", nil, Disruptive, "{verb} {name}, which is not known to be harmless."},
@@ -240,6 +264,8 @@ func (d *difference) textFor(placeholder string) string {
 		return d.effectOnTraffic()
 	case "singlingOut":
 		return diag.Enumerate(d.singlingOutPool(), 3)
+	case "poolField":
+		return d.unlikeOtherPools()
 	case "doubt":
 		return d.impact().Unknown
 	case "agent":
