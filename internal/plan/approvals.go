@@ -44,30 +44,36 @@ func (c *comparison) approve(changes []Change) {
 	}
 	// What is left of a migration is judged as the whole of it was, so a revert,
 	// and taking down what only the stages put up, are no change at all.
-	sinceOrigin := c.heldSinceOrigin()
+	fromOrigin := c.fromOrigin()
+	sinceOrigin, cutsSinceOrigin := fromOrigin.heldBySubject(), fromOrigin.cutsAnyFlow()
 	for i, change := range changes {
 		if change.Risk != Disruptive || change.Approved || change.ID == AdoptionID {
 			continue
 		}
 		switch whole, held := sinceOrigin[change.Subject]; {
 		case !held:
-			changes[i].Approved = true
+			// Taking back an Allow widens the cut of a Deny that came with it, whose ID stays the same.
+			changes[i].Approved = !cutsSinceOrigin || !c.cutsFlows(change.Subject)
 		case judged(whole).Approved:
 			changes[i] = judged(whole)
 		}
 	}
 }
 
-// heldSinceOrigin returns, by subject, the changes from Origin to New that need an approval or are forbidden.
-func (c *comparison) heldSinceOrigin() map[string]Change {
+// fromOrigin compares Origin with New.
+func (c *comparison) fromOrigin() *comparison {
 	// Only our own renders have a config hash.
 	newIsOurs := c.new.agent != nil && c.new.agent.hash() != ""
 	adopting := c.origin.agent.hash() == "" && newIsOurs
 	in := c.Input
 	in.Old, in.Origin, in.Live, in.Adopting = c.Origin, nil, true, adopting
-	whole := compare(in)
+	return compare(in)
+}
+
+// heldBySubject returns the changes that need an approval or are forbidden.
+func (c *comparison) heldBySubject() map[string]Change {
 	held := map[string]Change{}
-	for _, change := range slices.Backward(whole.changes()) {
+	for _, change := range slices.Backward(c.changes()) {
 		if change.Held() {
 			held[change.Subject] = change
 		}

@@ -2,6 +2,7 @@ package plan_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -57,6 +58,16 @@ var _ = Describe("approvals", func() {
 		It("holds the rest of a migration whose approval was withdrawn", func() {
 			next := plan.Make(plan.Input{Old: between(ipip, "").Stages[0].Objects, New: objects(""), Origin: objects(ipip)})
 			Expect(held(next)).To(ContainElement("encapsulation/pods:IPIP->VXLAN"))
+		})
+
+		It("holds the removal of an Allow that came with an approved Deny, but not the revert of both", func() {
+			deny := globalPolicy("deny", "order: 2, types: [Ingress]")
+			allow := globalPolicy("dns", "order: 1, types: [Ingress], ingress: [{action: Allow, protocol: UDP, destination: {ports: [53]}}]")
+			origin, both := objects(""), objects(nodeEnv).With(deny, allow)
+			approvals := slices.DeleteFunc(held(plan.Make(plan.Input{Old: origin, New: both})), func(id string) bool { return strings.Contains(id, "/dns:") })
+			next := plan.Make(plan.Input{Old: both, New: objects(nodeEnv).With(deny), Origin: origin, Approvals: approvals})
+			Expect(held(next)).To(ConsistOf(HavePrefix("GlobalNetworkPolicy/dns:")))
+			Expect(held(plan.Make(plan.Input{Old: both, New: origin, Origin: origin}))).To(BeEmpty())
 		})
 
 		It("lets an upgrade be given up until the new kube-controllers has run", func() {

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -14,6 +16,17 @@ const labelsTopic = "labels/"
 
 // impact is what the difference's object does to traffic. A setting has the impact of all settings.
 func (d *difference) impact() traffic.Impact { return d.traffic().Impacts[d.id] }
+
+// cutsFlows reports whether the change of a subject's object does.
+func (c *comparison) cutsFlows(subject string) bool {
+	object := strings.TrimPrefix(subject, labelsTopic)
+	id := cmp.Or(c.new.objectOf(object).ID, c.old.objectOf(object).ID)
+	return id != manifest.ID{} && c.traffic().Impacts[id].Cuts
+}
+
+func (c *comparison) cutsAnyFlow() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(c.traffic().Impacts)), func(impact traffic.Impact) bool { return impact.Cuts })
+}
 
 func analysed(d *difference) bool { return d.id.IsPolicy() && isEnforcedByCalico(d.id) }
 
