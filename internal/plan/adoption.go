@@ -102,7 +102,8 @@ func (d *difference) mattersOnAdoption(risk Risk) bool {
 	case "cni", "flannel":
 		return risk == Forbidden
 	case "object":
-		return cutsOrOpensEverything(d) || beyondAnalysis(d) || risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
+		disruptsCalico := risk == Disruptive && strings.HasSuffix(d.id.Group, "projectcalico.org")
+		return cutsOrOpensEverything(d) || beyondAnalysis(d) || disruptsCalico
 	}
 	return risk.Compare(Disruptive) >= 0
 }

@@ -118,7 +118,8 @@ func UndoHandover(current, origin, target manifest.Set, facts *Facts) []Stage {
 	// On a single node the operator's typha needs the port of ours.
 	needsPort := len(facts.Nodes) == 1
 	current = current.Filter(func(o manifest.Object) bool {
-		return o.ID != controllersID && (!needsPort || !isTypha(o) && !isTyphaAutoscaler(o))
+		blocksTheirTypha := needsPort && (isTypha(o) || isTyphaAutoscaler(o))
+		return o.ID != controllersID && !blocksTheirTypha
 	})
 	found := origin.Filter(func(o manifest.Object) bool {
 		return !isStartedByHandover(o) && (target.Has(o.ID) || target.Replaces(o.ID))

@@ -57,8 +57,8 @@ type HandoverInput struct {
 	Excused []string
 	// Edited means that the step's edit of the operator's objects has been made.
 	Edited bool
-	// InDoubt keeps further nodes from moving.
-	InDoubt bool
+	// MayBeLosingPackets keeps further nodes from moving.
+	MayBeLosingPackets bool
 	// Canaries are the nodes to move first.
 	Canaries []string
 }
@@ -208,8 +208,8 @@ func (in HandoverInput) back() move {
 	return m
 }
 
-// survey finishes the moves that have begun. It returns the nodes that are under way, and in order those that have yet to start.
-func (m move) survey() (p HandoverProgress, underWay []string, waiting []Node) {
+// finishBegun finishes the moves that have begun. It returns the nodes that are under way, and in order those that have yet to start.
+func (m move) finishBegun() (p HandoverProgress, underWay []string, waiting []Node) {
 	p.Labels = map[string]string{}
 	for _, node := range m.Nodes {
 		_, runsOld := m.from[node.Name]
@@ -248,10 +248,12 @@ func (m move) turnOf(node Node) int {
 }
 
 func (m move) all() HandoverProgress {
-	p, underWay, waiting := m.survey()
+	p, underWay, waiting := m.finishBegun()
 	room := m.limit - len(underWay)
 	for _, node := range waiting {
-		if isUnready := !m.from[node.Name].Ready; room > 0 && !m.InDoubt || isUnready && m.leavesUnready {
+		hasTurn := room > 0 && !m.MayBeLosingPackets
+		hasNothingToLose := m.leavesUnready && !m.from[node.Name].Ready
+		if hasTurn || hasNothingToLose {
 			p.Labels[node.Name] = nodeMoving
 			room--
 		}
@@ -263,13 +265,13 @@ func (m move) all() HandoverProgress {
 }
 
 func (m move) first() HandoverProgress {
-	p, underWay, waiting := m.survey()
+	p, underWay, waiting := m.finishBegun()
 	hasBegun := len(underWay) > 0 || slices.ContainsFunc(m.Nodes, func(n Node) bool { return n.Labels[HandoverLabel] == nodeOurs && !n.Dead })
 	switch {
 	case len(underWay) > 0:
 	case hasBegun || len(waiting) == 0:
 		return HandoverProgress{}
-	case !m.InDoubt:
+	case !m.MayBeLosingPackets:
 		p.Labels[waiting[0].Name] = nodeMoving
 	}
 	p.Waiting = describeMove(underWay, len(waiting))

@@ -101,7 +101,7 @@ var _ = Describe("The nodes in a handover", func() {
 	It("stay while packets may be getting lost", func() {
 		c := newTwoInstalls(1)
 		Expect(c.run(plan.LimitAgent, patience)).To(BeTrue())
-		c.InDoubt = true
+		c.MayBeLosingPackets = true
 		Expect(c.run(plan.MoveFirstNode, 50) || c.run(plan.MoveNodes, 50)).To(BeFalse())
 		Expect(c.Operator.Ours.Agents).To(BeEmpty())
 	})

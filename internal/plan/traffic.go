@@ -89,7 +89,8 @@ func (c *comparison) traffic() *trafficChange {
 	changed := manifest.Changed(before.Objects, after.Objects)
 	togglesHosts := before.AutoHostEndpoints != after.AutoHostEndpoints
 	hasPolicies := len(c.Unmanaged) > 0 || slices.ContainsFunc(slices.Concat(before.Objects, after.Objects), func(o manifest.Object) bool { return o.ID.IsPolicy() })
-	if mayChange := len(changed) > 0 || togglesHosts || before.Version != after.Version; c.installs() || !hasPolicies || !mayChange {
+	mayChange := len(changed) > 0 || togglesHosts || before.Version != after.Version
+	if c.installs() || !hasPolicies || !mayChange {
 		c.trafficChange = &trafficChange{}
 		return c.trafficChange
 	}

@@ -49,7 +49,9 @@ func (t step) chooseCanaries(s State, objects manifest.Set, atLeast int) []strin
 	var names []string
 	for _, node := range nodes {
 		isSelected := selector.Matches(labels.Set(node.Labels))
-		if isSelected && len(names) < t.spec.Canary.Nodes || len(names) > 0 && len(names) < atLeast {
+		isWanted := isSelected && len(names) < t.spec.Canary.Nodes
+		isNeededAsPeer := len(names) > 0 && len(names) < atLeast
+		if isWanted || isNeededAsPeer {
 			names = append(names, node.Name)
 		}
 	}
@@ -84,8 +86,8 @@ func (t step) withCanaries(s State, p proposal) (proposal, *Condition) {
 	for i, stage := range stages {
 		for _, kind := range stage.CanaryStages {
 			// That stage keeps all else as it is, and so would wait for ever for what is broken.
-			keepsTrouble := kind == plan.CanaryFelix && i == 0 && !isAtRest(s)
-			if t.spec.Canary.Nodes == 0 || keepsTrouble || p.direction.undoes() {
+			wouldNeverEnd := kind == plan.CanaryFelix && i == 0 && !isAtRest(s)
+			if t.spec.Canary.Nodes == 0 || wouldNeverEnd || p.direction.undoes() {
 				continue
 			}
 			canary, ok := t.canaryStage(s, kind, before, stage)

@@ -30,7 +30,7 @@ func (t step) handoverProgress(s State, action plan.HandoverStep) plan.HandoverP
 	facts := t.obs.Cluster.Facts
 	in := plan.HandoverInput{
 		Nodes: facts.Nodes, Operator: operatorOf(facts), Origin: s.Rollout.Origin, Target: s.Target.Objects, Excused: s.Rollout.Excused,
-		Edited: t.obs.OperatorEdited == action.Action, InDoubt: inDoubt(s),
+		Edited: t.obs.OperatorEdited == action.Action, MayBeLosingPackets: inDoubt(s),
 	}
 	if action.Action == plan.MoveFirstNode {
 		in.Canaries = t.chooseCanaries(s, s.Target.Objects, 1)

@@ -173,7 +173,9 @@ func (t step) askProbes(s State) State {
 		return t.withoutProbes(s)
 	}
 	// After a first install they wait for the network to be there.
-	awaitsInstall := s.Rollout != nil && s.Probing != nil && s.probing.neededAt.IsZero() && !s.Rollout.IsVerified() && s.Probing.Baseline == nil
+	isUnverified := s.Rollout != nil && !s.Rollout.IsVerified()
+	hasNeverProbed := s.Probing != nil && s.Probing.Baseline == nil && s.probing.neededAt.IsZero()
+	awaitsInstall := isUnverified && hasNeverProbed
 	if t.obs.Cluster == nil || !s.confirmed || t.spec.Suspend || awaitsInstall {
 		return s
 	}

@@ -31,7 +31,7 @@ func answerOf(request *v1alpha1.RollbackRequest) *v1alpha1.RollbackStatus {
 func (t step) rollBackOnRequest(s State) State {
 	answer := answerOf(t.spec.Rollback)
 	answer.From = s.Target.Revision
-	to, stages, err := t.wayBack(s)
+	to, stages, err := t.requestedRollback(s)
 	if err != nil {
 		answer.Refused, s.Rollback = err.Error(), answer
 		return s
@@ -63,8 +63,8 @@ func (t step) rollBackOnRequest(s State) State {
 	return s
 }
 
-// wayBack returns the render that the request asks for, and the stages to it. A handover has neither.
-func (t step) wayBack(s State) (state.Render, []plan.Stage, error) {
+// requestedRollback returns the render that the request asks for, and the stages to it. A handover has neither.
+func (t step) requestedRollback(s State) (state.Render, []plan.Stage, error) {
 	if s.Rollout.IsHandover() && t.spec.Rollback.To == "" {
 		return state.Render{}, nil, whyHandoverStays(s)
 	}
@@ -78,7 +78,7 @@ func (t step) wayBack(s State) (state.Render, []plan.Stage, error) {
 	for _, to := range candidates {
 		stages, blocked := t.stagesBackTo(s, to)
 		if blocked != "" {
-			return state.Render{}, nil, fmt.Errorf("the way from %s back to %s is closed: %s", Short(s.Target.Revision), Short(to.Revision), blocked)
+			return state.Render{}, nil, fmt.Errorf("the rollback from %s to %s is not possible: %s", Short(s.Target.Revision), Short(to.Revision), blocked)
 		}
 		if !stages[len(stages)-1].Objects.Equal(s.Target.Objects) {
 			return to, stages, nil

@@ -32,8 +32,8 @@ func (p proposal) undoes() bool { return p.direction.undoes() || p.plan.Undo }
 
 // verificationOf says how closely the probes follow a commit's rollout.
 func (t step) verificationOf(s State, p proposal) state.Verification {
-	needsCare := slices.ContainsFunc(p.plan.Stages, func(stage plan.Stage) bool { return len(stage.Paths) > 0 || stage.Canary != nil })
-	isHarmless := p.plan.Risk() == plan.Safe && !needsCare && !s.Rollout.IsVerified()
+	hasPathsOrCanaries := slices.ContainsFunc(p.plan.Stages, func(stage plan.Stage) bool { return len(stage.Paths) > 0 || stage.Canary != nil })
+	isHarmless := p.plan.Risk() == plan.Safe && !hasPathsOrCanaries && !s.Rollout.IsVerified()
 	switch {
 	case !t.spec.Probes.Enabled, t.installs(s.State, p.input), onlyConfirms(s.State, p.input):
 		return state.Unverified
@@ -66,7 +66,9 @@ func pathsBeforeStart(stages []plan.Stage) []plan.Path {
 // awaitProbes holds a commit until it is known what passes before it, and that the network carries what it needs. q is the step before's.
 func (t step) awaitProbes(s State, p proposal, q inquiry) (inquiry, *Condition) {
 	paths := pathsBeforeStart(p.plan.Stages)
-	if p.undoes() && s.Rollout != nil || keepsBaseline(s, p) && len(paths) == 0 {
+	undoesRollout := p.undoes() && s.Rollout != nil
+	hasNothingToAsk := keepsBaseline(s, p) && len(paths) == 0
+	if undoesRollout || hasNothingToAsk {
 		return inquiry{}, nil
 	}
 	if err := t.spec.Probes.Err; err != nil && !p.undoes() {
@@ -91,7 +93,7 @@ func (t step) awaitProbes(s State, p proposal, q inquiry) (inquiry, *Condition) 
 	case wait == nil && len(s.probing.monitor.Nodes()) == 0 && !p.undoes():
 		return q, &Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: "no live node is left for the probes; see spec.probes.nodeSelector"}
 	case wait == nil && (len(failures) > 0 || isWarmingUp):
-		return q, &Condition{Reason: v1alpha1.ReasonProgressing, Message: "waiting for the probes"}
+		return q, &Condition{Reason: v1alpha1.ReasonProgressing, Message: waitingForProbes(nil)}
 	}
 	return q, wait
 }

@@ -154,7 +154,8 @@ func (d describer) addressText(set diagram.Node) string {
 	}
 	included, count := list(set)
 	excluded, excludedCount := list(d.Not(set))
-	if d.holdsInternet(set) && excludedCount > 0 && (excludedCount < count || count > mostValues || strings.Contains(included, "-")) {
+	readsBetter := excludedCount < count || count > mostValues || strings.Contains(included, "-")
+	if d.holdsInternet(set) && excludedCount > 0 && readsBetter {
 		return "any address but " + excluded
 	}
 	return included

@@ -1,7 +1,6 @@
 package traffic
 
 import (
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -185,8 +184,8 @@ func (e *end) requirements() requirements {
 		required[datastore.NamespaceLabel] = nil
 		return required
 	}
-	for _, key := range slices.Collect(maps.Keys(e.labels)) {
-		required[key] = []string{e.labels[key]}
+	for key, value := range e.labels {
+		required[key] = []string{value}
 	}
 	if e.namespace != "" {
 		required[datastore.NamespaceLabel] = []string{e.namespace}

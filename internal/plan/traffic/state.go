@@ -111,16 +111,12 @@ func alignLabels[Name comparable](before, after map[Name]declaredLabels, known m
 			if _, wasDeclared := before[name][key]; wasDeclared || !isKnown {
 				continue
 			}
-			if before[name][key] = nil; hasKey(found, key) {
-				before[name][key] = new(found[key])
+			before[name][key] = nil
+			if value, has := found[key]; has {
+				before[name][key] = &value
 			}
 		}
 	}
-}
-
-func hasKey(labels map[string]string, key string) bool {
-	_, has := labels[key]
-	return has
 }
 
 // expectHostEndpoints assumes that nodes have host endpoints where none is known, but a policy has no other use.

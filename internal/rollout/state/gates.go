@@ -99,7 +99,8 @@ func withGates(planned []plan.Stage, before manifest.Set, check healthCheck, ver
 		}
 		// Such a stage is only right together with the next, which must not wait.
 		isMomentary := stage.Canary == nil && settle > 0 && settle < time.Second && len(next.Paths) == 0
-		verified := verification == VerifyEveryStage && !isMomentary || verification != Unverified && last
+		verifiedAsLast := verification != Unverified && last
+		verified := verifiedAsLast || verification == VerifyEveryStage && !isMomentary
 		if verified {
 			settle = max(settle, watchTime, stage.TakesEffectWithin)
 		}
