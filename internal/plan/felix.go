@@ -160,6 +160,12 @@ func felixAnnotations(o manifest.Object) map[string]string {
 	return settings
 }
 
+func changesFelixAnnotations(before, after manifest.Set) bool {
+	was, _ := before.Get(felixID)
+	now, _ := after.Get(felixID)
+	return !maps.Equal(felixAnnotations(was), felixAnnotations(now))
+}
+
 // harmlessInFelix holds for logging, metrics and reporting.
 var harmlessInFelix = named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "iptablesLock*")
 

@@ -87,6 +87,8 @@ func (c *comparison) describeStages(stages []Stage, views []*view) {
 		stages[i].Paths = newPaths(views[i], views[i+1])
 		c.describeReach(&stages[i], views[i], views[i+1])
 	}
+	last := len(stages) - 1
+	stages[last].Settle = max(stages[last].Settle, settleAfterTypha(views[last], views[last+1]))
 }
 
 // assignStages names, for each change, the stages that carry it.

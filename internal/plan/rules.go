@@ -139,7 +139,7 @@ var rules = []rule{
 	{"env", named("KUBERNETES_SERVICE_*", "ETCD_*_FILE", "CALICO_STARTUP_LOGLEVEL", "CALICO_DISABLE_FILE_LOGGING", "BGP_LOGSEVERITYSCREEN",
 		"GOMAXPROCS", "GOGC", "GOMEMLIMIT", "TZ"), Rolling, "Changes calico-node's variable {name}."},
 	{"env", all(ofTypha, stopsTypha), implied, ""},
-	{"env", named(typhaName + "/USE_POD_CIDR"), Disruptive, "Changes whether typha agrees with calico-node on USE_POD_CIDR. While they differ, Felix routes to the wrong pod ranges."},
+	{"env", named(typhaName + "/USE_POD_CIDR"), Disruptive, "Changes whether typha agrees with calico-node on USE_POD_CIDR. While they differ, Felix can keep restarting on every node, and new pods get no network."},
 	{"env", named(typhaName+"/*", controllersID.Name+"/*"), Disruptive, "Changes the variable {name}, which is not known to be harmless."},
 	{"env", nil, Disruptive, "Changes calico-node's variable {name}, which is not known to be harmless."},
 	{"container", all(named("kube-flannel", "stop-masquerading"), changesNAT), implied, ""},

@@ -49,3 +49,13 @@ var _ = Describe("A stage that can restart Felix", func() {
 		Expect(between("", twoPools).Stages).To(HaveExactElements(HaveField("TakesEffectWithin", BeZero())))
 	})
 })
+
+var _ = DescribeTable("the last stage waits for Felix to fail",
+	func(after string, settle, watched time.Duration) {
+		Expect(between("", after).Stages).To(ConsistOf(And(HaveField("Settle", settle), HaveField("TakesEffectWithin", watched))))
+	},
+	Entry("after typha alone has restarted", "typha: {maxConnectionsLowerLimit: 300}", 40*time.Second, time.Duration(0)),
+	Entry("not where the nodes restart too", "typha: {maxConnectionsLowerLimit: 300}, "+nodeEnv, time.Duration(0), time.Duration(0)),
+	Entry("with probes, after an annotation that it reads",
+		patch("FelixConfiguration", "default", "add", "/metadata/annotations", "{config.projectcalico.org/LogPrefix: a}"), time.Duration(0), 40*time.Second),
+)
