@@ -99,6 +99,9 @@ func (v *view) readPod() {
 			v.readExternalVariables(c)
 		}
 	}
+	if v.NeedsBIRD() && v.agent.maxUnavailable().StrVal == "100%" {
+		v.settings["pod/maxUnavailable"] = "all"
+	}
 	if !checksFelix(v.agent.container(nodeContainer).ReadinessProbe) {
 		v.settings["pod/readiness"] = "unchecked"
 	}

@@ -90,7 +90,7 @@ func (b backendConcern) startBIRD(s *schedule) {
 	} else {
 		s.firstRoll.edit(withoutBIRDReadiness)
 	}
-	needsRoutes := slices.ContainsFunc(b.new.Pools, func(p Pool) bool { return p.mayHoldPods() && !p.ExemptsFromNAT() && !p.usesVXLAN() })
+	needsRoutes := b.new.NeedsBIRD()
 	switch {
 	case needsRoutes && slices.ContainsFunc(b.agentNodes(b.New), func(n Node) bool { return n.Dead }):
 		s.firstRoll.waitFor(birdRecovery)

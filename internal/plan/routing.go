@@ -17,6 +17,11 @@ func (n Network) routes(p Pool) bool {
 	return n.Backend == v1alpha1.BackendBIRD
 }
 
+// NeedsBIRD reports whether some pods' routes come from BGP sessions, and so go when a node's BIRD stays away.
+func (n Network) NeedsBIRD() bool {
+	return n.runsBIRD() && slices.ContainsFunc(n.Pools, func(p Pool) bool { return p.mayHoldPods() && !p.ExemptsFromNAT() && !p.usesVXLAN() })
+}
+
 // leavesToUnderlay reports whether the nodes' own network has to route a pool.
 func (n Network) leavesToUnderlay(p Pool) bool {
 	return n.hasFamilyOf(p) && p.tunnel() == v1alpha1.EncapsulationNone && n.Backend != v1alpha1.BackendBIRD

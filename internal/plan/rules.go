@@ -151,7 +151,8 @@ var rules = []rule{
 	{"pod", named("nodeSelector", "affinity", "tolerations"), Disruptive, "Changes the node agent's {name}. A node that it leaves gets no more routes or policy, and cannot start pods."},
 	{"pod", named("files/*"), Disruptive, "Changes the files that are mounted into the node agent, which can replace Felix's settings or BIRD's templates."},
 	{"pod", named("configMaps/*"), Disruptive, "Changes which variables the node agent takes from ConfigMaps that Git does not hold, whose values are not known."},
-	{"pod", all(named("readiness"), removed), implied, ""},
+	{"pod", all(named("readiness", "maxUnavailable"), removed), implied, ""},
+	{"pod", named("maxUnavailable"), Disruptive, "Lets every node's BIRD restart at once. No peer then keeps their routes, so any later restart can drop packets."},
 	{"pod", named("readiness"), Disruptive, "Lets calico-node be ready without Felix, so a rollout would go on to every node although Felix fails."},
 	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
 

@@ -74,6 +74,8 @@ var _ = Describe("a change that looks harmless", func() {
 		Entry("one such variable", "", ofNode("{name: FELIX_VXLANPORT, valueFrom: {configMapKeyRef: {name: other, key: port}}}"), "pod/configMaps/calico-node"),
 		Entry("no readiness probe", "", patch("DaemonSet", "calico-node", "remove", firstContainer+"/readinessProbe", "0"), "pod/readiness"),
 		Entry("a slower one", "", patch("DaemonSet", "calico-node", "replace", firstContainer+"/readinessProbe/periodSeconds", "20"), ""),
+		Entry("every BIRD restarting at once", plain, plain+", node: {maxUnavailable: 100%}", "pod/maxUnavailable"),
+		Entry("every node, where Felix has the routes", "", "node: {maxUnavailable: 100%}", ""),
 		Entry("a role that Kubernetes overwrites", "", patch("ClusterRole", "calico-node", "add", "/aggregationRule", "{}"), "ClusterRole/calico-node"),
 
 		Entry("typha alone using the nodes' pod ranges", "", ofTypha(`{name: USE_POD_CIDR, value: "true"}`), "env/calico-typha/USE_POD_CIDR"),
