@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -103,7 +104,7 @@ func (t step) fail(s State, gate gateResult) State {
 	isUnexcused := func(node string) bool { return !slices.Contains(s.Rollout.Excused, node) }
 	cause := gate.message
 	if !gate.byProbes {
-		cause = fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, cause)
+		cause = fmt.Sprintf("no progress for %s: %s", cmp.Or(gate.after, t.spec.Deadline), cause)
 	}
 	returning := s.Phase.IsRollback() || s.Rollout.Undo && s.Rollout.Origin.Equal(s.Target.Objects)
 	switch {

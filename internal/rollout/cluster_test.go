@@ -231,7 +231,7 @@ func (c *cluster) workload(id manifest.ID) health.Workload {
 	for node, p := range c.pods[id] {
 		seen := health.Pod{Namespace: id.Namespace, Name: fmt.Sprint(id.Name, "-", node+1), Template: p.template.text, Ready: c.podReady(id, node), Cause: "not ready"}
 		if id.Is(manifest.DaemonSet) {
-			seen.Node = nodeNames[node]
+			seen.Node, seen.CannotStart = nodeNames[node], p.template.broken
 		}
 		w.Pods, w.Desired, w.Total = append(w.Pods, seen), w.Desired+1, w.Total+1
 		if p.template.text == want.text {

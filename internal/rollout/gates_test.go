@@ -117,3 +117,22 @@ var _ = Describe("A gate", func() {
 		Expect(c.reason()).To(Equal(v1alpha1.ReasonRolledBack))
 	})
 })
+
+var _ = Describe("Where routes go with a node's agent", func() {
+	It("one that cannot start is rolled back while they last", func() {
+		c := running(expiringRoutes)
+		c.commit(expiringRoutes, agent(missing))
+		c.run(19 * time.Second)
+		Expect(c.phases).To(HaveExactElements(state.RollingOut))
+		c.run(2 * time.Second)
+		c.expectReady(v1alpha1.ReasonRolledBack, "no progress for 20s")
+	})
+
+	It("one that is only slow has the whole deadline", func() {
+		c := running(expiringRoutes)
+		c.breaksAgent = agent("2")
+		c.commit(expiringRoutes, agent("2"))
+		c.run(deadline - time.Second)
+		Expect(c.phases).To(HaveExactElements(state.RollingOut))
+	})
+})

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -25,6 +26,8 @@ type Provider interface {
 	NodeAgent(objects manifest.Set) (manifest.Object, bool)
 	// MTU is that of new pods.
 	MTU(objects manifest.Set) int
+	// RoutesOutliveAgent is how long other nodes keep their routes to one whose agent has stopped, or 0 for ever.
+	RoutesOutliveAgent(objects manifest.Set) time.Duration
 	// CarriesTraffic reports whether packets between nodes may depend on an object, other than by policy.
 	CarriesTraffic(o manifest.Object) bool
 	// KeepReason says why an object that has left the render must not be deleted, or returns "". facts may be nil.
@@ -65,6 +68,17 @@ func (Calico) NodeAgent(objects manifest.Set) (manifest.Object, bool) { return o
 
 // MTU implements Provider.
 func (Calico) MTU(objects manifest.Set) int { return plan.Observe(objects).MTU }
+
+// gracefulRestart is BIRD's default for how long a peer's routes stay once its session is lost.
+const gracefulRestart = 2 * time.Minute
+
+// RoutesOutliveAgent implements Provider.
+func (Calico) RoutesOutliveAgent(objects manifest.Set) time.Duration {
+	if plan.Observe(objects).NeedsBIRD() {
+		return gracefulRestart
+	}
+	return 0
+}
 
 // Site implements Provider.
 func (Calico) Site(objects manifest.Set, nodes []plan.Node) plan.Site {

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -221,7 +222,7 @@ func Healthiness(s State, spec Spec) Condition {
 	case assessed.AwaitsDeletion():
 		return Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: assessed.DeletionAdvice()}
 	case assessed.Stalled || s.Phase.IsHalted():
-		return Condition{Reason: v1alpha1.ReasonUnhealthy, Message: fmt.Sprintf("no progress for %s: %s", spec.Deadline, assessed.Diagnosis())}
+		return Condition{Reason: v1alpha1.ReasonUnhealthy, Message: fmt.Sprintf("no progress for %s: %s", cmp.Or(assessed.Deadline, spec.Deadline), assessed.Diagnosis())}
 	default:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: assessed.Summary()}
 	}

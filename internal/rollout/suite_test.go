@@ -73,6 +73,9 @@ func policy(namespace, name, rule string) manifest.Object {
 	return o
 }
 
+// expiringRoutes has the nodes drop their routes to one whose agent stays away.
+var expiringRoutes = object("v1", "ConfigMap", "net", "routes", `"expire"`)
+
 var first = manifest.NewSet(config("1"), agent("1"), helper("1"), tunnel("a"))
 
 // smallCNI restarts its agent before it switches its tunnel, and undoes that in reverse.
@@ -152,6 +155,13 @@ func (smallCNI) NodeAgent(objects manifest.Set) (manifest.Object, bool) {
 func (smallCNI) MTU(objects manifest.Set) int {
 	o, _ := objects.Get(config("").ID)
 	return strings.Count(string(o.JSON), "jumbo")
+}
+
+func (smallCNI) RoutesOutliveAgent(objects manifest.Set) time.Duration {
+	if objects.Has(expiringRoutes.ID) {
+		return 40 * time.Second
+	}
+	return 0
 }
 
 func (smallCNI) Site(_ manifest.Set, nodes []plan.Node) plan.Site { return plan.Site{Nodes: nodes} }

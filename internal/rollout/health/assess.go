@@ -33,6 +33,8 @@ type Report struct {
 	Replace []Pod
 	// Rolling lists those of the unhealthy workloads that may still have pods on an older template.
 	Rolling []manifest.ID
+	// CannotStart lists those of the unhealthy DaemonSets that have an updated pod which fails, and is not merely slow.
+	CannotStart []manifest.ID
 	// BrokenOnDelete lists the pods on an older template that are not ready, and that only a deletion replaces.
 	BrokenOnDelete []Pod
 
@@ -109,11 +111,12 @@ func Assess(workloads []Workload, nodes []Node, written map[manifest.ID]int64) R
 type assessment struct {
 	updated, ready int32
 	// outdated counts the pods on an older template, and old lists them for a DaemonSet.
-	outdated  int32
-	old       []Pod
-	remaining int32
-	problems  []v1alpha1.PodProblem
-	replace   []Pod
+	outdated    int32
+	old         []Pod
+	remaining   int32
+	problems    []v1alpha1.PodProblem
+	replace     []Pod
+	cannotStart bool
 }
 
 func (v *assessment) blame(pod Pod) {
@@ -139,6 +142,9 @@ func (r *Report) add(w Workload, v assessment) {
 	r.Replace = append(r.Replace, v.replace...)
 	if v.outdated > 0 {
 		r.Rolling = append(r.Rolling, w.ID)
+	}
+	if v.cannotStart {
+		r.CannotStart = append(r.CannotStart, w.ID)
 	}
 	if w.OnDelete && w.Observed && !w.Limited {
 		r.addOnDelete(w, v)
@@ -224,6 +230,7 @@ func (v *assessment) count(pod Pod, updated bool) {
 		v.ready++
 	default:
 		v.updated++
+		v.cannotStart = v.cannotStart || pod.CannotStart
 	}
 	if !pod.Ready {
 		v.blame(pod)

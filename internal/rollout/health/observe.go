@@ -60,6 +60,8 @@ type Pod struct {
 	// Finished pods, such as evicted ones, linger but count for nothing.
 	Finished      bool
 	Unschedulable bool
+	// CannotStart means that a container's image or configuration is at fault, or that it keeps exiting.
+	CannotStart bool
 	// Cause says why it is not ready.
 	Cause string
 }
@@ -124,7 +126,7 @@ func OfPod(p *corev1.Pod) Pod {
 	case pod.Terminating:
 		pod.Cause = "still terminating"
 	case !pod.Ready && pod.Cause == "":
-		pod.Cause = containerCause(p)
+		pod.Cause, pod.CannotStart = containerCause(p), cannotStart(p)
 	}
 	return pod
 }
@@ -142,6 +144,13 @@ func nodeOf(p *corev1.Pod) string {
 		}
 	}
 	return p.Spec.NodeName
+}
+
+func cannotStart(p *corev1.Pod) bool {
+	return slices.ContainsFunc(slices.Concat(p.Status.InitContainerStatuses, p.Status.ContainerStatuses), func(c corev1.ContainerStatus) bool {
+		waiting := c.State.Waiting
+		return waiting != nil && !slices.Contains([]string{"", "PodInitializing", "ContainerCreating"}, waiting.Reason)
+	})
 }
 
 // containerCause leaves out what containers print, which may be secret.
