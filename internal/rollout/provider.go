@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/diag"
@@ -25,6 +26,8 @@ type Provider interface {
 	NodeAgent(objects manifest.Set) (manifest.Object, bool)
 	// MTU is that of new pods.
 	MTU(objects manifest.Set) int
+	// RoutesOutliveAgent is how long other nodes keep their routes to one whose agent has stopped, or 0 for ever.
+	RoutesOutliveAgent(objects manifest.Set) time.Duration
 	// CarriesTraffic reports whether packets between nodes may depend on an object, other than by policy.
 	CarriesTraffic(o manifest.Object) bool
 	// KeepReason says why an object that has left the render must not be deleted, or returns "". facts may be nil.
@@ -66,6 +69,17 @@ func (Calico) NodeAgent(objects manifest.Set) (manifest.Object, bool) { return o
 // MTU implements Provider.
 func (Calico) MTU(objects manifest.Set) int { return plan.Observe(objects).MTU }
 
+// gracefulRestart is BIRD's default for how long a peer's routes stay once its session is lost.
+const gracefulRestart = 2 * time.Minute
+
+// RoutesOutliveAgent implements Provider.
+func (Calico) RoutesOutliveAgent(objects manifest.Set) time.Duration {
+	if plan.Observe(objects).NeedsBIRD() {
+		return gracefulRestart
+	}
+	return 0
+}
+
 // Site implements Provider.
 func (Calico) Site(objects manifest.Set, nodes []plan.Node) plan.Site {
 	return plan.SiteOf(objects, nodes)
@@ -94,11 +108,16 @@ func (Calico) CarriesTraffic(o manifest.Object) bool {
 
 var ipamState = []string{"IPAMBlock", "IPAMHandle", "BlockAffinity", "ClusterInformation"}
 
+var builtInTiers = []string{"default", "adminnetworkpolicy", "baselineadminnetworkpolicy", "kube-admin", "kube-baseline"}
+
 // KeepReason implements Provider.
 func (Calico) KeepReason(id manifest.ID, inForce manifest.Set, facts *plan.Facts) string {
 	switch {
 	case id.Group == manifest.CalicoGroup && slices.Contains(ipamState, id.Kind):
 		return "it is Calico's own state"
+	case id.Group == manifest.CalicoGroup && id.Kind == "Tier" && slices.Contains(builtInTiers, id.Name):
+		// Calico creates it only when it starts. Until then its policies would come last, and end in Deny.
+		return "it is one of Calico's own tiers"
 	case id.Is(manifest.IPPool) && !poolIsEmpty(id.Name, inForce, facts):
 		return "the pool is in use; it goes once it is empty"
 	}
