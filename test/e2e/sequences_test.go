@@ -108,7 +108,7 @@ var _ = Describe("In a cluster with a past", func() {
 		e.Patch(harness.Felix, "calicoctl", `{"spec":{"ipipEnabled":false,"vxlanEnabled":true}}`)
 		e.AwaitDryRun(harness.Felix, start)
 		e.AwaitIdle()
-		e.Configure("backend: bird", "ipPools: [{name: pods, cidr: 10.244.0.0/16}, {name: next, cidr: 10.245.0.0/16, encapsulation: IPIP}]")
+		e.Configure("backend: bird", "ipPools: [{name: pods, cidr: 10.244.0.0/16}, {name: next, cidr: 10.245.0.0/16, encapsulation: IPIP}]", "approvals: ['pool/next:none->10.245.0.0/16']")
 		Expect(e.Exists(harness.Calico("IPPool", "next"))).To(BeFalse())
 		Expect(e.Await(v1alpha1.ReasonPreflightFailed)).To(ContainSubstring("ipipEnabled"))
 		e.Patch(harness.Felix, "kubectl-patch", `{"spec":{"ipipEnabled":null}}`)
