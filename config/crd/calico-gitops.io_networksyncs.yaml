@@ -323,7 +323,8 @@ spec:
                   progressDeadline:
                     default: 10m
                     description: The time without progress after which a rollout has
-                      failed.
+                      failed. Where routes come from BGP, a calico-node that cannot
+                      start gets at most a minute.
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
                     type: string
                   windows:

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -192,6 +194,20 @@ func nodeAgent(d *difference) bool { return d.id.IsNodeAgent() }
 func own(d *difference) bool { return d.after.Own }
 
 func samePods(d *difference) bool { return modified(d) && !restarts(d.before, d.after) }
+
+// changesNodeCommand holds for Multus, and for those of the node agent's containers that are not settings of their own.
+func changesNodeCommand(d *difference) bool {
+	if !d.id.Is(manifest.DaemonSet) || !modified(d) || d.upgrading() {
+		return false
+	}
+	before := workloadOf(d.before)
+	return slices.ContainsFunc(workloadOf(d.after).containers(), func(now corev1.Container) bool {
+		was := before.container(now.Name)
+		isSetting := nodeAgent(d) && !slices.Contains(optionalContainers, now.Name)
+		isSame := slices.Equal(was.Command, now.Command) && slices.Equal(was.Args, now.Args)
+		return was.Name != "" && !isSetting && !isSame
+	})
+}
 
 // readForMeaning holds for the objects of which every field is a setting.
 func readForMeaning(d *difference) bool { return isAllSettings(d.id) }

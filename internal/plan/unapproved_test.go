@@ -47,7 +47,7 @@ var _ = Describe("a change that looks harmless", func() {
 	annotation := func(name string) string {
 		return patch("FelixConfiguration", "default", "add", "/metadata/annotations", "{"+name+": x}")
 	}
-	const autoHosts = "kubeControllers: {autoHostEndpoints: true}"
+	const autoHosts, multus = "kubeControllers: {autoHostEndpoints: true}", "multus: {enabled: true}"
 	controllers := func(path, value string) string {
 		return autoHosts + patch("KubeControllersConfiguration", "default", "add", "/spec/"+path, value)
 	}
@@ -77,6 +77,10 @@ var _ = Describe("a change that looks harmless", func() {
 		Entry("every BIRD restarting at once", plain, plain+", node: {maxUnavailable: 100%}", "pod/maxUnavailable"),
 		Entry("every node, where Felix has the routes", "", "node: {maxUnavailable: 100%}", ""),
 		Entry("a role that Kubernetes overwrites", "", patch("ClusterRole", "calico-node", "add", "/aggregationRule", "{}"), "ClusterRole/calico-node"),
+
+		Entry("other arguments for Multus", multus, multus+patch("DaemonSet", "multus", "add", firstContainer+"/args", "[--multus-conf-file=none]"), "DaemonSet/kube-system/multus"),
+		Entry("another command for an optional container", "", patch("DaemonSet", "calico-node", "replace", "/spec/template/spec/initContainers/0/command", "[ip, route, flush, all]"),
+			"DaemonSet/kube-system/calico-node"),
 
 		Entry("typha alone using the nodes' pod ranges", "", ofTypha(`{name: USE_POD_CIDR, value: "true"}`), "env/calico-typha/USE_POD_CIDR"),
 		Entry("such a typha starting", noTypha, ofTypha(`{name: USE_POD_CIDR, value: "true"}`), "env/calico-typha/USE_POD_CIDR"),
@@ -139,6 +143,16 @@ var _ = Describe("a change that looks harmless", func() {
 	}
 	serviceRanges := document(calicoV1, "BGPConfiguration", "name: default", "spec: {serviceExternalIPs: [{cidr: 192.0.2.0/24}]}")
 	filter := document(calicoV1, "BGPFilter", "name: f", "spec: {importV4: [{action: Reject}]}")
+	team := func(metadata string) string { return document("v1", "Namespace", "name: team, "+metadata, "") }
+	const teamPool = "ipPools: [{name: team, cidr: 10.245.0.0/16, namespaceSelector: has(team)}]"
+	role := func(rules string) string {
+		return document("rbac.authorization.k8s.io/v1", "Role", "name: bgp, namespace: kube-system", "rules: ["+rules+"]") + "\n"
+	}
+	const readsSecrets = "{apiGroups: [''], resources: [secrets], verbs: [watch]}"
+	binding := func(account string) string {
+		return document("rbac.authorization.k8s.io/v1", "RoleBinding", "name: bgp, namespace: kube-system",
+			"roleRef: {kind: Role, name: bgp}, subjects: [{kind: ServiceAccount, name: "+account+"}]")
+	}
 
 	DescribeTable("to the user's objects is held only if it can cut traffic",
 		func(settings, before, after, subject string) {
@@ -166,6 +180,19 @@ var _ = Describe("a change that looks harmless", func() {
 		Entry("its Service with one more port", "", dnsService, service("kube-dns", "selector: {a: b}, ports: [{port: 53}, {port: 9153}]"), ""),
 		Entry("another Service removed", "", service("metrics", "selector: {a: b}"), "", ""),
 		Entry("kube-proxy's account removed", "", document("v1", "ServiceAccount", "name: kube-proxy, namespace: kube-system", ""), "", "ServiceAccount/kube-system/kube-proxy"),
+
+		Entry("a Service that claims an address", "", service("web", ""), service("web", "externalIPs: [192.0.2.1]"), "Service/kube-system/web"),
+		Entry("one that gives it up", "", service("web", "externalIPs: [192.0.2.1]"), service("web", ""), ""),
+		Entry("a namespace that names another pool", "", team(""), team(`annotations: {cni.projectcalico.org/ipv4pools: '["typo"]'}`), "Namespace/team"),
+		Entry("a new one that names a pool", "", "", team(`annotations: {cni.projectcalico.org/ipv4pools: '["pods"]'}`), ""),
+		Entry("one that a pool begins to select", teamPool, team(""), team("labels: {team: a}"), "Namespace/team"),
+		Entry("one with a label that no pool reads", teamPool, team(""), team("labels: {owner: a}"), ""),
+		Entry("an APIService over Calico's group", "", "", document("apiregistration.k8s.io/v1", "APIService", "name: v1.crd.projectcalico.org", "spec: {}"),
+			"APIService/v1.crd.projectcalico.org"),
+		Entry("calico-node's role for passwords losing a rule", "", role(readsSecrets)+binding("calico-node"), role("")+binding("calico-node"), "Role/kube-system/bgp"),
+		Entry("that role gaining one", "", role("")+binding("calico-node"), role(readsSecrets)+binding("calico-node"), ""),
+		Entry("its binding removed", "", role(readsSecrets)+binding("calico-node"), role(readsSecrets), "RoleBinding/kube-system/bgp"),
+		Entry("another account's removed", "", role(readsSecrets)+binding("other"), "", ""),
 
 		Entry("Pod Security that refuses calico-node", "", kubeSystem(""), kubeSystem("labels: {pod-security.kubernetes.io/enforce: baseline}"),
 			"admission/pod-security.kubernetes.io/enforce"),
