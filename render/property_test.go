@@ -27,7 +27,7 @@ func randomCluster(seed int) files {
 }
 
 var randomRenders = sync.OnceValue(func() []rendered {
-	renders := make([]rendered, 200)
+	renders := make([]rendered, manifesttest.Seeds(200))
 	for seed := range renders {
 		renders[seed] = randomCluster(seed).render()
 	}

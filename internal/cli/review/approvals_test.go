@@ -14,6 +14,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/internal/git/repo"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
 )
 
@@ -142,7 +143,7 @@ func withoutApprovals(f files) files {
 
 var _ = Describe("Approval files", func() {
 	It("hold no cluster, in whatever order pull requests merge and however many it takes at once", func() {
-		for seed := range uint64(6) {
+		for seed := range uint64(manifesttest.Seeds(6)) {
 			commits := randomMerges(seed, false).commits
 			for to := range commits {
 				for from := range to {
@@ -154,7 +155,7 @@ var _ = Describe("Approval files", func() {
 
 	It("pass no change that was merged without one, whatever is approved before or after", func() {
 		refused := 0
-		for seed := range uint64(8) {
+		for seed := range uint64(manifesttest.Seeds(8)) {
 			m := randomMerges(seed, true)
 			for to := range m.commits {
 				for from := range to {

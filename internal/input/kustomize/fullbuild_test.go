@@ -61,7 +61,7 @@ func policiesInTwoNamespaces(fields string, count int) kustomize.Files {
 
 var _ = Describe("policies beside a full build", func() {
 	It("get the bytes that Kustomize gives them", func() {
-		for seed := range uint64(40) {
+		for seed := range uint64(manifesttest.Seeds(40)) {
 			random, fields := rand.New(rand.NewPCG(7, seed)), ""
 			for _, name := range []string{"patches", "labels", "configMapGenerator", "replacements"} {
 				entries := slices.DeleteFunc(slices.Clone(policyFields[name]), func(string) bool { return random.IntN(3) != 0 })

@@ -111,7 +111,7 @@ func apply(files kustomize.Files) (*kustomize.Result, error) {
 
 var _ = Describe("applying a component", func() {
 	It("gives the bytes that Kustomize gives for the files as they were written, whatever is remembered", func() {
-		for seed := range uint64(80) {
+		for seed := range uint64(manifesttest.Seeds(80)) {
 			files := randomComponent(rand.New(rand.NewPCG(5, seed)))
 			result, err := apply(files)
 			Expect(err).NotTo(HaveOccurred(), "%s", files["c/kustomization.yaml"])

@@ -14,6 +14,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig"
 	"github.com/calico-gitops/calico-gitops/internal/input/netconfig/netconfigtest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest/manifesttest"
 	"github.com/calico-gitops/calico-gitops/render"
 )
 
@@ -31,7 +32,7 @@ func renderOf(file []byte) *manifest.Render {
 
 var _ = It("imports any render as a file that gives the same render, with nothing left out", func() {
 	versions := map[string]bool{}
-	for seed := range uint64(200) {
+	for seed := range uint64(manifesttest.Seeds(200)) {
 		file := netconfigtest.Random(rand.New(rand.NewPCG(seed, 0)))
 		want := renderOf(file)
 		versions[want.Settings.Version] = true
