@@ -37,6 +37,8 @@ test: build ## Run the tests, and fetch what they need
 	$(WITH_BIN) go test -vet=off -timeout 30m $$(go list ./... | grep -v /test/e2e)
 	$(WITH_BIN) go run github.com/onsi/ginkgo/v2/ginkgo -vet off -procs $(E2E_PROCS) ./test/e2e
 
+# Much of its time is garbage collection, in the linker too.
+test-unit: export GOGC ?= 400
 test-unit: ## Run the tests that need no server
 	go test -vet=off -short $$(go list ./... | grep -v /calico-gitops/test/)
 

@@ -27,7 +27,7 @@ func randomCluster(seed int) files {
 }
 
 var randomRenders = sync.OnceValue(func() []rendered {
-	renders := make([]rendered, manifesttest.Seeds(200))
+	renders := make([]rendered, 200)
 	for seed := range renders {
 		renders[seed] = randomCluster(seed).render()
 	}
@@ -120,7 +120,7 @@ var _ = Describe("any valid settings", func() {
 	})
 
 	It("give the bytes that one plain Kustomize build gives", func() {
-		for seed := range 40 {
+		for seed := range manifesttest.Seeds(40) {
 			repository := randomCluster(seed)
 			if seed%4 != 0 {
 				repository = repository.with(randomOverlay(rand.New(rand.NewPCG(11, uint64(seed)))))

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"testing"
 	"testing/fstest"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -116,6 +117,9 @@ var _ = Describe("any plan", func() {
 
 	DescribeTable("keeps its promises when migrations are combined",
 		func(rows [][]string, networks, pairs int, least coverage) {
+			if testing.Short() {
+				Skip("it takes all its cases to reach every migration; make test runs it")
+			}
 			r, reached := rand.New(rand.NewPCG(3, 4)), coverage{}
 			var settings []string
 			for range networks {

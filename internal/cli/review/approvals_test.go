@@ -155,7 +155,7 @@ var _ = Describe("Approval files", func() {
 
 	It("pass no change that was merged without one, whatever is approved before or after", func() {
 		refused := 0
-		for seed := range uint64(manifesttest.Seeds(8)) {
+		for seed := range uint64(8) {
 			m := randomMerges(seed, true)
 			for to := range m.commits {
 				for from := range to {
