@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,7 +18,7 @@ import (
 const (
 	// pollInterval is the default of spec.source.interval.
 	pollInterval = 30 * time.Second
-	// fetchers is how many of the controllers also fetch a commit, in one more interval.
+	// fetchers is how many of the controllers also fetch each commit, in one more interval.
 	fetchers    = 150
 	maxInFlight = 32
 )
@@ -30,66 +32,95 @@ type load struct {
 	bytes    int64
 }
 
-// pollFleet lets each cluster's client poll once in an interval, as its controller
-// would, and then some of them fetch a commit.
+// follower is one cluster's controller, as the Git server sees it.
+type follower struct {
+	*source.Client
+	request source.Request
+	known   source.Revision
+	// reads holds the files that its render needs.
+	reads []string
+}
+
+func (f *follower) poll(ctx context.Context, expectsCommit bool) error {
+	snapshot, err := f.FetchIfChanged(ctx, f.request, f.known)
+	defer snapshot.Close()
+	if err == nil && (snapshot != nil) != expectsCommit {
+		err = errors.New("a poll was wrong about the branch")
+	}
+	if snapshot == nil || err != nil {
+		return err
+	}
+	f.known = snapshot.Revision
+	for _, name := range f.reads {
+		_, readErr := snapshot.Tree.ReadFile(name)
+		err = errors.Join(err, readErr)
+	}
+	return err
+}
+
+// pollFleet lets each cluster's client poll once in an interval, as its controller would, and then some of them fetch commits.
 func (r *rig) pollFleet(ctx context.Context) error {
 	repo, err := r.fleetRepo(r.size, 0)
 	if err != nil {
 		return err
 	}
-	request := source.Request{URL: repo.URL, Ref: v1alpha1.Ref{Branch: "main"}}
-	clients := make([]*source.Client, r.size)
-	for i := range clients {
-		clients[i] = source.NewClient(source.Options{Dir: r.dir})
-		defer clients[i].Close()
-	}
-	known, err := clients[0].Resolve(ctx, request)
-	if err != nil {
-		return err
-	}
-	poll := func(changed bool) func(*source.Client) error {
-		return func(c *source.Client) error {
-			snapshot, err := c.FetchIfChanged(ctx, request, known)
-			snapshot.Close()
-			if err == nil && (snapshot != nil) != changed {
-				err = errors.New("a poll was wrong about the branch")
-			}
+	followers := make([]*follower, r.size)
+	for i := range followers {
+		f := &follower{
+			Client: source.NewClient(source.Options{Dir: r.dir}), request: source.Request{URL: repo.URL, Ref: v1alpha1.Ref{Branch: "main"}},
+			reads: append(slices.Collect(maps.Keys(r.shared())), memberDir(i)+"/networkconfig.yaml"),
+		}
+		defer f.Close()
+		if f.known, err = f.Resolve(ctx, f.request); err != nil {
 			return err
 		}
+		followers[i] = f
 	}
-	polls, err := r.spread(ctx, "Polling", clients, poll(false))
+	polls, err := r.spread(ctx, "Poll", followers, false)
 	if err != nil {
 		return err
 	}
-	if _, err := repo.Commit("Turn NAT on", r.member(0, true)); err != nil {
-		return err
+	rows := table{{"Each", "Count", "In seconds", "Median ms (range)", "p99 ms", "HTTP requests", "Bytes sent", "CPU ms of Git"}, polls.row("Poll")}
+	everyCluster := files{}
+	for i := range r.size {
+		maps.Copy(everyCluster, r.member(i, false))
 	}
-	fetches, err := r.spread(ctx, "Fetching", clients[:min(fetchers, r.size)], poll(true))
-	if err != nil {
-		return err
+	for _, commit := range []struct {
+		name    string
+		content files
+	}{
+		{"First fetch", nil},
+		{"A commit for another cluster", r.member(r.size-1, false)},
+		{"A commit to every cluster's file", everyCluster},
+	} {
+		if _, err := repo.Commit(commit.name, commit.content); err != nil {
+			return err
+		}
+		fetches, err := r.spread(ctx, commit.name, followers[:min(fetchers, r.size-1)], true)
+		if err != nil {
+			return err
+		}
+		rows = append(rows, fetches.row(commit.name))
 	}
-	r.print(fmt.Sprintf("One Git server, and a repository of %d clusters:\n\n%s", r.size, table{
-		{"Each", "Count", "In seconds", "Median ms (range)", "p99 ms", "HTTP requests", "Bytes sent", "CPU ms of Git"},
-		polls.row("Poll"), fetches.row("Poll and fetch"),
-	}))
+	r.print(fmt.Sprintf("One Git server, and a repository of %d clusters:\n\n%s", r.size, rows))
 	return nil
 }
 
-// spread calls f for each client, evenly over one interval.
-func (r *rig) spread(ctx context.Context, label string, clients []*source.Client, f func(*source.Client) error) (load, error) {
+// spread has each follower poll once, evenly over one interval.
+func (r *rig) spread(ctx context.Context, label string, followers []*follower, expectsCommit bool) (load, error) {
 	var l load
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxInFlight)
 	start, cpu, requests, sent := time.Now(), childrenCPU(), r.git.Requests(), r.git.BytesSent()
-	for i, client := range clients {
-		r.progress("%s: %d of %d", label, i+1, len(clients))
-		if err := sleep(ctx, time.Until(start.Add(pollInterval*time.Duration(i)/time.Duration(len(clients))))); err != nil {
+	for i, f := range followers {
+		r.progress("%s: %d of %d", label, i+1, len(followers))
+		if err := sleep(ctx, time.Until(start.Add(pollInterval*time.Duration(i)/time.Duration(len(followers))))); err != nil {
 			return l, errors.Join(err, group.Wait())
 		}
 		group.Go(func() error {
 			began := time.Now()
-			err := f(client)
+			err := f.poll(ctx, expectsCommit)
 			mu.Lock()
 			defer mu.Unlock()
 			l.latency = append(l.latency, milliseconds(time.Since(began)))

@@ -84,7 +84,7 @@ func newRealShoot() realShoot {
 // startTokenWebhook runs the part of the resource manager that gives the chart's pods their tokens.
 func (s realShoot) startTokenWebhook() {
 	handler := &projectedtokenmount.Handler{Logger: GinkgoLogr, TargetReader: s.Client, ExpirationSeconds: 3600}
-	server := httptest.NewTLSServer(admission.WithCustomDefaulter(s.Client.Scheme(), &corev1.Pod{}, handler)) //nolint:staticcheck // As Gardener does.
+	server := httptest.NewTLSServer(admission.WithCustomDefaulter(s.Client.Scheme(), &corev1.Pod{}, handler))
 	DeferCleanup(server.Close)
 	Expect(s.Client.Create(ctx, &admissionv1.MutatingWebhookConfiguration{
 		ObjectMeta: metav1.ObjectMeta{Name: projectedtokenmount.HandlerName},
