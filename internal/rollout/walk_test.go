@@ -1,6 +1,7 @@
 package rollout_test
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -264,7 +265,9 @@ func (w *walk) rest() {
 	w.runChecked(0)
 	w.draft.Broken = ""
 	// An outdated state does not know that a failed rollout left the agent broken, so that fix needs a commit of its own.
-	if live := w.set(); slices.Contains(w.phases, state.Outdated) && !w.healthy(live) {
+	live := w.set()
+	agent, _ := live.NodeAgent()
+	if isBroken := !w.healthy(live) || bytes.Contains(agent.JSON, []byte(deaf)); isBroken && slices.Contains(w.phases, state.Outdated) {
 		runs := plan.Observe(live)
 		w.insist(settings{Typha: runs.Typha, Encapsulation: string(runs.Pools[0].Encapsulation)})
 	}

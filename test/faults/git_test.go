@@ -1,7 +1,6 @@
 package faults_test
 
 import (
-	"encoding/base64"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -114,14 +113,13 @@ var _ = Describe("Git", Ordered, ContinueOnFailure, func() {
 	It("that cannot be fetched onto a full disk is reported, and is fetched once there is room", func() {
 		dir := smallDisk()
 		filler := filepath.Join(dir, "filler")
+		// Only a whole commit brings the ballast, which no render reads.
+		Expect(w.Repo.Git("-C", w.Repo.Bare, "config", "uploadpack.allowFilter", "false")).To(BeEmpty())
 		w.Controller.Kill()
 		w.Start("--work-dir", dir)
 		w.Trigger()
 		Expect(os.WriteFile(filler, make([]byte, 5<<20), 0o600)).To(MatchError(ContainSubstring("no space left")))
-		w.Commit(map[string]string{
-			harness.Path + "/kustomization.yaml": "resources: [ballast.yaml]",
-			harness.Path + "/ballast.yaml":       "# " + base64.StdEncoding.EncodeToString([]byte(harness.Ballast())),
-		})
+		w.Commit(map[string]string{"ballast": harness.Ballast()})
 		Expect(w.expectOutage()).To(ContainSubstring("make room in " + dir))
 		Expect(os.Remove(filler)).To(Succeed())
 		w.Request()
