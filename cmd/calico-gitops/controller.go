@@ -58,7 +58,7 @@ func newControllerCommand() *cobra.Command {
 	flags.StringVar(&f.probeAddress, "health-probe-bind-address", "127.0.0.1:9440", "address of /healthz and /readyz; 0 turns it off")
 	flags.StringVar(&f.webhookAddress, "webhook-bind-address", off, "address that receives push events; 0 turns it off")
 	flags.StringVar(&f.options.WorkDir, "work-dir", "", "directory for fetched commits (default: the temporary directory)")
-	flags.Var(&f.maxRepository, "max-repository-size", "most that one commit may hold, uncompressed")
+	flags.Var(&f.maxRepository, "max-repository-size", "most that is fetched for one commit, uncompressed")
 	flags.StringVar(&f.logLevel, "log-level", "info", "debug, info or error")
 	return cmd
 }

@@ -100,6 +100,8 @@ var _ = Describe("The controller's flags", Ordered, ContinueOnFailure, func() {
 	})
 
 	It("limit the repository, keep it in the work directory, and quieten the log", func() {
+		// Only a whole commit brings files that no render reads.
+		Expect(e.Repo.Git("-C", e.Repo.Bare, "config", "uploadpack.allowFilter", "false")).To(BeEmpty())
 		dir, log := filepath.Join(GinkgoT().TempDir(), "work"), gbytes.NewBuffer()
 		process, err := testbed.StartController(e.Kubeconfig, log, "--max-repository-size=2Mi", "--work-dir="+dir, "--log-level=error")
 		Expect(err).NotTo(HaveOccurred())
