@@ -43,12 +43,15 @@ type follower struct {
 
 func (f *follower) poll(ctx context.Context, expectsCommit bool) error {
 	snapshot, err := f.FetchIfChanged(ctx, f.request, f.known)
-	defer snapshot.Close()
-	if err == nil && (snapshot != nil) != expectsCommit {
-		err = errors.New("a poll was wrong about the branch")
-	}
-	if snapshot == nil || err != nil {
+	if err != nil {
 		return err
+	}
+	defer snapshot.Close()
+	if (snapshot != nil) != expectsCommit {
+		return errors.New("a poll was wrong about the branch")
+	}
+	if snapshot == nil {
+		return nil
 	}
 	f.known = snapshot.Revision
 	for _, name := range f.reads {
