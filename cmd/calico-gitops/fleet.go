@@ -2,8 +2,9 @@ package main
 
 import (
 	"context"
-	"github.com/spf13/cobra"
 	"time"
+
+	"github.com/spf13/cobra"
 
 	"github.com/calico-gitops/calico-gitops/internal/cli/fleet"
 )
