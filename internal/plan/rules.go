@@ -124,7 +124,7 @@ var rules = []rule{
 	{"felixNone", either(changesFelixField, harmlessInFelix), implied, ""},
 	{"felixNone", removed, Disruptive, "Gives Felix's {name} its default again, which is not known to be harmless."},
 	{"felixNone", nil, Disruptive, "Sets Felix's {name} to none, which empties it or turns it off, and is not known to be harmless."},
-	{"felixAnnotation", harmlessInFelix, Safe, "{verb} the annotation that overrides Felix's {name}."},
+	{"felixAnnotation", all(harmlessInFelix, not(named("prometheus*"))), Safe, "{verb} the annotation that overrides Felix's {name}."},
 	{"felixAnnotation", nil, Disruptive, "{verb} the annotation that overrides Felix's {name} on all nodes at once, which is not known to be harmless."},
 
 	{"cni", named("name"), Forbidden, "Renames the CNI network from {from} to {to}, so the addresses of running pods are lost track of. Keep {from}."},

@@ -63,6 +63,8 @@ var _ = Describe("a change that looks harmless", func() {
 		func(before, after, subject string) { expectHeld(objects(before), objects(after), subject) },
 		Entry("an annotation that Felix reads", "", annotation("config.projectcalico.org/InterfacePrefix"), "felixAnnotation/InterfacePrefix"),
 		Entry("its removal", annotation("config.projectcalico.org/InterfacePrefix"), "", "felixAnnotation/InterfacePrefix"),
+		Entry("one for metrics, whose port is not checked against the others", "",
+			annotation("config.projectcalico.org/PrometheusMetricsPort"), "felixAnnotation/PrometheusMetricsPort"),
 		Entry("one for logging", "", annotation("config.projectcalico.org/LogPrefix"), ""),
 		Entry("one that Felix does not read", "", annotation("example.com/owner"), ""),
 		Entry("eBPF, in another spelling of true", "", ofNode(`{name: FELIX_BPFENABLED, value: "1"}`), "dataplane"),
