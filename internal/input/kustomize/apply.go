@@ -158,6 +158,7 @@ func (b *build) step(s *step, items []Item) []Item {
 	for i, item := range items {
 		if s.selects(item.Object) {
 			selected, places = append(selected, item), append(places, i)
+			b.tieIfQuotesMatter(s, item)
 		} else if len(s.fragment.Patches) > 0 {
 			b.tieByFormerID(s, item)
 		}

@@ -1,10 +1,12 @@
 package kustomize
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/kustomize/api/types"
@@ -40,6 +42,16 @@ func (b *build) tieByFormerID(s *step, item Item) {
 		if item.ID.Namespace = namespace; s.selects(item.Object) {
 			b.tie(item)
 		}
+	}
+}
+
+// tieIfQuotesMatter ties an item in which a patch may set a bare value over text that an earlier step has changed.
+// Kustomize gives a value the quotes of the one that it replaces, and only a whole build still knows those.
+func (b *build) tieIfQuotesMatter(s *step, item Item) {
+	holdsText := func(field string) bool { return bytes.Contains(item.JSON, []byte(strconv.Quote(field)+`:"`)) }
+	if wasChanged := item.Patched.File != "" || item.Labeled.File != ""; wasChanged && slices.ContainsFunc(s.bareFields, holdsText) {
+		b.tie(item)
+		b.requireFullBuild(s.at)
 	}
 }
 

@@ -59,6 +59,39 @@ func policiesInTwoNamespaces(fields string, count int) kustomize.Files {
 	}
 }
 
+func expectBytesOfKustomize(files kustomize.Files) {
+	GinkgoHelper()
+	fields := string(files["c/kustomization.yaml"])
+	result, err := apply(files)
+	Expect(err).NotTo(HaveOccurred(), fields)
+
+	files["input.yaml"], files["kustomization.yaml"] = manifesttest.Parse([]byte(input)).YAML(), []byte("resources: [input.yaml]\ncomponents: [c]")
+	plain, err := files.Build()
+	Expect(err).NotTo(HaveOccurred(), fields)
+	Expect(string(result.Objects().YAML())).To(Equal(string(manifest.NewSet(plain...).YAML())), fields)
+}
+
+var _ = It("a field that is patched again and again gets the bytes that Kustomize gives it", func() {
+	values := []string{"2024-01-02", `"2024-01-02"`, "2024-01-02T03:04:05Z", "word", `"word"`, "7", `"7"`, "1.50", "true", `"true"`, "on", `"on"`, "0x10", `""`}
+	patches := []string{
+		`{target: {kind: NetworkPolicy}, patch: '{` + policyKind + `, metadata: {name: any}, spec: {field: %s}}'}`,
+		`{target: {kind: NetworkPolicy}, patch: '{` + policyKind + `, metadata: {name: any, annotations: {field: %s}}}'}`,
+		`{target: {kind: NetworkPolicy}, patch: '{` + policyKind + `, metadata: {name: any}, spec: {other: %s}}'}`,
+		`{target: {kind: NetworkPolicy}, patch: '- {op: add, path: /spec/field, value: %s}'}`,
+	}
+	for seed := range uint64(manifesttest.Seeds(400)) {
+		random := rand.New(rand.NewPCG(8, seed))
+		entries := make([]string, 2+random.IntN(4))
+		for i := range entries {
+			entries[i] = fmt.Sprintf(patches[random.IntN(len(patches))], values[random.IntN(len(values))])
+		}
+		expectBytesOfKustomize(kustomize.Files{
+			"c/kustomization.yaml": []byte(component + "resources: [own.yaml]\npatches: [" + strings.Join(entries, ",\n  ") + "]"),
+			"c/own.yaml":           []byte(policyIn("a", "p")),
+		})
+	}
+})
+
 var _ = Describe("policies beside a full build", func() {
 	It("get the bytes that Kustomize gives them", func() {
 		for seed := range uint64(manifesttest.Seeds(40)) {
@@ -67,14 +100,7 @@ var _ = Describe("policies beside a full build", func() {
 				entries := slices.DeleteFunc(slices.Clone(policyFields[name]), func(string) bool { return random.IntN(3) != 0 })
 				fields += name + ": [" + strings.Join(entries, ", ") + "]\n"
 			}
-			files := policiesInTwoNamespaces(fields, 12)
-			result, err := apply(files)
-			Expect(err).NotTo(HaveOccurred(), fields)
-
-			files["input.yaml"], files["kustomization.yaml"] = manifesttest.Parse([]byte(input)).YAML(), []byte("resources: [input.yaml]\ncomponents: [c]")
-			plain, err := files.Build()
-			Expect(err).NotTo(HaveOccurred(), fields)
-			Expect(string(result.Objects().YAML())).To(Equal(string(manifest.NewSet(plain...).YAML())), fields)
+			expectBytesOfKustomize(policiesInTwoNamespaces(fields, 12))
 		}
 	})
 

@@ -68,3 +68,23 @@ func decode(node *yaml.Node, into any) error {
 	}
 	return nil
 }
+
+func useBlockStyle(node *yaml.Node) {
+	node.Style &^= yaml.FlowStyle
+	for _, item := range node.Content {
+		useBlockStyle(item)
+	}
+}
+
+// bareFields returns the keys, at any depth, whose value is an unquoted number, boolean or date.
+func bareFields(node *yaml.Node) []string {
+	var keys []string
+	for i, value := range node.Content {
+		isField := node.Kind == yaml.MappingNode && i%2 == 1
+		if isField && slices.Contains([]string{"!!int", "!!float", "!!bool", "!!timestamp"}, value.ShortTag()) {
+			keys = append(keys, node.Content[i-1].Value)
+		}
+		keys = append(keys, bareFields(value)...)
+	}
+	return keys
+}

@@ -58,8 +58,11 @@ func (r *reader) addPatch(at entry, patch types.Patch) {
 			r.fail(at, "give it a target, such as {kind: DaemonSet, name: calico-node}", "%v", err)
 			continue
 		}
-		// Kustomize takes whatever starts with a bracket for strict JSON.
-		document.Style = 0
+		// Kustomize takes whatever starts with a bracket for strict JSON, and within brackets the encoder quotes a bare time.
+		useBlockStyle(document)
+		if document.Kind == yaml.MappingNode {
+			s.bareFields = bareFields(document)
+		}
 		name := "patches/" + SafeName(len(r.steps)+1, patch.Path) + ".yaml"
 		s.files = Files{name: manifest.EncodeYAML(document)}
 		s.fragment.Patches = []types.Patch{{Path: name, Target: patch.Target, Options: patch.Options}}

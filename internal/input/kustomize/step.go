@@ -48,6 +48,8 @@ type step struct {
 	selects func(manifest.Object) bool
 	// crossObject says that the result for one object depends on the others.
 	crossObject bool
+	// bareFields are those that a strategic merge patch sets to an unquoted number, boolean or date.
+	bareFields []string
 	// target describes what is selected, for when nothing is; name is its name, if it has one.
 	target, name string
 	unmatched    severity
