@@ -100,6 +100,8 @@ type Cluster struct {
 	ServiceCIDRs []string `json:"serviceCIDRs,omitempty" format:"cidr"`
 	// The ranges of the nodes' own addresses. No enabled pool may overlap them.
 	NodeCIDRs []string `json:"nodeCIDRs,omitempty" format:"cidr"`
+	// The ranges that are set aside for pods. Adding, enabling or removing a pool outside them needs an approval.
+	PodCIDRs []string `json:"podCIDRs,omitempty" format:"cidr"`
 	// The MTU of the nodes' network.
 	NodeMTU int32 `json:"nodeMTU,omitempty" range:"576..65535"`
 	// The most nodes that the cluster is meant to hold.

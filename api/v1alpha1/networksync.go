@@ -188,7 +188,7 @@ const (
 
 // RolloutPolicy governs changes that restart pods or can drop traffic.
 type RolloutPolicy struct {
-	// The time without progress after which a rollout has failed. Where routes come from BGP, a calico-node that cannot start gets at most a minute.
+	// The time without progress after which a rollout has failed. Where routes come from BGP, a calico-node that does not start gets less than its peers keep them.
 	// +kubebuilder:default="10m"
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Pattern=`^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$`

@@ -376,6 +376,11 @@ func (in *Cluster) DeepCopyInto(out *Cluster) {
 		*out = make([]string, len(*in))
 		copy(*out, *in)
 	}
+	if in.PodCIDRs != nil {
+		in, out := &in.PodCIDRs, &out.PodCIDRs
+		*out = make([]string, len(*in))
+		copy(*out, *in)
+	}
 	if in.APIEndpoint != nil {
 		in, out := &in.APIEndpoint, &out.APIEndpoint
 		*out = new(Endpoint)

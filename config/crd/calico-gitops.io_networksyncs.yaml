@@ -323,8 +323,8 @@ spec:
                   progressDeadline:
                     default: 10m
                     description: The time without progress after which a rollout has
-                      failed. Where routes come from BGP, a calico-node that cannot
-                      start gets at most a minute.
+                      failed. Where routes come from BGP, a calico-node that does
+                      not start gets less than its peers keep them.
                     pattern: ^([0-9]{1,6}(\.[0-9]+)?(ms|s|m|h)){1,3}$
                     type: string
                   windows:

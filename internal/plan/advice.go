@@ -33,6 +33,8 @@ func (d *difference) prerequisites() []string {
 	switch d.topic {
 	case "pool":
 		need(d.removed() && d.Facts == nil && !exemptsFromNAT(d), "No pod may still have an address in it; the controller refuses the commit until none has.")
+		isUnchecked := len(d.Cluster.PodCIDRs) == 0 && d.pool().mayHoldPods() && !onlyStopsNAT(d) && !exemptsFromNAT(d)
+		need(isUnchecked, "Pods must use nothing outside the cluster in this range. Set spec.cluster.podCIDRs to have that checked.")
 		need(!d.removed() && d.pool().ServesPods(), "It must lie inside kube-proxy's cluster CIDR, or its pods' traffic to Services is masqueraded.")
 		need(!d.removed() && d.pool().tunnel() != v1alpha1.EncapsulationNone && !d.old.tunnels(d.pool().tunnel()), d.openTunnel(d.pool().tunnel()))
 	case "encapsulation":
@@ -63,6 +65,7 @@ func (d *difference) prerequisites() []string {
 			"A node leaves the mesh as soon as it has a route reflector's cluster ID, so make reflectors only of nodes without workloads.")
 	case "version":
 		needs = d.upgradeNotes()
+		need(d.upgrading() && d.old.NeedsBIRD(), "Pull the new images onto the nodes first, if that is slow: a node's routes go two minutes after its BIRD, and this upgrade is not rolled back.")
 	case "handover":
 		needs = d.handoverPrerequisites()
 	case "adoption":

@@ -45,7 +45,7 @@ var sharedFelixFields = []string{
 // describeReach says which parts of a stage can go to a few nodes first, and which of the commit's own cannot.
 func (c *comparison) describeReach(stage *Stage, before, after *view) {
 	fields, committed := changedFelixFields(before.set, after.set), changedFelixFields(c.old.set, c.new.set)
-	if len(fields) > 0 || changesFelixAnnotations(before.set, after.set) {
+	if len(fields)+len(changedFelixAnnotations(before.set, after.set)) > 0 {
 		stage.TakesEffectWithin = after.felixRestart()
 	}
 	// What only the stages set serves a switch, on all nodes.

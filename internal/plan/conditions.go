@@ -96,9 +96,8 @@ func onlyStopsNAT(d *difference) bool {
 	pool := d.pool()
 	// One that goes may have been drained instead, as its own NAT or tunnel shows.
 	wasForPods := d.removed() && (pool.NATOutgoing || pool.tunnel() != v1alpha1.EncapsulationNone)
-	return pool.Disabled && !wasForPods && slices.ContainsFunc(d.new.Pools, func(other Pool) bool {
-		return other.Name != pool.Name && other.NATOutgoing && other.isIPv4() == pool.isIPv4()
-	})
+	mayOnlyExempt := !wasForPods || mayBeUsedOutside(d)
+	return pool.Disabled && mayOnlyExempt && masqueradesBesidePool(d)
 }
 
 func routedUnlikeOtherPools(d *difference) bool { return d.unlikeOtherPools() != "" }
@@ -130,7 +129,7 @@ func changesNAT(d *difference) bool {
 	return slices.ContainsFunc(d.new.Pools, func(pool Pool) bool { return d.old.formOf(pool).NATOutgoing != pool.NATOutgoing })
 }
 
-func wasEnabled(d *difference) bool { return !d.pool().Disabled }
+func isEnabled(d *difference) bool { return !d.pool().Disabled }
 
 func inUse(d *difference) bool {
 	if d.Facts == nil {

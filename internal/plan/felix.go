@@ -20,6 +20,8 @@ type felixSettings struct {
 	wireGuardV4, wireGuardV6 bool
 	// These are 0 for the default.
 	wireGuardPortV4, wireGuardPortV6 int32
+	// These are 0 where Felix does not listen.
+	healthPort, metricsPort int
 	// tunnelsOn lists the IPv4 tunnels that Felix is told to run, whatever the pools say.
 	tunnelsOn []v1alpha1.Encapsulation
 	// routeRefreshInterval is spelt as felixValue does.
@@ -35,9 +37,17 @@ func (f felixSettings) forcesOn(tunnel v1alpha1.Encapsulation) bool {
 // felixFieldValues holds Felix's settings by field, spelt as felixValue does.
 type felixFieldValues map[string]string
 
-// isTrue takes every spelling that Felix does.
-func (f felixFieldValues) isTrue(field string) bool {
-	return matches(f[field], []string{"true", "1", "yes", "y", "t"})
+// isTrue takes every spelling that Felix and typha do.
+func isTrue(value string) bool { return matches(value, []string{"true", "1", "yes", "y", "t"}) }
+
+func (f felixFieldValues) isTrue(field string) bool { return isTrue(f[field]) }
+
+// portIf returns a port, or 0 if its switch is off.
+func (f felixFieldValues) portIf(enabled, port string) int {
+	if !f.isTrue(enabled) {
+		return 0
+	}
+	return number(f[port])
 }
 
 // tunnelsSetTo lists the tunnels whose switch is set, and has that value.
@@ -54,6 +64,8 @@ func (f felixFieldValues) settings() felixSettings {
 		wireGuardV6:          f.isTrue("wireguardEnabledV6"),
 		wireGuardPortV4:      int32(number(f["wireguardListeningPort"])),
 		wireGuardPortV6:      int32(number(f["wireguardListeningPortV6"])),
+		healthPort:           f.portIf("healthEnabled", "healthPort"),
+		metricsPort:          f.portIf("prometheusMetricsEnabled", "prometheusMetricsPort"),
 		tunnelsOn:            f.tunnelsSetTo(true),
 		routeRefreshInterval: f["routeRefreshInterval"],
 		vxlanPort:            f["vxlanPort"],
@@ -160,14 +172,31 @@ func felixAnnotations(o manifest.Object) map[string]string {
 	return settings
 }
 
-func changesFelixAnnotations(before, after manifest.Set) bool {
+func changedFelixAnnotations(before, after manifest.Set) []string {
 	was, _ := before.Get(felixID)
 	now, _ := after.Get(felixID)
-	return !maps.Equal(felixAnnotations(was), felixAnnotations(now))
+	return changedKeys(felixAnnotations(was), felixAnnotations(now))
 }
 
 // harmlessInFelix holds for logging, metrics and reporting.
-var harmlessInFelix = named("log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "iptablesLock*")
+var harmlessInFelix = named(harmlessFelixFields...)
+
+var harmlessFelixFields = []string{"log*", "prometheus*", "usageReporting*", "reporting*", "bpfLogLevel", "iptablesLock*"}
+
+// uncheckedFelixFields are those of them whose values Felix uses as they are, and so can fail on.
+var uncheckedFelixFields = []string{"logPrefix", "logFilePath", "usageReportingInterval*", "iptablesLock*"}
+
+// stopsFelix holds for a prefix that breaks out of its quotes in a rule, and for an interval too short for Felix's timer.
+func stopsFelix(d *difference) bool {
+	switch d.name {
+	case "logPrefix":
+		return strings.ContainsAny(d.to, "\"\\\r\n")
+	case "usageReportingInterval":
+		seconds, err := strconv.ParseFloat(d.to, 64)
+		return err == nil && seconds < 1
+	}
+	return false
+}
 
 func changesFelixField(d *difference) bool { return d.differs("felix/" + d.name) }
 

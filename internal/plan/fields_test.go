@@ -48,6 +48,7 @@ var rulings = map[string]ruling{
 
 	"cluster.serviceCIDRs":      {"", "[10.96.0.0/12]", noObjects},
 	"cluster.nodeCIDRs":         {"", "[10.250.0.0/16]", noObjects},
+	"cluster.podCIDRs":          {"", "[10.244.0.0/14]", noObjects},
 	"cluster.nodeMTU":           {"", "9000", noObjects},
 	"cluster.maxNodes":          {"", "10", noObjects},
 	"cluster.kubernetesVersion": {"", "'1.34'", noObjects},

@@ -88,7 +88,7 @@ func (c *comparison) describeStages(stages []Stage, views []*view) {
 		c.describeReach(&stages[i], views[i], views[i+1])
 	}
 	last := len(stages) - 1
-	stages[last].Settle = max(stages[last].Settle, settleAfterTypha(views[last], views[last+1]))
+	stages[last].Settle = max(stages[last].Settle, settleAfterTypha(views[last], views[last+1]), settleAfterFelix(stages, views))
 }
 
 // assignStages names, for each change, the stages that carry it.

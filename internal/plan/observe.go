@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/lib/memo"
 )
@@ -42,6 +44,8 @@ type view struct {
 	settings map[string]string
 	// positions finds an object in set by its subject. It is filled on first use, by objectOf.
 	positions map[string]int
+	// selectors holds the Services' by namespace. It is filled on first use, by serviceSelectors.
+	selectors map[string][]labels.Selector
 	// reservations is filled on first use, by reserved.
 	reservations []netip.Prefix
 }
@@ -74,6 +78,7 @@ func observe(set manifest.Set) *view {
 		v.readPod()
 		v.readBGP()
 		v.readComponents()
+		v.readPorts()
 		v.readAdmission()
 	}
 	return v

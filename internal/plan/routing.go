@@ -1,9 +1,12 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
 // routes reports whether Calico itself takes packets between nodes to the pods of a pool.
@@ -20,6 +23,41 @@ func (n Network) routes(p Pool) bool {
 // NeedsBIRD reports whether some pods' routes come from BGP sessions, and so go when a node's BIRD stays away.
 func (n Network) NeedsBIRD() bool {
 	return n.runsBIRD() && slices.ContainsFunc(n.Pools, func(p Pool) bool { return p.mayHoldPods() && !p.ExemptsFromNAT() && !p.usesVXLAN() })
+}
+
+// defaultRestartTime is BIRD's.
+const defaultRestartTime = 2 * time.Minute
+
+// RoutesOutliveBIRD is how long a node's peers keep its routes once its BIRD has stopped, or 0 if no pod needs them.
+// A time below the default is left to whoever set it.
+func RoutesOutliveBIRD(set manifest.Set) time.Duration {
+	network := Observe(set)
+	if !network.NeedsBIRD() {
+		return 0
+	}
+	var shortest time.Duration
+	note := func(setting string) {
+		restartTime, _ := time.ParseDuration(setting)
+		restartTime = max(restartTime, defaultRestartTime)
+		shortest = min(cmp.Or(shortest, restartTime), restartTime)
+	}
+	if network.Mesh {
+		var configuration struct {
+			Spec struct{ NodeMeshMaxRestartTime string }
+		}
+		o, _ := set.Get(bgpID)
+		decode(o, &configuration)
+		note(configuration.Spec.NodeMeshMaxRestartTime)
+	}
+	for _, peer := range set.OfKind(manifest.BGPPeer) {
+		note(peerOf(peer).MaxRestartTime)
+	}
+	return cmp.Or(shortest, defaultRestartTime)
+}
+
+// HasRunCalico is false for a node that has only just joined, and so has no routes to lose.
+func (n Node) HasRunCalico() bool {
+	return n.NetworkReason == calicoIsUp || n.NetworkReason == calicoIsDown
 }
 
 // leavesToUnderlay reports whether the nodes' own network has to route a pool.

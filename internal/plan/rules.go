@@ -25,6 +25,7 @@ const (
 	changesProvider = "Goes from {from} to {to}, and the two would fight over each node. Build a new cluster, or migrate by hand and then adopt the result."
 	patchDowngrade  = "Downgrades Calico from {from} to {to}, node by node, and so gives up the fixes between them."
 	singledOut      = "The ranges in {singlingOut} treat it unlike the other pools, so a pod that starts in it may lose flows."
+	usedOutside     = "Its range {useOutside}, and pods would no longer reach what has an address there."
 	routedUnlike    = "Its {poolField} is unlike that of the other pools, so a pod that starts in it may not reach what theirs do."
 )
 
@@ -58,8 +59,9 @@ var rules = []rule{
 	{"pool", all(from(none), either(exemptsFromNAT, onlyStopsNAT)), Disruptive, "Adds the disabled pool {name}, so traffic to {to} is no longer masqueraded and needs a route back to the pods."},
 	{"pool", all(from(none), singledOutByPolicy), Disruptive, "Adds pool {name} ({to}). " + singledOut},
 	{"pool", all(from(none), routedUnlikeOtherPools), Disruptive, "Adds pool {name} ({to}). " + routedUnlike},
+	{"pool", all(from(none), isEnabled, mayBeUsedOutside), Disruptive, "Adds pool {name} ({to}). " + usedOutside},
 	{"pool", from(none), Safe, "Adds pool {name} ({to}). Running pods keep their addresses."},
-	{"pool", all(wasEnabled, not(revertsUnusedPool)), Forbidden, "Removes pool {name} ({from}) before it was disabled, so its pods lose their routes and NAT. Set disabled: true, recreate its pods, and then remove it."},
+	{"pool", all(isEnabled, not(revertsUnusedPool)), Forbidden, "Removes pool {name} ({from}) before it was disabled, so its pods lose their routes and NAT. Set disabled: true, recreate its pods, and then remove it."},
 	{"pool", inUse, Forbidden, "Removes pool {name} ({from}) while it is in use. Recreate the pods, or replace the nodes, that calico-gitops status lists for it, and then remove it."},
 	{"pool", either(exemptsFromNAT, onlyStopsNAT), Disruptive, "Removes the disabled pool {name}, so traffic to {from} is masqueraded from now on."},
 	{"pool", nil, Safe, "Removes pool {name} ({from}), which hands out no addresses."},
@@ -72,6 +74,7 @@ var rules = []rule{
 	{"natOutgoing", nil, Disruptive, "Stops masquerading traffic that leaves pool {name}. Pods reach only what has a route back to them."},
 	{"disabled", all(to("false"), singledOutByPolicy), Disruptive, "Enables pool {name}. " + singledOut},
 	{"disabled", all(to("false"), routedUnlikeOtherPools), Disruptive, "Enables pool {name}. " + routedUnlike},
+	{"disabled", all(to("false"), mayBeUsedOutside), Disruptive, "Enables pool {name}. " + usedOutside},
 	{"disabled", to("false"), Safe, "Enables pool {name} for new pods."},
 	{"disabled", all(endsVXLANAddresses, not(leavesNoPool)), Disruptive, "Disables pool {name}, the last of its family that gives the nodes a VXLAN address. Its pods lose their routes, so the controller refuses this while it has any. To drain it, set allowedUses: [Tunnel] first."},
 	{"disabled", leavesNoPool, Disruptive, "Disables pool {name}, the last of its family, so no new pod can start."},
@@ -117,6 +120,7 @@ var rules = []rule{
 	{"felix", all(named("wireguardEnabled*"), with("wireguard", "ipFamilies")), implied, ""},
 	{"felix", all(named("ipv6Support"), with("ipFamilies")), implied, ""},
 	{"felix", all(named("ipipEnabled", "vxlanEnabled"), to(none)), Safe, "Lets Felix derive {name} from the pools."},
+	{"felix", stopsFelix, Disruptive, "Sets Felix's {name} to {to}, on which Felix can fail on every node. New pods then get no network."},
 	{"felix", harmlessInFelix, Safe, "Changes Felix's {name} from {from} to {to}."},
 	{"felix", all(named("healthHost"), to("localhost", "127.0.0.1", "0.0.0.0")), Safe, "Changes Felix's {name} from {from} to {to}, where the probes still reach it."},
 	{"felix", all(named("bpf*"), noEBPF), Safe, "Sets Felix's {name} to {to}, which has no effect without eBPF."},
@@ -124,7 +128,7 @@ var rules = []rule{
 	{"felixNone", either(changesFelixField, harmlessInFelix), implied, ""},
 	{"felixNone", removed, Disruptive, "Gives Felix's {name} its default again, which is not known to be harmless."},
 	{"felixNone", nil, Disruptive, "Sets Felix's {name} to none, which empties it or turns it off, and is not known to be harmless."},
-	{"felixAnnotation", all(harmlessInFelix, not(named("prometheus*"))), Safe, "{verb} the annotation that overrides Felix's {name}."},
+	{"felixAnnotation", all(harmlessInFelix, not(named("prometheus*")), not(named(uncheckedFelixFields...))), Safe, "{verb} the annotation that overrides Felix's {name}."},
 	{"felixAnnotation", nil, Disruptive, "{verb} the annotation that overrides Felix's {name} on all nodes at once, which is not known to be harmless."},
 
 	{"cni", named("name"), Forbidden, "Renames the CNI network from {from} to {to}, so the addresses of running pods are lost track of. Keep {from}."},
@@ -156,6 +160,8 @@ var rules = []rule{
 	{"pod", named("readiness"), Disruptive, "Lets calico-node be ready without Felix, so a rollout would go on to every node although Felix fails."},
 	{"pod", nil, Disruptive, "Changes the node agent's {name}, which is not known to be harmless."},
 
+	{"port", removed, implied, ""},
+	{"port", nil, Disruptive, "Gives port {name} of the nodes to more than one listener ({to}). The one that starts later fails, also at any later restart."},
 	{"admission", removed, implied, ""},
 	{"admission", nil, Disruptive, "Sets {name} on Calico's namespace. A calico-node that it keeps from a node is not replaced when it next stops."},
 	{"crds", nil, Safe, "Updates the CRDs. None is ever deleted."},
@@ -168,6 +174,11 @@ var rules = []rule{
 	{"object", choosesOtherPools, Disruptive, "{verb} {name}, so that its new pods may get addresses from another pool, or none."},
 	{"object", shadowsCalicoAPI, Disruptive, "{verb} {name}, which can hide Calico's own objects from it."},
 	{"object", takesOwnGrantFromCalico, Disruptive, "{verb} {name} so that Calico loses a permission that it may need, as for a BGP password."},
+	{"object", all(changesOwn("Service"), cutsService), Disruptive, "{verb} {name}, which can cut the connections to it."},
+	{"object", all(changesOwn("Deployment"), reachesNode), Disruptive, "{verb} {name}, whose pods can change their node's network or hold its ports."},
+	{"object", all(changesOwn("Deployment"), stopsServing), Disruptive, "{verb} {name}, so that a port of its pods is no longer served, at least for a time."},
+	{"object", all(changesOwn("Deployment"), either(joinsService, leavesService)), Disruptive, "{verb} {name}, so that other pods get the connections to a Service."},
+	{"object", all(changesOwn("Deployment"), changesWhatPoliciesSelect), Disruptive, "{verb} {name}, whose pods get labels or an account that policies may treat differently."},
 	{"object", cutsOrOpensEverything, Rolling, "{verb} {name}, which {traffic}."},
 	{"object", all(meetsUnreadPolicies, staysInNamespace, not(holdsAllCuts)), Rolling, "{verb} {name}. Calico's own policies are in etcd and were not read, so it may cut flows of its namespace."},
 	{"object", meetsUnreadPolicies, Disruptive, "{verb} {name}. Calico's own policies are in etcd and were not read, so it may cut flows."},
@@ -272,6 +283,8 @@ func (d *difference) textFor(placeholder string) string {
 		return diag.Enumerate(d.singlingOutPool(), 3)
 	case "poolField":
 		return d.unlikeOtherPools()
+	case "useOutside":
+		return d.useOutside()
 	case "doubt":
 		return d.impact().Unknown
 	case "agent":

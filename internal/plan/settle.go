@@ -44,6 +44,41 @@ func settleAfterTypha(before, after *view) time.Duration {
 	return after.felixRestart()
 }
 
+// settleAfterFelix is how long a last stage stays in force if no rest and no restart of the nodes has tried
+// the commit's Felix settings. A Felix that fails on them would show only after the rollout, with no rollback.
+func settleAfterFelix(stages []Stage, views []*view) time.Duration {
+	first, last := views[0], views[len(views)-1]
+	committed := settingsThatCanStopFelix(first.set, last.set)
+	isCommitted := func(name string) bool { return slices.Contains(committed, name) }
+	for i := len(stages) - 1; i >= 0; i-- {
+		before, after := views[i].set, views[i+1].set
+		was, _ := before.NodeAgent()
+		now, _ := after.NodeAgent()
+		if restarts(was, now) || stages[i].Settle >= last.felixRestart() {
+			return 0
+		}
+		if slices.ContainsFunc(settingsThatCanStopFelix(before, after), isCommitted) {
+			return last.felixRestart()
+		}
+	}
+	return 0
+}
+
+// settingsThatCanStopFelix names such fields and annotations of the default FelixConfiguration, where they differ.
+func settingsThatCanStopFelix(before, after manifest.Set) []string {
+	changed := slices.Concat(changedFelixFields(before, after), changedFelixAnnotations(before, after))
+	return slices.DeleteFunc(changed, func(name string) bool {
+		return matches(name, harmlessFelixFields) && !matches(name, uncheckedFelixFields)
+	})
+}
+
+// CanStopAgent reports whether a node agent that fails in after may do so for the change from before.
+func CanStopAgent(before, after manifest.Set, agent manifest.ID) bool {
+	was, _ := before.Get(agent)
+	now, _ := after.Get(agent)
+	return restarts(was, now) || len(settingsThatCanStopFelix(before, after)) > 0
+}
+
 // felixSettle is how long a stage that can restart Felix stays in force. The nodes may run either side's agent.
 func (m *migration) felixSettle() time.Duration {
 	if m.undoes() {

@@ -57,5 +57,21 @@ var _ = DescribeTable("the last stage waits for Felix to fail",
 	Entry("after typha alone has restarted", "typha: {maxConnectionsLowerLimit: 300}", 40*time.Second, time.Duration(0)),
 	Entry("not where the nodes restart too", "typha: {maxConnectionsLowerLimit: 300}, "+nodeEnv, time.Duration(0), time.Duration(0)),
 	Entry("with probes, after an annotation that it reads",
-		patch("FelixConfiguration", "default", "add", "/metadata/annotations", "{config.projectcalico.org/LogPrefix: a}"), time.Duration(0), 40*time.Second),
+		patch("FelixConfiguration", "default", "add", "/metadata/annotations", "{config.projectcalico.org/LogSeverityScreen: Info}"), time.Duration(0), 40*time.Second),
+	Entry("without probes too, after one that can stop it",
+		patch("FelixConfiguration", "default", "add", "/metadata/annotations", "{config.projectcalico.org/InterfacePrefix: a}"), 40*time.Second, 40*time.Second),
+	Entry("after such a field", "felix: {extra: {logPrefix: a}}", 40*time.Second, 40*time.Second),
+	Entry("not where new pods try that field", "felix: {extra: {logPrefix: a}}, "+nodeEnv, time.Duration(0), 40*time.Second),
+)
+
+var _ = DescribeTable("a node's routes outlive its BIRD",
+	func(settings string, want time.Duration) {
+		Expect(plan.RoutesOutliveBIRD(objects(settings))).To(Equal(want))
+	},
+	Entry("for ever under VXLAN", "", time.Duration(0)),
+	Entry("by BIRD's default", plain, 2*time.Minute),
+	Entry("by the mesh's time", plain+", bgp: {asNumber: 65000}"+patch("BGPConfiguration", "default", "add", "/spec/nodeMeshMaxRestartTime", "10m"), 10*time.Minute),
+	Entry("by the shortest of the sessions'", plain+", bgp: {peers: [{name: tor, peerIP: 192.0.2.1, asNumber: 65001, maxRestartTime: 5m}]}", 2*time.Minute),
+	Entry("by a peer's, without the mesh",
+		plain+", bgp: {nodeToNodeMeshEnabled: false, peers: [{name: tor, peerIP: 192.0.2.1, asNumber: 65001, maxRestartTime: 5m}]}", 5*time.Minute),
 )

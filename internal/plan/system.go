@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"reflect"
 	"slices"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
@@ -22,21 +19,11 @@ func breaksClusterServices(d *difference) bool {
 	}
 	switch d.id.Kind {
 	case "Deployment":
-		replicas := workloadOf(d.after).Spec.Replicas
-		return d.removed() || replicas != nil && *replicas == 0
+		return !workloadOf(d.after).hasPods()
 	case "Service":
-		return d.from != none && !onlyAddsPorts(d.before, d.after)
+		return cutsService(d)
 	}
 	return losesAccess(d)
-}
-
-func onlyAddsPorts(before, after manifest.Object) bool {
-	var was, now corev1.Service
-	decode(before, &was)
-	decode(after, &now)
-	losesPort := slices.ContainsFunc(was.Spec.Ports, func(port corev1.ServicePort) bool { return !slices.Contains(now.Spec.Ports, port) })
-	was.Spec.Ports, now.Spec.Ports = nil, nil
-	return !losesPort && reflect.DeepEqual(was.Spec, now.Spec)
 }
 
 // limitsCalicoPods holds for a quota or a range of limits in the node agent's namespace.

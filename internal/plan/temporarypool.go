@@ -94,11 +94,7 @@ func (c *comparison) rangeFor(t temporaryPool) (netip.Prefix, bool) {
 }
 
 func (c *comparison) usedRanges() []netip.Prefix {
-	var used []netip.Prefix
-	for _, cidr := range slices.Concat(c.Cluster.NodeCIDRs, c.Cluster.ServiceCIDRs) {
-		prefix, _ := netip.ParsePrefix(cidr) // validated; a zero prefix overlaps nothing
-		used = append(used, prefix)
-	}
+	used := parsePrefixes(slices.Concat(c.Cluster.NodeCIDRs, c.Cluster.ServiceCIDRs))
 	for _, pool := range slices.Concat(c.old.Pools, c.new.Pools) {
 		used = append(used, pool.CIDR)
 	}

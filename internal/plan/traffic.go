@@ -61,7 +61,11 @@ func NeedsUnmanaged(old, next manifest.Set) bool {
 	if _, isCustom := next.CustomAgent(); isCustom {
 		return false
 	}
-	if slices.ContainsFunc(manifest.Changed(old, next), isPolicyOrSelected) {
+	isOwnDeployment := func(id manifest.ID) bool {
+		o, _ := next.Get(id)
+		return o.Own && id.Is(manifest.Deployment)
+	}
+	if changed := manifest.Changed(old, next); slices.ContainsFunc(changed, isPolicyOrSelected) || slices.ContainsFunc(changed, isOwnDeployment) {
 		return true
 	}
 	before, after := observe(old), observe(next)

@@ -28,7 +28,11 @@ func withOwn(settings string, documents ...string) manifest.Set {
 // expectHeld takes "" for a change that needs no approval.
 func expectHeld(before, after manifest.Set, subject string) {
 	GinkgoHelper()
-	in := Input{Old: before, New: after}
+	expectHeldIn(Input{Old: before, New: after}, subject)
+}
+
+func expectHeldIn(in Input, subject string) {
+	GinkgoHelper()
 	p := Make(in)
 	Expect(p.Changes).NotTo(BeEmpty())
 	if subject == "" {
@@ -51,6 +55,10 @@ var _ = Describe("a change that looks harmless", func() {
 	controllers := func(path, value string) string {
 		return autoHosts + patch("KubeControllersConfiguration", "default", "add", "/spec/"+path, value)
 	}
+	const metrics, onHost = "metrics: {felix: {enabled: true}}", "kubeControllers: {autoHostEndpoints: true, hostNetwork: true}"
+	metricsPort := func(port int) string {
+		return patch("FelixConfiguration", "default", "add", "/spec/prometheusMetricsPort", fmt.Sprint(port))
+	}
 	// next disables a pool without a tunnel, and adds another.
 	next := func(fields string) string {
 		return "ipPools: [{name: pods, encapsulation: None, disabled: true}, {name: next, cidr: 10.245.0.0/16, encapsulation: None, " + fields + "}]"
@@ -65,7 +73,12 @@ var _ = Describe("a change that looks harmless", func() {
 		Entry("its removal", annotation("config.projectcalico.org/InterfacePrefix"), "", "felixAnnotation/InterfacePrefix"),
 		Entry("one for metrics, whose port is not checked against the others", "",
 			annotation("config.projectcalico.org/PrometheusMetricsPort"), "felixAnnotation/PrometheusMetricsPort"),
-		Entry("one for logging", "", annotation("config.projectcalico.org/LogPrefix"), ""),
+		Entry("one for logging", "", annotation("config.projectcalico.org/LogSeverityScreen"), ""),
+		Entry("one for the log's prefix, whose value is not checked", "", annotation("config.projectcalico.org/LogPrefix"), "felixAnnotation/LogPrefix"),
+		Entry("a prefix that ends its quotes", "", patch("FelixConfiguration", "default", "add", "/spec/logPrefix", `say "no"`), "felix/logPrefix"),
+		Entry("a plain one", "", "felix: {extra: {logPrefix: 'denied by %p'}}", ""),
+		Entry("usage reports without a pause", "", "felix: {extra: {usageReportingInterval: 0s}}", "felix/usageReportingInterval"),
+		Entry("weekly ones", "", "felix: {extra: {usageReportingInterval: 168h}}", ""),
 		Entry("one that Felix does not read", "", annotation("example.com/owner"), ""),
 		Entry("eBPF, in another spelling of true", "", ofNode(`{name: FELIX_BPFENABLED, value: "1"}`), "dataplane"),
 		Entry("no failsafe ports", "", "node: {env: {FELIX_FAILSAFEINBOUNDHOSTPORTS: none}}", "felixNone/failsafeInboundHostPorts"),
@@ -79,6 +92,19 @@ var _ = Describe("a change that looks harmless", func() {
 		Entry("every BIRD restarting at once", plain, plain+", node: {maxUnavailable: 100%}", "pod/maxUnavailable"),
 		Entry("every node, where Felix has the routes", "", "node: {maxUnavailable: 100%}", ""),
 		Entry("a role that Kubernetes overwrites", "", patch("ClusterRole", "calico-node", "add", "/aggregationRule", "{}"), "ClusterRole/calico-node"),
+
+		Entry("Felix's metrics on its health port", metrics, metrics+metricsPort(9099), "port/9099"),
+		Entry("on typha's port", metrics, metrics+metricsPort(5473), "port/5473"),
+		Entry("on that port without a typha", noTypha+", "+metrics, noTypha+", "+metrics+metricsPort(5473), ""),
+		Entry("on BGP's", plain+", "+metrics, plain+", "+metrics+metricsPort(179), "port/179"),
+		Entry("on the API server's, by a setting", metrics, "metrics: {felix: {enabled: true, port: 6443}}", "port/6443"),
+		Entry("on the kubelet's, by a variable", metrics, metrics+ofNode(`{name: FELIX_PROMETHEUSMETRICSPORT, value: "10250"}`), "port/10250"),
+		Entry("turned on where a patch has put them", metricsPort(9099), metrics+metricsPort(9099), "port/9099"),
+		Entry("moving off a shared port", metrics+metricsPort(9099), metrics, ""),
+		Entry("typha's health on Felix's port", "", ofTypha(`{name: TYPHA_HEALTHPORT, value: "9099"}`), "port/9099"),
+		Entry("kube-controllers' metrics there, on the nodes' network", onHost,
+			onHost+patch("KubeControllersConfiguration", "default", "add", "/spec/prometheusMetricsPort", "9099"), "port/9099"),
+		Entry("on the pods' network", autoHosts, controllers("prometheusMetricsPort", "9099"), ""),
 
 		Entry("other arguments for Multus", multus, multus+patch("DaemonSet", "multus", "add", firstContainer+"/args", "[--multus-conf-file=none]"), "DaemonSet/kube-system/multus"),
 		Entry("another command for an optional container", "", patch("DaemonSet", "calico-node", "replace", "/spec/template/spec/initContainers/0/command", "[ip, route, flush, all]"),
@@ -180,11 +206,10 @@ var _ = Describe("a change that looks harmless", func() {
 		Entry("its Service selecting other pods", "", dnsService, service("kube-dns", "selector: {a: c}, ports: [{port: 53}]"), "Service/kube-system/kube-dns"),
 		Entry("its Service removed", "", dnsService, "", "Service/kube-system/kube-dns"),
 		Entry("its Service with one more port", "", dnsService, service("kube-dns", "selector: {a: b}, ports: [{port: 53}, {port: 9153}]"), ""),
-		Entry("another Service removed", "", service("metrics", "selector: {a: b}"), "", ""),
 		Entry("kube-proxy's account removed", "", document("v1", "ServiceAccount", "name: kube-proxy, namespace: kube-system", ""), "", "ServiceAccount/kube-system/kube-proxy"),
 
 		Entry("a Service that claims an address", "", service("web", ""), service("web", "externalIPs: [192.0.2.1]"), "Service/kube-system/web"),
-		Entry("one that gives it up", "", service("web", "externalIPs: [192.0.2.1]"), service("web", ""), ""),
+		Entry("one that gives it up", "", service("web", "externalIPs: [192.0.2.1]"), service("web", ""), "Service/kube-system/web"),
 		Entry("a namespace that names another pool", "", team(""), team(`annotations: {cni.projectcalico.org/ipv4pools: '["typo"]'}`), "Namespace/team"),
 		Entry("a new one that names a pool", "", "", team(`annotations: {cni.projectcalico.org/ipv4pools: '["pods"]'}`), ""),
 		Entry("one that a pool begins to select", teamPool, team(""), team("labels: {team: a}"), "Namespace/team"),

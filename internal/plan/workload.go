@@ -31,6 +31,7 @@ type workload struct {
 		Replicas       *int32
 		Selector       metav1.LabelSelector
 		Template       corev1.PodTemplateSpec
+		Strategy       appsv1.DeploymentStrategy
 		UpdateStrategy appsv1.DaemonSetUpdateStrategy
 	}
 }

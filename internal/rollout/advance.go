@@ -2,7 +2,6 @@ package rollout
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 
@@ -104,7 +103,7 @@ func (t step) fail(s State, gate gateResult) State {
 	isUnexcused := func(node string) bool { return !slices.Contains(s.Rollout.Excused, node) }
 	cause := gate.message
 	if !gate.byProbes {
-		cause = fmt.Sprintf("no progress for %s: %s", cmp.Or(gate.after, t.spec.Deadline), cause)
+		cause = cmp.Or(gate.deadlineCause, noProgressFor(t.spec.Deadline)) + ": " + cause
 	}
 	returning := s.Phase.IsRollback() || s.Rollout.Undo && s.Rollout.Origin.Equal(s.Target.Objects)
 	switch {

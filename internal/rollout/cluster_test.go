@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/plan"
@@ -32,6 +33,9 @@ type cluster struct {
 	dead, noRoute map[string]bool
 	// breaksAgent is an object beside which no pod of a DaemonSet is ready.
 	breaksAgent manifest.Object
+	// pulls holds the nodes on which a large image is being pulled, and since when. joined holds those that have only just come.
+	pulls  map[string]time.Time
+	joined map[string]bool
 	// removed holds the nodes that have left the cluster.
 	removed map[string]bool
 	network
@@ -44,8 +48,8 @@ type pod struct {
 
 // template is what the model needs of a workload.
 type template struct {
-	text                   string
-	broken, deaf, onDelete bool
+	text                          string
+	broken, deaf, large, onDelete bool
 }
 
 var templates = map[string]*template{}
@@ -64,7 +68,7 @@ func templateOf(o manifest.Object) *template {
 		templates[o.Hash] = &template{
 			text:   manifest.Canonical(o.ID, "", workload.Spec.Template).Hash,
 			broken: bytes.Contains(workload.Spec.Template, []byte(missing)), onDelete: workload.Spec.UpdateStrategy.Type == "OnDelete",
-			deaf: bytes.Contains(workload.Spec.Template, []byte(deaf)),
+			deaf: bytes.Contains(workload.Spec.Template, []byte(deaf)), large: bytes.Contains(workload.Spec.Template, []byte(large)),
 		}
 	}
 	return templates[o.Hash]
@@ -122,7 +126,14 @@ func (c *cluster) podReady(id manifest.ID, node int) bool {
 		return p.started && !p.template.broken
 	}
 	cutOff := c.dead[nodeNames[node]] || c.breaksAgent.Hash != "" && c.holds(c.breaksAgent)
-	return p.started && !p.template.broken && !cutOff
+	return p.started && !p.template.broken && !cutOff && c.pullingSince(p, node).IsZero()
+}
+
+func (c *cluster) pullingSince(p pod, node int) time.Time {
+	if !p.template.large {
+		return time.Time{}
+	}
+	return c.pulls[nodeNames[node]]
 }
 
 // roll does one round of Kubernetes' work, with a maxUnavailable of one, and reports whether there was any.
@@ -193,8 +204,12 @@ func (c *cluster) observe(inForce manifest.Set) *rollout.Cluster {
 		}
 		labels := map[string]string{"kubernetes.io/os": "linux", "name": name}
 		seen.Nodes = append(seen.Nodes, health.Node{Name: name, Labels: labels})
+		reason := "CalicoIsUp"
+		if c.joined[name] {
+			reason = ""
+		}
 		seen.Facts.Nodes = append(seen.Facts.Nodes, plan.Node{
-			Name: name, Labels: labels, Dead: c.dead[name], NetworkUnavailable: c.noRoute[name], VXLANTunnel: true,
+			Name: name, Labels: labels, Dead: c.dead[name], NetworkUnavailable: c.noRoute[name], NetworkReason: reason, VXLANTunnel: true,
 			Networks: []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{10, 0, 0, byte(i + 1)}), 24)},
 		})
 	}
@@ -231,7 +246,7 @@ func (c *cluster) workload(id manifest.ID) health.Workload {
 	for node, p := range c.pods[id] {
 		seen := health.Pod{Namespace: id.Namespace, Name: fmt.Sprint(id.Name, "-", node+1), Template: p.template.text, Ready: c.podReady(id, node), Cause: "not ready"}
 		if id.Is(manifest.DaemonSet) {
-			seen.Node, seen.CannotStart = nodeNames[node], p.template.broken
+			seen.Node, seen.CannotStart, seen.WaitingSince = nodeNames[node], p.template.broken, c.pullingSince(p, node)
 		}
 		w.Pods, w.Desired, w.Total = append(w.Pods, seen), w.Desired+1, w.Total+1
 		if p.template.text == want.text {

@@ -34,8 +34,8 @@ type gateResult struct {
 	message string
 	// culprits are the objects that made it fail.
 	culprits []manifest.ID
-	// after is how long it had waited when it failed, if not for the spec's deadline.
-	after time.Duration
+	// deadlineCause says which deadline it has failed at, if that may not be the spec's.
+	deadlineCause string
 	// until is when its answer changes by the clock alone.
 	until time.Time
 	// settles marks a wait that counts from settlingSince.
@@ -122,9 +122,9 @@ func (t step) healthyGate(s State, unhealthy []manifest.ID) gateResult {
 	case assessed.AwaitsDeletion():
 		return gateResult{status: gateWaitsForCondition, message: assessed.DeletionAdvice()}
 	case assessed.Stalled || s.Phase.IsHalted():
-		return gateResult{status: gateFails, culprits: unhealthy, message: assessed.Diagnosis(), after: assessed.Deadline}
+		return gateResult{status: gateFails, culprits: unhealthy, message: assessed.Diagnosis(), deadlineCause: assessed.Deadline.Cause}
 	}
-	return gateResult{status: gateWaits, until: assessed.Since.Add(assessed.Deadline)}
+	return gateResult{status: gateWaits, until: assessed.Deadline.At}
 }
 
 // restartedGate never waits long for the health that an undo is meant to restore.

@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"github.com/calico-gitops/calico-gitops/api/v1alpha1"
+	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/state"
 )
@@ -128,7 +129,29 @@ var _ = Describe("Where routes go with a node's agent", func() {
 		c.expectReady(v1alpha1.ReasonRolledBack, "no progress for 20s")
 	})
 
-	It("one that is only slow has the whole deadline", func() {
+	It("one whose image is still on its way is rolled back a little later, whatever other nodes have done since", func() {
+		c := running(expiringRoutes)
+		c.pulls = map[string]time.Time{"node-2": c.now.Add(-5 * time.Second)}
+		c.commit(expiringRoutes, agent(large))
+		c.run(24 * time.Second)
+		Expect(c.phases).To(HaveExactElements(state.RollingOut))
+		c.run(2 * time.Second)
+		c.expectReady(v1alpha1.ReasonRolledBack, "node node-2 has had no agent for 30s")
+	})
+
+	DescribeTable("a pull has the whole deadline",
+		func(joined bool, more ...manifest.Object) {
+			c := running(more...)
+			c.pulls, c.joined = map[string]time.Time{"node-2": c.now}, map[string]bool{"node-2": joined}
+			c.commit(append(more, agent(large))...)
+			c.run(deadline - time.Second)
+			Expect(c.phases).To(HaveExactElements(state.RollingOut))
+		},
+		Entry("on a node that has no routes yet", true, expiringRoutes),
+		Entry("where routes stay", false),
+	)
+
+	It("one that runs and is slow to be ready has the whole deadline", func() {
 		c := running(expiringRoutes)
 		c.breaksAgent = agent("2")
 		c.commit(expiringRoutes, agent("2"))

@@ -15,9 +15,9 @@ type Health struct {
 	health.Report
 	// Since is when the pods last advanced, or became healthy.
 	Since time.Time
-	// Deadline is the spec's, or less where a node's routes are about to go.
-	Deadline time.Duration
-	// Stalled means that they are unhealthy, and have not advanced for Deadline.
+	// Deadline is the spec's, or an earlier one where a node's routes are about to go.
+	Deadline Deadline
+	// Stalled means that they are unhealthy past Deadline.
 	Stalled   bool
 	DeadNodes []string
 
@@ -40,28 +40,14 @@ func (t step) assessHealth(s State, w work, wrote manifest.Set) State {
 		before = health.Progress{}
 	}
 	s.clocks.progress = before.Observe(report, t.now)
-	since, deadline := s.clocks.progress.Since(), t.healthDeadline(s, report)
+	since := s.clocks.progress.Since()
+	deadline := t.healthDeadline(s, report, since)
 	s.Findings.Health = &Health{
 		Report: report, Since: since, Deadline: deadline, DeadNodes: t.deadNodes(),
-		Stalled:  !report.Healthy() && t.now.Sub(since) >= deadline,
+		Stalled:  !report.Healthy() && !t.now.Before(deadline.At),
 		advanced: !before.Since().IsZero() && since.After(before.Since()),
 	}
 	return s
-}
-
-// healthDeadline gives up on a new node agent that cannot start while the old one can still be back before its routes go.
-func (t step) healthDeadline(s State, report health.Report) time.Duration {
-	if s.Rollout == nil || s.Rollout.Undo || len(report.CannotStart) == 0 {
-		return t.spec.Deadline
-	}
-	was, _ := t.provider.NodeAgent(s.Rollout.Origin)
-	agent, _ := t.provider.NodeAgent(s.InForce())
-	left := t.provider.RoutesOutliveAgent(s.Rollout.Origin)
-	if left == 0 || !slices.Contains(report.CannotStart, agent.ID) || !plan.Restarts(was, agent) {
-		return t.spec.Deadline
-	}
-	// The other half is for the rollback.
-	return min(t.spec.Deadline, left/2)
 }
 
 // advancedBy reports whether the stage was waiting for one of the objects that have just been written.

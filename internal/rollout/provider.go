@@ -69,15 +69,9 @@ func (Calico) NodeAgent(objects manifest.Set) (manifest.Object, bool) { return o
 // MTU implements Provider.
 func (Calico) MTU(objects manifest.Set) int { return plan.Observe(objects).MTU }
 
-// gracefulRestart is BIRD's default for how long a peer's routes stay once its session is lost.
-const gracefulRestart = 2 * time.Minute
-
 // RoutesOutliveAgent implements Provider.
 func (Calico) RoutesOutliveAgent(objects manifest.Set) time.Duration {
-	if plan.Observe(objects).NeedsBIRD() {
-		return gracefulRestart
-	}
-	return 0
+	return plan.RoutesOutliveBIRD(objects)
 }
 
 // Site implements Provider.

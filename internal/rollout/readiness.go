@@ -71,7 +71,7 @@ func (t step) boundWait(s State, w work) State {
 		s.clocks.waitingFor, s.clocks.waitingSince = reason, t.now
 	case t.now.Sub(s.clocks.waitingSince) >= t.spec.Deadline:
 		s.Findings.Ready.Overdue = true
-		s.Findings.Ready.Message = fmt.Sprintf("no progress for %s: %s", t.spec.Deadline, s.Findings.Ready.Message)
+		s.Findings.Ready.Message = noProgressFor(t.spec.Deadline) + ": " + s.Findings.Ready.Message
 	}
 	return s
 }
@@ -222,7 +222,7 @@ func Healthiness(s State, spec Spec) Condition {
 	case assessed.AwaitsDeletion():
 		return Condition{Reason: v1alpha1.ReasonWaitingForCondition, Message: assessed.DeletionAdvice()}
 	case assessed.Stalled || s.Phase.IsHalted():
-		return Condition{Reason: v1alpha1.ReasonUnhealthy, Message: fmt.Sprintf("no progress for %s: %s", cmp.Or(assessed.Deadline, spec.Deadline), assessed.Diagnosis())}
+		return Condition{Reason: v1alpha1.ReasonUnhealthy, Message: cmp.Or(assessed.Deadline.Cause, noProgressFor(spec.Deadline)) + ": " + assessed.Diagnosis()}
 	default:
 		return Condition{Reason: v1alpha1.ReasonProgressing, Message: assessed.Summary()}
 	}

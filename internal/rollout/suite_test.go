@@ -27,6 +27,8 @@ func TestRollout(t *testing.T) {
 const (
 	// missing is an image that cannot be pulled.
 	missing = "missing"
+	// large is one that takes long to pull.
+	large = "large"
 	// oneWay is an image that cannot be rolled back.
 	oneWay   = "one-way"
 	approval = "tunnel"

@@ -3,7 +3,9 @@
 package calico_test
 
 import (
+	"context"
 	"fmt"
+	"net/netip"
 	"time"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -47,6 +49,11 @@ func hostEndpointOn(name string) string {
 const (
 	dnsService = `{apiVersion: v1, kind: Service, metadata: {name: kube-dns, namespace: kube-system}, spec: {clusterIP: 10.96.0.10, selector: {k8s-app: %s},
   ports: [{name: udp, protocol: UDP, port: 53, targetPort: 5353}, {name: tcp, protocol: TCP, port: 53, targetPort: 5353}]}}`
+	onTunnelPort = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: relay, namespace: default}, spec: {selector: {matchLabels: {app: relay}},
+  template: {metadata: {labels: {app: relay}}, spec: {nodeName: node-3, terminationGracePeriodSeconds: 1,
+    containers: [{name: main, image: ` + lab.WorkloadImage + `, ports: [{containerPort: 4789, hostPort: 4789, protocol: UDP}]}]}}}}`
+	logsAndAllows = `{apiVersion: projectcalico.org/v3, kind: NetworkPolicy, metadata: {name: log, namespace: default},
+  spec: {ingress: [{action: Log}, {action: Allow}]}}`
 	// With this prefix, Felix takes its own tunnel for an unknown pod's interface.
 	felixFile = `{apiVersion: v1, kind: ConfigMap, metadata: {name: felix, namespace: kube-system},
   data: {felix.cfg: "[global]\nMetadataAddr = None\nLogFilePath = None\nLogSeveritySys = None\nInterfacePrefix = cali,vxlan\n"}}`
@@ -63,6 +70,16 @@ func newStreamsFlow(sources, targets []lab.Endpoint) bool {
 	defer lab.Stop(all...)
 	time.Sleep(2 * time.Second)
 	return len(broken(all)) == 0
+}
+
+func (g *gitOps) connects(from, to lab.Endpoint) bool {
+	ctx, cancel := context.WithTimeout(g.ctx, 2*time.Second)
+	defer cancel()
+	connection, err := lab.Connect(ctx, from, to)
+	if err == nil {
+		connection.Close()
+	}
+	return err == nil
 }
 
 func betweenPods(_ *gitOps, pods []lab.Endpoint) bool { return newStreamsFlow(pods, pods) }
@@ -147,7 +164,17 @@ var _ = Describe("a commit that looks harmless waits for an approval, and then c
 				"pool/outside", toLastNode),
 			Entry("the Service of cluster DNS", overlayFiles{config: config, objects: fmt.Sprintf(dnsService, "kube-dns")},
 				overlayFiles{config: config, objects: fmt.Sprintf(dnsService, "coredns")}, "Service/kube-system/kube-dns", toClusterDNS),
+			Entry("a Deployment on the tunnel's port", plain, overlayFiles{config: config, objects: onTunnelPort}, "Deployment/default/relay", betweenPods),
 		)
+
+		It("with a pool over a machine outside the cluster", func() {
+			// It has no route to the pods, and so answers only what is masqueraded.
+			outside := must(g.AddOutside([]netip.Addr{netip.MustParseAddr("10.245.200.1")}, nil))
+			toOutside := func(g *gitOps, pods []lab.Endpoint) bool { return g.connects(pods[0], outside[0]) }
+			declared := config.with("cluster", "{podCIDRs: [10.244.0.0/16]}")
+			grown := declared.pools("{name: first, cidr: 10.244.0.0/16}", "{name: second, cidr: 10.245.0.0/16}")
+			g.expectHeldThenCut(pods, overlayFiles{config: declared}, overlayFiles{config: grown}, "pool/second", toOutside)
+		})
 	})
 
 	It("with a next pool that BGP does not announce", SpecTimeout(15*time.Minute), func(ctx SpecContext) {
@@ -171,11 +198,30 @@ var _ = It("a typha that turns ready and fails every Felix is held, and once app
 	Eventually(ctx, toNewPods).WithArguments(g, pods).Should(BeTrue())
 })
 
-var _ = It("a calico-node that cannot start is rolled back before its BGP peers drop its routes", Label("unapproved"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
-	g, pods := newSite(ctx, bgp).startProbed(bgp, false)
-	mistyped := overlayFiles{config: bgp, patches: jsonPatch("DaemonSet", "calico-node",
-		`{op: replace, path: /spec/template/spec/containers/0/image, value: "quay.io/calico/node:missing"}`)}
-	result := g.suffer("a mistyped image under BGP", pods, func() string { return g.push(g.stageFiles(mistyped)) })
-	Expect(result.ready).To(HaveField("Reason", v1alpha1.ReasonRolledBack))
-	Expect(result.Lost).To(BeZero())
+var _ = It("a log prefix that stops every Felix is held, and once approved is rolled back", Label("unapproved"), SpecTimeout(15*time.Minute), func(ctx SpecContext) {
+	g, pods := newSite(ctx, vxlan).startProbed(vxlan, false)
+	g.setSpec(`{"rollout": {"progressDeadline": "45s"}}`)
+	quoted := overlayFiles{config: vxlan, objects: logsAndAllows,
+		patches: jsonPatch("FelixConfiguration", "default", `{op: add, path: /spec/logPrefix, value: 'a "b c"'}`)}
+	hash := g.push(g.expectHeld(pods, overlayFiles{config: vxlan, objects: logsAndAllows}, quoted, "felix/logPrefix", toNewPods))
+
+	Expect(ready(g.awaitCommit(hash))).To(HaveField("Reason", v1alpha1.ReasonRolledBack))
+	Eventually(ctx, toNewPods).WithArguments(g, pods).Should(BeTrue())
 })
+
+var _ = DescribeTable("a calico-node that does not start is rolled back before its BGP peers drop its routes", Label("unapproved"),
+	func(ctx SpecContext, name, operations string) {
+		g, pods := newSite(ctx, bgp).startProbed(bgp, false)
+		broken := overlayFiles{config: bgp, patches: jsonPatch("DaemonSet", "calico-node", operations)}
+		result := g.suffer(name+" under BGP", pods, func() string { return g.push(g.stageFiles(broken)) })
+		Expect(result.ready).To(HaveField("Reason", v1alpha1.ReasonRolledBack))
+		Expect(result.Lost).To(BeZero())
+	},
+	EntryDescription("with %[1]s"),
+	Entry(nil, SpecTimeout(15*time.Minute), "a mistyped image",
+		`{op: replace, path: /spec/template/spec/containers/0/image, value: "quay.io/calico/node:missing"}`),
+	// Its pod is pending with no error, as during a long pull.
+	Entry(nil, SpecTimeout(15*time.Minute), "a Secret that never comes",
+		`{op: add, path: /spec/template/spec/volumes/-, value: {name: certs, secret: {secretName: absent}}},
+  {op: add, path: /spec/template/spec/containers/0/volumeMounts/-, value: {name: certs, mountPath: /etc/ssl/certs}}`),
+)

@@ -62,6 +62,11 @@ func (r Repository) calicoSettings(f existingRepo) (own v1alpha1.NetworkConfigSp
 		own.Version = ""
 	}
 	own.IPPools = assignRanges(own.IPPools, f.inherited.IPPools, len(r.PodCIDRs) > 0)
+	if len(f.inherited.Cluster.PodCIDRs) == 0 {
+		for _, pool := range own.IPPools {
+			own.Cluster.PodCIDRs = append(own.Cluster.PodCIDRs, pool.CIDR)
+		}
+	}
 	if f.inherited.Traffic == nil {
 		own.Traffic = &v1alpha1.Traffic{}
 	}

@@ -35,6 +35,8 @@ type Report struct {
 	Rolling []manifest.ID
 	// CannotStart lists those of the unhealthy DaemonSets that have an updated pod which fails, and is not merely slow.
 	CannotStart []manifest.ID
+	// NotStarted lists, for each DaemonSet, the updated pods whose containers have yet to run, as during a pull.
+	NotStarted map[manifest.ID][]Pod
 	// BrokenOnDelete lists the pods on an older template that are not ready, and that only a deletion replaces.
 	BrokenOnDelete []Pod
 
@@ -87,7 +89,7 @@ func Assess(workloads []Workload, nodes []Node, written map[manifest.ID]int64) R
 			excused[node.Name] = true
 		}
 	}
-	report := Report{backlogs: map[manifest.ID]backlog{}}
+	report := Report{NotStarted: map[manifest.ID][]Pod{}, backlogs: map[manifest.ID]backlog{}}
 	for _, w := range workloads {
 		w.Observed = w.Observed && w.Generation >= written[w.ID]
 		w.Pods = slices.DeleteFunc(slices.Clone(w.Pods), func(p Pod) bool { return p.Finished })
@@ -116,6 +118,7 @@ type assessment struct {
 	remaining   int32
 	problems    []v1alpha1.PodProblem
 	replace     []Pod
+	notStarted  []Pod
 	cannotStart bool
 }
 
@@ -143,6 +146,7 @@ func (r *Report) add(w Workload, v assessment) {
 	if v.outdated > 0 {
 		r.Rolling = append(r.Rolling, w.ID)
 	}
+	r.NotStarted[w.ID] = v.notStarted
 	if v.cannotStart {
 		r.CannotStart = append(r.CannotStart, w.ID)
 	}
@@ -231,6 +235,9 @@ func (v *assessment) count(pod Pod, updated bool) {
 	default:
 		v.updated++
 		v.cannotStart = v.cannotStart || pod.CannotStart
+		if !pod.WaitingSince.IsZero() {
+			v.notStarted = append(v.notStarted, pod)
+		}
 	}
 	if !pod.Ready {
 		v.blame(pod)

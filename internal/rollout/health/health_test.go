@@ -9,6 +9,8 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 	"github.com/calico-gitops/calico-gitops/internal/rollout/health"
@@ -160,3 +162,25 @@ var _ = DescribeTable("A DaemonSet with OnDelete is not healthy while it has old
 	Entry("nor while a node has no pod", "-OO", false, 0),
 	Entry("and names an old one that is unready", "NoO", false, 1),
 )
+
+var _ = Describe("A pod that is not ready has waited for its first run", func() {
+	created := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	accepted := func(after time.Duration, container corev1.ContainerStatus) corev1.PodStatus {
+		container.State.Waiting = &corev1.ContainerStateWaiting{Reason: "PodInitializing"}
+		return corev1.PodStatus{Phase: corev1.PodPending, StartTime: &metav1.Time{Time: created.Add(after)}, ContainerStatuses: []corev1.ContainerStatus{container}}
+	}
+	noRoom := corev1.PodStatus{Conditions: []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse}}}
+	ranBefore := corev1.ContainerStatus{LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}}
+
+	DescribeTable("since",
+		func(status corev1.PodStatus, since time.Time) {
+			pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(created)}, Status: status}
+			Expect(health.OfPod(pod).WaitingSince).To(Equal(since))
+		},
+		Entry("its kubelet took it", accepted(time.Minute, corev1.ContainerStatus{}), created.Add(time.Minute)),
+		Entry("it was created, if the node's clock is behind", accepted(-time.Hour, corev1.ContainerStatus{}), created),
+		Entry("it was created, if there is no room", noRoom, created),
+		Entry("no time, while its node is down", corev1.PodStatus{Phase: corev1.PodPending}, time.Time{}),
+		Entry("no time, after a reboot", accepted(0, ranBefore), time.Time{}),
+	)
+})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -62,6 +63,8 @@ type Pod struct {
 	Unschedulable bool
 	// CannotStart means that a container's image or configuration is at fault, or that it keeps exiting.
 	CannotStart bool
+	// WaitingSince is set while the pod has never run, for want of room or of what its kubelet must first do, such as a pull.
+	WaitingSince time.Time
 	// Cause says why it is not ready.
 	Cause string
 }
@@ -125,8 +128,10 @@ func OfPod(p *corev1.Pod) Pod {
 	switch {
 	case pod.Terminating:
 		pod.Cause = "still terminating"
-	case !pod.Ready && pod.Cause == "":
-		pod.Cause, pod.CannotStart = containerCause(p), cannotStart(p)
+	case pod.Unschedulable:
+		pod.WaitingSince = p.CreationTimestamp.Time
+	case !pod.Ready:
+		pod.Cause, pod.CannotStart, pod.WaitingSince = containerCause(p), cannotStart(p), waitingSince(p)
 	}
 	return pod
 }
@@ -151,6 +156,22 @@ func cannotStart(p *corev1.Pod) bool {
 		waiting := c.State.Waiting
 		return waiting != nil && !slices.Contains([]string{"", "PodInitializing", "ContainerCreating"}, waiting.Reason)
 	})
+}
+
+// waitingSince leaves out the time for which a node was down, and a pod that is pending again after a reboot.
+func waitingSince(p *corev1.Pod) time.Time {
+	hasRun := slices.ContainsFunc(p.Status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return c.State.Waiting == nil || c.LastTerminationState.Terminated != nil || c.RestartCount > 0
+	})
+	switch accepted := p.Status.StartTime; {
+	case hasRun || accepted == nil || p.Status.Phase != corev1.PodPending:
+		return time.Time{}
+	case accepted.Before(&p.CreationTimestamp):
+		// The node's clock is behind.
+		return p.CreationTimestamp.Time
+	default:
+		return accepted.Time
+	}
 }
 
 // containerCause leaves out what containers print, which may be secret.

@@ -149,6 +149,7 @@ func (g *generator) addCluster(spec block) {
 	cluster := spec.at("cluster")
 	g.maybe(cluster, "serviceCIDRs", []string{"10.96.0.0/12"}, []string{"10.96.0.0/12", "fd00:96::/108"})
 	g.maybe(cluster, "nodeCIDRs", []string{"10.250.0.0/16"}, []string{"10.250.0.0/17", "10.251.0.0/16"})
+	g.maybe(cluster, "podCIDRs", []string{"10.240.0.0/13", "fd00::/16"})
 	g.maybe(cluster, "nodeMTU", 1500, 9001)
 	g.maybe(cluster, "maxNodes", 10, 200)
 	g.maybe(cluster, "kubernetesVersion", g.release.MinKubernetes, g.release.MaxKubernetes)
