@@ -49,9 +49,10 @@ func hostEndpointOn(name string) string {
 const (
 	dnsService = `{apiVersion: v1, kind: Service, metadata: {name: kube-dns, namespace: kube-system}, spec: {clusterIP: 10.96.0.10, selector: {k8s-app: %s},
   ports: [{name: udp, protocol: UDP, port: 53, targetPort: 5353}, {name: tcp, protocol: TCP, port: 53, targetPort: 5353}]}}`
-	onTunnelPort = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: relay, namespace: default}, spec: {selector: {matchLabels: {app: relay}},
+	onKubeletPort = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: relay, namespace: kube-system}, spec: {selector: {matchLabels: {app: relay}},
   template: {metadata: {labels: {app: relay}}, spec: {nodeName: node-3, terminationGracePeriodSeconds: 1,
-    containers: [{name: main, image: ` + lab.WorkloadImage + `, ports: [{containerPort: 4789, hostPort: 4789, protocol: UDP}]}]}}}}`
+    containers: [{name: main, image: ` + lab.WorkloadImage + `, imagePullPolicy: Never,
+      ports: [{containerPort: 8080, hostPort: 10250}]}]}}}}`
 	logsAndAllows = `{apiVersion: projectcalico.org/v3, kind: NetworkPolicy, metadata: {name: log, namespace: default},
   spec: {ingress: [{action: Log}, {action: Allow}]}}`
 	// With this prefix, Felix takes its own tunnel for an unknown pod's interface.
@@ -93,6 +94,11 @@ func toLastNode(g *gitOps, pods []lab.Endpoint) bool {
 
 func toClusterDNS(g *gitOps, _ []lab.Endpoint) bool {
 	_, err := g.inPod("old-node-1", "resolve", "kubernetes")
+	return err == nil
+}
+
+func toLastKubelet(g *gitOps, _ []lab.Endpoint) bool {
+	_, err := g.inPod("old-node-3", "resolve", "localhost")
 	return err == nil
 }
 
@@ -164,17 +170,18 @@ var _ = Describe("a commit that looks harmless waits for an approval, and then c
 				"pool/outside", toLastNode),
 			Entry("the Service of cluster DNS", overlayFiles{config: config, objects: fmt.Sprintf(dnsService, "kube-dns")},
 				overlayFiles{config: config, objects: fmt.Sprintf(dnsService, "coredns")}, "Service/kube-system/kube-dns", toClusterDNS),
-			Entry("a Deployment on the tunnel's port", plain, overlayFiles{config: config, objects: onTunnelPort}, "Deployment/default/relay", betweenPods),
+			Entry("a Deployment on the kubelet's port", plain, overlayFiles{config: config, objects: onKubeletPort}, "Deployment/kube-system/relay", toLastKubelet),
 		)
+	})
 
-		It("with a pool over a machine outside the cluster", func() {
-			// It has no route to the pods, and so answers only what is masqueraded.
-			outside := must(g.AddOutside([]netip.Addr{netip.MustParseAddr("10.245.200.1")}, nil))
-			toOutside := func(g *gitOps, pods []lab.Endpoint) bool { return g.connects(pods[0], outside[0]) }
-			declared := config.with("cluster", "{podCIDRs: [10.244.0.0/16]}")
-			grown := declared.pools("{name: first, cidr: 10.244.0.0/16}", "{name: second, cidr: 10.245.0.0/16}")
-			g.expectHeldThenCut(pods, overlayFiles{config: declared}, overlayFiles{config: grown}, "pool/second", toOutside)
-		})
+	It("with a pool over a machine outside the cluster", SpecTimeout(15*time.Minute), func(ctx SpecContext) {
+		declared := vxlan.with("cluster", clusterWith("podCIDRs: [10.244.0.0/16]"))
+		g, pods := newSite(ctx, declared).startProbed(declared, false)
+		// It has no route to the pods, and so answers only what is masqueraded.
+		outside := must(g.AddOutside([]netip.Addr{netip.MustParseAddr("10.245.200.1")}, nil))
+		toOutside := func(g *gitOps, pods []lab.Endpoint) bool { return g.connects(pods[0], outside[0]) }
+		grown := declared.pools("{name: first, cidr: 10.244.0.0/16}", "{name: second, cidr: 10.245.0.0/16}")
+		g.expectHeldThenCut(pods, overlayFiles{config: declared}, overlayFiles{config: grown}, "pool/second", toOutside)
 	})
 
 	It("with a next pool that BGP does not announce", SpecTimeout(15*time.Minute), func(ctx SpecContext) {
