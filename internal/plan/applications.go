@@ -15,7 +15,7 @@ import (
 	"github.com/calico-gitops/calico-gitops/internal/lib/manifest"
 )
 
-// These conditions are for users' own Services and Deployments.
+// These conditions are for Services and Deployments that users add, or patch.
 
 func changesOwn(kind string) condition {
 	return func(d *difference) bool { return d.id.Kind == kind && (d.before.Own || d.after.Own) && !sameContent(d) }
@@ -34,6 +34,23 @@ func cutsService(d *difference) bool {
 // reachesNode holds for pods that can change their node's network, or take one of its ports.
 func reachesNode(d *difference) bool {
 	return workloadOf(d.before).reachesNode() || workloadOf(d.after).reachesNode()
+}
+
+// patchesWayToNode holds when one of Calico's Deployments gets a port of the node, or runs another program with access to it.
+func patchesWayToNode(d *difference) bool {
+	if !d.id.Is(manifest.Deployment) || !modified(d) || d.upgrading() || d.live[d.id] {
+		return false
+	}
+	was, now := workloadOf(d.before), workloadOf(d.after)
+	// On the host's network, a host port only guides the scheduler.
+	redirectsPort := !now.pod().HostNetwork && slices.ContainsFunc(now.ports(), func(port corev1.ContainerPort) bool {
+		return port.HostPort != 0 && !slices.Contains(was.ports(), port)
+	})
+	runsOtherProgram := slices.ContainsFunc(now.containers(), func(c corev1.Container) bool {
+		before := was.container(c.Name)
+		return before.Name == "" || !slices.Equal(before.Command, c.Command)
+	})
+	return redirectsPort || runsOtherProgram && now.reachesNode()
 }
 
 func (w *workload) reachesNode() bool {

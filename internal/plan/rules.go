@@ -191,6 +191,7 @@ var rules = []rule{
 	{"object", all(kind("DaemonSet", "Deployment"), samePods), Safe, "Changes {name} without restarting its pods."},
 	{"object", all(kind("DaemonSet"), own), Disruptive, "Restarts your own {name}, which runs on every node and can change its network."},
 	{"object", changesNodeCommand, Disruptive, "Changes a command or its arguments in {name}, which runs on every node and can change its network."},
+	{"object", patchesWayToNode, Disruptive, "Gives {name} a host port, or another program that can change its node's network."},
 	{"object", all(kind("DaemonSet", "Deployment"), modified), Rolling, "Restarts {name}: {detail}."},
 	{"object", kind("Deployment", "VerticalPodAutoscaler", "APIService", "KubeControllersConfiguration"), Rolling, "{verb} {name}."},
 	{"object", readForMeaning, Safe, "{verb} {name}, with no effect of its own."},

@@ -106,6 +106,12 @@ var _ = Describe("a change that looks harmless", func() {
 			onHost+patch("KubeControllersConfiguration", "default", "add", "/spec/prometheusMetricsPort", "9099"), "port/9099"),
 		Entry("on the pods' network", autoHosts, controllers("prometheusMetricsPort", "9099"), ""),
 
+		Entry("a host port for kube-controllers", "",
+			patch("Deployment", "calico-kube-controllers", "add", firstContainer+"/ports", "[{containerPort: 9094, hostPort: 10250}]"), "Deployment/kube-system/calico-kube-controllers"),
+		Entry("a sidecar for typha, on the nodes' network", "",
+			patch("Deployment", "calico-typha", "add", "/spec/template/spec/containers/-", "{name: more, image: more}"), "Deployment/kube-system/calico-typha"),
+		Entry("one for kube-controllers, on the pods'", "",
+			patch("Deployment", "calico-kube-controllers", "add", "/spec/template/spec/containers/-", "{name: more, image: more}"), ""),
 		Entry("other arguments for Multus", multus, multus+patch("DaemonSet", "multus", "add", firstContainer+"/args", "[--multus-conf-file=none]"), "DaemonSet/kube-system/multus"),
 		Entry("another command for an optional container", "", patch("DaemonSet", "calico-node", "replace", "/spec/template/spec/initContainers/0/command", "[ip, route, flush, all]"),
 			"DaemonSet/kube-system/calico-node"),
