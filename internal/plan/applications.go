@@ -48,7 +48,7 @@ func patchesWayToNode(d *difference) bool {
 	})
 	runsOtherProgram := slices.ContainsFunc(now.containers(), func(c corev1.Container) bool {
 		before := was.container(c.Name)
-		return before.Name == "" || !slices.Equal(before.Command, c.Command)
+		return before.Name == "" || !runsSameProgram(before, c)
 	})
 	return redirectsPort || runsOtherProgram && now.reachesNode()
 }
@@ -137,6 +137,9 @@ func changesWhatPoliciesSelect(d *difference) bool {
 	words := changedKeys(was.Spec.Template.Labels, now.Spec.Template.Labels)
 	if was.pod().ServiceAccountName != now.pod().ServiceAccountName {
 		words = append(words, "serviceAccount", "serviceaccount")
+	}
+	if len(words) == 0 {
+		return false
 	}
 	mentionsAny := func(text []byte) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })

@@ -203,9 +203,12 @@ func changesNodeCommand(d *difference) bool {
 	return slices.ContainsFunc(workloadOf(d.after).containers(), func(now corev1.Container) bool {
 		was := before.container(now.Name)
 		isSetting := nodeAgent(d) && !slices.Contains(optionalContainers, now.Name)
-		isSame := slices.Equal(was.Command, now.Command) && slices.Equal(was.Args, now.Args)
-		return was.Name != "" && !isSetting && !isSame
+		return was.Name != "" && !isSetting && !runsSameProgram(was, now)
 	})
+}
+
+func runsSameProgram(a, b corev1.Container) bool {
+	return slices.Equal(a.Command, b.Command) && slices.Equal(a.Args, b.Args)
 }
 
 // readForMeaning holds for the objects of which every field is a setting.

@@ -52,7 +52,11 @@ func (v *view) typhaListeners() []listener {
 		return nil
 	}
 	typha := workloadOf(v.set[i])
-	env := typha.env(typha.container(typhaName), v.config)
+	// Typha ignores the case of its variables' names.
+	env := map[string]string{}
+	for name, value := range typha.env(typha.container(typhaName), v.config) {
+		env[strings.ToUpper(name)] = value
+	}
 	listeners := []listener{
 		{"typha", cmp.Or(number(env["TYPHA_SERVERPORT"]), 5473)},
 		{"typha-health", cmp.Or(number(env["TYPHA_HEALTHPORT"]), 9098)},
